@@ -128,6 +128,8 @@ impl<'a> Runner<'a> {
             .env("PYTHONHASHSEED", "0")
             .env("PYTHONDONTWRITEBYTECODE", "1")
             .env("PERL_HASH_SEED", "0")
+            // Compilers run faster with their heap in huge pages, which most kernels give only on request.
+            .env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")
             .env("GIT_CEILING_DIRECTORIES", &seen.root)
             .env("CMAKE_POLICY_VERSION_MINIMUM", "3.5")
             .env("PKG_CONFIG_PATH", list(&[deps.join("lib/pkgconfig"), deps.join("share/pkgconfig")])?)
@@ -193,6 +195,7 @@ impl<'a> Runner<'a> {
         }
         writeln!(self.log, "$ {process}")?;
         let mut diagnosis = Diagnosis::default();
+        let process = process.clone().reporting_usage();
         let status = process.supervised(self.sandbox(workspace).as_ref(), Some(&workspace.lock), |line| {
             if let Some((done, total)) = diagnosis::progress(line) {
                 ui.send(Event::Progress { component, done, total });

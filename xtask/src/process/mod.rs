@@ -32,6 +32,7 @@ pub struct Process {
     env: BTreeMap<String, OsString>,
     dir: Option<PathBuf>,
     input: Option<PathBuf>,
+    reports_usage: bool,
 }
 
 impl Process {
@@ -42,6 +43,7 @@ impl Process {
             env: BTreeMap::new(),
             dir: None,
             input: None,
+            reports_usage: false,
         };
         process.env("PATH", SYSTEM_PATH).env("LC_ALL", "C.UTF-8")
     }
@@ -75,6 +77,11 @@ impl Process {
     pub fn input(mut self, file: impl AsRef<Path>) -> Self {
         self.input = Some(file.as_ref().into());
         self
+    }
+
+    /// Makes `supervised` end a successful run's output with the time and memory that it took.
+    pub fn reporting_usage(self) -> Self {
+        Self { reports_usage: true, ..self }
     }
 
     /// Another program, with no arguments, in the same environment.

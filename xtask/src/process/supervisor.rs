@@ -6,11 +6,14 @@
 use super::Process;
 use super::sandbox::Sandbox;
 use anyhow::{Context, Result};
+use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::{SigSet, Signal, kill};
 use nix::sys::stat::{Mode, umask};
+use nix::sys::time::TimeValLike;
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::{ForkResult, Pid};
 use nix::{libc, sys::prctl};
+use std::io::Write;
 use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 use std::process::Stdio;
 
@@ -56,7 +59,7 @@ pub fn main() -> Result<i32> {
     let Some(sandbox) = &job.sandbox else {
         let code = wait_for(start(&job)?, &signals);
         end_descendants();
-        return code;
+        return report_usage(&job, code?);
     };
     Sandbox::unshare()?;
     // SAFETY: this process has one thread, so the child may do anything.
@@ -68,7 +71,7 @@ pub fn main() -> Result<i32> {
                 kill(child, Signal::SIGKILL)?;
                 waitpid(child, None)?;
             }
-            code
+            report_usage(&job, code?)
         }
         // Process 1 of the sandbox: when it ends, the kernel ends all the others.
         ForkResult::Child => {
@@ -77,6 +80,17 @@ pub fn main() -> Result<i32> {
             wait_for(start(&job)?, &signals)
         }
     }
+}
+
+/// Passes `code` on. The kernel adds up the times of all descendants, and keeps their largest size.
+fn report_usage(job: &Job, code: i32) -> Result<i32> {
+    if code == 0 && job.process.reports_usage {
+        let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
+        let seconds = (usage.user_time() + usage.system_time()).num_milliseconds() as f64 / 1000.0;
+        let mebibytes = usage.max_rss() / 1024;
+        writeln!(std::io::stdout(), "# took {seconds:.1} s of CPU; the largest process had {mebibytes} MiB")?;
+    }
+    Ok(code)
 }
 
 fn start(Job { process, input, .. }: &Job) -> Result<Pid> {

@@ -1,4 +1,4 @@
-//! The HTML report, as a browser reads it.
+//! What a build says of itself: the HTML report, as a browser reads it, and the log.
 
 use crate::support::projects::scripted;
 use crate::support::{Run, Runnable, Toy};
@@ -36,4 +36,19 @@ fn the_report_shows_phases_the_critical_path_cache_hits_and_escaped_failures() {
         assert!(page.contains(part), "no `{part}` in {page}");
     }
     assert!(!page.contains("src=") && !page.contains("href="));
+}
+
+#[test]
+fn the_log_gives_the_size_of_each_commands_largest_process() {
+    for sandbox in ["require", "off"] {
+        let toy = Toy::new();
+        let hog = "add_custom_target(hog ALL COMMAND dd if=/dev/zero of=/dev/null bs=200M count=1)
+            install(FILES CMakeLists.txt DESTINATION share)";
+        toy.component("hog", "[cmake]", &scripted(hog));
+        toy.build(&format!("--sandbox {sandbox}")).ok();
+        let log = toy.run("log hog").ok().stdout;
+        let size = |line: &str| line.split_once("largest process had ")?.1.strip_suffix(" MiB")?.parse().ok();
+        let sizes: Vec<u32> = log.lines().filter_map(size).collect();
+        assert!(matches!(sizes[..], [1..100, 200..220, 1..100]), "{log}");
+    }
 }
