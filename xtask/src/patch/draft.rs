@@ -201,8 +201,8 @@ pub fn comment_of(line: &str) -> &str {
 /// The guards for a list of targets and families, which is checked.
 pub fn guards(sources: &Sources, list: &str, exclusive: bool) -> Result<String, Problem> {
     let mut words = Vec::new();
-    for name in list.split([',', ';', ' ', '\t']).filter(|name| !name.is_empty()) {
-        sources.project.gpus.expand(name)?;
+    for name in sources.project.gpus.resolve(list, &mut Vec::new())? {
+        sources.project.gpus.expand(&name)?;
         words.push(format!("#+{name}"));
     }
     words.extend(exclusive.then(|| "#exclusive".to_owned()));

@@ -130,11 +130,7 @@ impl Project {
     /// The pin that a component is built from, unless its recipe says that it has none.
     pub fn pin(&self, component: &Component) -> Result<Option<&Pin>, Problem> {
         let written = component.recipe.source.as_ref();
-        let name = match written.map(|source| source.get_ref()) {
-            Some(SourceName::Present(false)) => return Ok(None),
-            Some(SourceName::Pinned(name)) => name,
-            Some(SourceName::Present(true)) | None => &component.name,
-        };
+        let Some(name) = component.source_name() else { return Ok(None) };
         let sources = &self.manifest.sources;
         sources.get(name).map(Some).ok_or_else(|| {
             let manifest = self.manifest.file.path.display();
@@ -146,6 +142,15 @@ impl Project {
 }
 
 impl Component {
+    /// The name of its pin, unless it has no source.
+    pub fn source_name(&self) -> Option<&String> {
+        match self.recipe.source.as_ref().map(|source| source.get_ref()) {
+            Some(SourceName::Pinned(name)) => Some(name),
+            Some(SourceName::Present(false)) => None,
+            Some(SourceName::Present(true)) | None => Some(&self.name),
+        }
+    }
+
     fn load(name: String, path: &Path, queue: Queue) -> Result<Self> {
         if !is_plain_name(&name) {
             let problem = Problem::new(format!("{} cannot name a component", path.display()));

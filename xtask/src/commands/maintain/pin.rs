@@ -11,7 +11,6 @@ use crate::patch::check::{self, Finding};
 use crate::patch::{Sources, earlier};
 use crate::plan::bounds;
 use crate::project::manifest::{Manifest, Pin};
-use crate::project::recipe::SourceName;
 use crate::project::text::TextFile;
 use crate::project::{Component, Project};
 use crate::ui::Ui;
@@ -57,9 +56,9 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     let ((project, _lock), cache) = (super::patch::own_project(global, ui)?, global.cache()?);
     let manifest = &project.manifest;
     let old = manifest.sources.get(name);
-    if old.is_none() && !project.components.values().any(|it| source_name(it) == Some(name)) {
+    if old.is_none() && !project.components.values().any(|it| it.source_name() == Some(name)) {
         let problem = Problem::new(format!("no source is named `{name}`")).wrong_call();
-        bail!(match project.components.get(name).and_then(source_name) {
+        bail!(match project.components.get(name).and_then(Component::source_name) {
             Some(source) => problem.help(format!("{name} is built from `{source}`: pin that")),
             None => problem.suggest(name, manifest.sources.keys()),
         });
@@ -94,14 +93,6 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     let project = global.project()?;
     let sources = Sources { project: &project, cache: &cache, fetcher: &fetcher, ui };
     report(global, &sources, &project.manifest.sources[name], is_changed)
-}
-
-fn source_name(component: &Component) -> Option<&String> {
-    match component.recipe.source.as_ref().map(|source| source.get_ref()) {
-        Some(SourceName::Pinned(name)) => Some(name),
-        Some(SourceName::Present(false)) => None,
-        Some(SourceName::Present(true)) | None => Some(&component.name),
-    }
 }
 
 fn derived_urls(
@@ -183,7 +174,8 @@ fn dependents<'a>(project: &'a Project, changed: &[&Component]) -> BTreeSet<&'a 
 
 fn report(global: &Global, sources: &Sources, pin: &Pin, is_changed: bool) -> Result<()> {
     let (project, ui) = (sources.project, sources.ui);
-    let users: Vec<_> = project.components.values().filter(|it| source_name(it) == Some(&pin.name)).collect();
+    let users: Vec<_> =
+        project.components.values().filter(|it| it.source_name() == Some(&pin.name)).collect();
     let mut findings = Vec::new();
     for component in &users {
         let found = check::on_pin(sources, component, &component.queue)?;

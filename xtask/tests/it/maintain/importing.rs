@@ -13,12 +13,12 @@ fn a_mailbox_from_git_is_split_named_and_guarded() {
         git(&tree, &format!("commit -am 'Set {new}' -m 'From here on it works.'"));
     }
     let server = Server::serving(git(&tree, "format-patch --stdout --cover-letter pristine").as_bytes());
-    let line = format!("patch import lib {} --gfx gfx115X-igpu --json", server.url("pull/12.patch"));
+    let line = format!("patch import lib {} --gfx 'gfx115X-igpu RX 580' --json", server.url("pull/12.patch"));
     assert_eq!(results(&toy.run(&line).ok()), "0001-set-a.patch:added 0002-set-b.patch:added");
     assert_eq!(results(&toy.run(&line).ok()), "0001-set-a.patch:present 0002-set-b.patch:present");
     assert_eq!(
         queue_file(&toy, "series"),
-        "0001-set-a.patch #+gfx115X-igpu\n0002-set-b.patch #+gfx115X-igpu\n"
+        "0001-set-a.patch #+gfx115X-igpu #+gfx803\n0002-set-b.patch #+gfx115X-igpu #+gfx803\n"
     );
     assert_eq!(
         git(&open(&toy, "lib"), "log -1 --format=%an%aD%B")
