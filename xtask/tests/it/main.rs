@@ -13,6 +13,7 @@ mod maintain;
 mod mistakes;
 mod patching;
 mod planning;
+mod precompiling;
 mod publish;
 mod relocation;
 mod reporting;
