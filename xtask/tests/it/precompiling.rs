@@ -1,5 +1,6 @@
 //! The hook that precompiles a HIP library's headers, with the machine's Clang and no ROCm.
 
+use crate::machine::llvm;
 use crate::support::projects::cmake;
 use crate::support::{Toy, files};
 
@@ -8,7 +9,6 @@ build-depends = ["precompile-hip"]
 per-gfx = true
 
 [cmake.defines]
-CMAKE_CXX_COMPILER = "/usr/bin/clang++-19"
 CMAKE_PROJECT_INCLUDE = "{deps}/share/precompile-hip/hook.cmake"
 GPU_TARGETS = "{gfx}"
 PRECOMPILED_HEADERS = "pass.h"
@@ -52,7 +52,8 @@ fn each_pass_over_each_source_gets_the_header_that_was_read_for_it() {
         ("narrow.cpp", "MARK(narrow)\n"),
         ("wide.cpp", "MARK(wide)\n"),
     ]);
-    toy.component("toy", RECIPE, &sources);
+    let recipe = format!("{RECIPE}CMAKE_CXX_COMPILER = {:?}", llvm("clang++").get_program());
+    toy.component("toy", &recipe, &sources);
     toy.build("--gfx gfx906:xnack-,gfx906:xnack+,gfx1100,gfx1151 --sandbox off").ok();
 
     let library = std::fs::read(toy.sdk.join("lib/libtoy.so")).unwrap();

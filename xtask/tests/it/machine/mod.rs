@@ -15,7 +15,7 @@ fn checkout() -> &'static Path {
 }
 
 /// A tool of the LLVM that the SDK is built with.
-fn llvm(tool: &str) -> Command {
+pub fn llvm(tool: &str) -> Command {
     let prefixes = ["/usr/lib/llvm-19", "/usr/lib64/llvm19", "/usr/lib/llvm19", "/usr"];
     let mut paths = prefixes.iter().map(|prefix| Path::new(prefix).join("bin").join(tool));
     Command::new(paths.find(|path| path.exists()).unwrap_or_else(|| panic!("install LLVM 19's {tool}")))
