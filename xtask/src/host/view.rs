@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 const FOREIGN_ROCM: &str = include_str!("../../data/foreign-rocm.txt");
-const SYSTEM: [&str; 12] = [
+const SYSTEM: [&str; 13] = [
     "/usr",
     "/bin",
     "/sbin",
@@ -23,6 +23,8 @@ const SYSTEM: [&str; 12] = [
     "/etc/ld.so.conf",
     "/etc/ld.so.conf.d",
     "/etc/os-release",
+    // glibc asks for huge pages only if it can read their settings.
+    "/sys/kernel/mm/transparent_hugepage",
 ];
 /// What a program outside the system's folders is likely to need from its own prefix.
 const PREFIX_PARTS: &str = "{bin,lib,lib64,libexec,share,include,pyvenv.cfg,x86_64-*}";

@@ -85,6 +85,20 @@ fn the_sandbox_has_fixed_paths_and_hides_the_cache_and_the_home_folder() {
 }
 
 #[test]
+fn a_builds_programs_ask_for_huge_pages_where_the_kernel_wants_to_be_asked() {
+    let setting = std::fs::read_to_string("/sys/kernel/mm/transparent_hugepage/enabled").unwrap_or_default();
+    // dd copies its own memory map through a large buffer, which is marked `hg` there if it asked.
+    let body = "execute_process(COMMAND dd bs=8M iflag=fullblock if=/proc/self/smaps of=map)
+        install(FILES ${CMAKE_BINARY_DIR}/map DESTINATION share)";
+    for mode in MODES {
+        let toy = Toy::new();
+        toy.component("large", "[cmake]", &scripted(body));
+        toy.build(mode).ok();
+        assert_eq!(read(toy.sdk.join("share/map")).contains(" hg"), setting.contains("[madvise]"), "{mode}");
+    }
+}
+
+#[test]
 fn a_download_during_a_build_never_connects_and_the_message_says_why() {
     let server = Server::serving(b"surprise");
     let toy = Toy::new();
