@@ -12,7 +12,7 @@ use std::io::{Read, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Condvar, Mutex};
 use std::time::Duration;
 
 /// The smallest pipe that Linux gives holds this many tokens.
@@ -20,6 +20,8 @@ pub const MAX_JOBS: u16 = 4096;
 /// What a job is taken to need when its recipe does not say.
 const USUAL_JOB_MEMORY: u64 = 256 * MIB;
 const TICK_MILLISECONDS: u8 = 50;
+/// How often the free memory is read while it matters.
+const MEMORY_INTERVAL: Duration = Duration::from_millis(200);
 
 pub struct Jobs {
     pub total: usize,
@@ -27,6 +29,8 @@ pub struct Jobs {
     pub memory: u64,
     fifo: File,
     state: Mutex<State>,
+    /// Told when a step takes or gives up a slot.
+    line_moved: Condvar,
     scratch: Scratch,
 }
 
@@ -59,7 +63,8 @@ impl Jobs {
             .with_context(|| format!("cannot make the fifo {}", path.display()))?;
         let fifo = File::options().read(true).write(true).custom_flags(nix::libc::O_NONBLOCK).open(&path)?;
         let state = Mutex::new(State { ceiling: total, ..State::default() });
-        let jobs = Self { total, memory: Memory::now().available, fifo, state, scratch };
+        let memory = Memory::now().available;
+        let jobs = Self { total, memory, fifo, state, line_moved: Condvar::new(), scratch };
         jobs.put(total);
         Ok(jobs)
     }
@@ -86,13 +91,9 @@ impl Jobs {
         (&self.fifo).write_all(&vec![b'+'; count]).ok();
     }
 
-    /// Waits a moment, or less if `for_token` and one appears.
-    fn pause(&self, for_token: bool) {
-        if for_token {
-            poll(&mut [PollFd::new(self.fifo.as_fd(), PollFlags::POLLIN)], TICK_MILLISECONDS).ok();
-        } else {
-            std::thread::sleep(Duration::from_millis(TICK_MILLISECONDS.into()) / 5);
-        }
+    /// Waits a moment, or less if a token appears.
+    fn await_token(&self) {
+        poll(&mut [PollFd::new(self.fifo.as_fd(), PollFlags::POLLIN)], TICK_MILLISECONDS).ok();
     }
 
     /// Says whether a step will soon want slots, so that others leave it a share.
@@ -110,22 +111,24 @@ impl Jobs {
         let job_memory = job_memory.max(USUAL_JOB_MEMORY);
         crate::locked(&self.state).waiting.insert(ticket);
         loop {
-            // Reading the free memory is not cheap, so only the first in line does.
-            let is_first = crate::locked(&self.state).waiting.first() == Some(&ticket);
-            let has_memory = is_first && Memory::now().available >= job_memory;
             let mut state = crate::locked(&self.state);
             let largest = state.running.values().copied().fold(job_memory, u64::max);
+            // Reading the free memory is not cheap, so it comes last.
             let fits =
-                state.running.is_empty() || (has_memory && state.running.len() < self.fitting(largest));
-            let may_start = fits && state.waiting.first() == Some(&ticket);
-            if may_start && self.take(1) == 1 {
+                || state.running.len() < self.fitting(largest) && Memory::now().available >= job_memory;
+            let may_start = state.waiting.first() == Some(&ticket) && (state.running.is_empty() || fits());
+            if !may_start {
+                drop(self.line_moved.wait_timeout(state, MEMORY_INTERVAL));
+            } else if self.take(1) == 1 {
                 state.waiting.remove(&ticket);
                 state.running.insert(step, job_memory);
                 self.withhold(&mut state, None);
+                self.line_moved.notify_all();
                 return Slot { jobs: self, step, tokens: 1 };
+            } else {
+                drop(state);
+                self.await_token();
             }
-            drop(state);
-            self.pause(may_start);
         }
     }
 
@@ -134,9 +137,9 @@ impl Jobs {
         while !is_over() {
             let available = Memory::now().available;
             if self.withhold(&mut crate::locked(&self.state), Some(available)) {
-                self.pause(true);
+                self.await_token();
             } else {
-                std::thread::park_timeout(Duration::from_millis(4 * u64::from(TICK_MILLISECONDS)));
+                std::thread::park_timeout(MEMORY_INTERVAL);
             }
         }
     }
@@ -203,5 +206,6 @@ impl Drop for Slot<'_> {
         } else {
             self.jobs.put(self.tokens);
         }
+        self.jobs.line_moved.notify_all();
     }
 }
