@@ -12,8 +12,8 @@ on:
       compiler:
         description: Where the ROCm compiler comes from
         type: choice
-        options: [host, source]
-        default: host
+        options: [source, host]
+        default: source
 
 permissions:
   contents: read
@@ -23,7 +23,7 @@ concurrency: nightly
 env:
   QUARRY_REMOTE_CACHE: ${{ vars.QUARRY_REMOTE_CACHE }}
   NIGHTLY_PUBLISH: ${{ vars.NIGHTLY_PUBLISH }}
-  NIGHTLY_COMPILER: ${{ inputs.compiler || vars.NIGHTLY_COMPILER || 'host' }}
+  NIGHTLY_COMPILER: ${{ inputs.compiler || vars.NIGHTLY_COMPILER || 'source' }}
   AWS_REGION: ${{ vars.AWS_REGION }}
   AWS_ENDPOINT_URL: ${{ vars.AWS_ENDPOINT_URL }}
 
