@@ -88,7 +88,10 @@ fn the_sandbox_has_fixed_paths_and_hides_the_cache_and_the_home_folder() {
 fn a_builds_programs_ask_for_huge_pages_where_the_kernel_wants_to_be_asked() {
     let setting = std::fs::read_to_string("/sys/kernel/mm/transparent_hugepage/enabled").unwrap_or_default();
     // dd copies its own memory map through a large buffer, which is marked `hg` there if it asked.
-    let body = "execute_process(COMMAND dd bs=8M iflag=fullblock if=/proc/self/smaps of=map)
+    // glibc 2.36 fails to ask in about one process in five, with or without Quarry.
+    let body = "foreach(try RANGE 30)
+        execute_process(COMMAND dd bs=8M iflag=fullblock if=/proc/self/smaps of=map oflag=append conv=notrunc)
+        endforeach()
         install(FILES ${CMAKE_BINARY_DIR}/map DESTINATION share)";
     for mode in MODES {
         let toy = Toy::new();
