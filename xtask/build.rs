@@ -18,7 +18,10 @@ fn add(folder: &Path, prefix: &str, list: &mut String) -> io::Result<()> {
         if entry.path().is_dir() {
             add(&entry.path(), &format!("{path}/"), list)?;
         } else {
-            *list += &format!("({path:?}, b\"{}\"),\n", fs::read(entry.path())?.escape_ascii());
+            *list += &format!(
+                "({path:?}, b\"{}\"),\n",
+                fs::read(entry.path())?.escape_ascii()
+            );
         }
     }
     Ok(())
@@ -32,5 +35,8 @@ fn main() -> io::Result<()> {
     let mut list = String::new();
     add(Path::new("built-in"), "", &mut list)?;
     let out = env::var_os("OUT_DIR").ok_or_else(|| io::Error::other("OUT_DIR is not set"))?;
-    fs::write(Path::new(&out).join("built_in.rs"), format!("&[\n{list}]\n"))
+    fs::write(
+        Path::new(&out).join("built_in.rs"),
+        format!("&[\n{list}]\n"),
+    )
 }

@@ -1,6 +1,6 @@
 #![no_main]
 
-#[path = "../../xtask/src/binary/offload.rs"]
+#[path = "../../xtask/src/model/offload.rs"]
 pub mod offload;
 
 // The fuzzer itself fails a run that panics, hangs or takes too much memory.

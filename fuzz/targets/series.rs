@@ -1,6 +1,6 @@
 #![no_main]
 
-#[path = "../../xtask/src/project/series.rs"]
+#[path = "../../xtask/src/model/project/series.rs"]
 pub mod series;
 
 use std::path::{Component, Path};

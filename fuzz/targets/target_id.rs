@@ -1,6 +1,6 @@
 #![no_main]
 
-#[path = "../../xtask/src/gfx/target.rs"]
+#[path = "../../xtask/src/model/gfx/target.rs"]
 pub mod target;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

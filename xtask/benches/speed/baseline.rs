@@ -7,8 +7,12 @@ use std::path::{Path, PathBuf};
 
 /// The one folder that a cold build left for `name` in an area of the cache.
 fn only_folder(cache: &Path, area: &str, name: &str) -> Result<PathBuf> {
-    let mut entries = fs::read_dir(cache.join(area).join(name))?.flatten().map(|entry| entry.path());
-    entries.find(|path| path.is_dir()).with_context(|| format!("{area} has nothing for {name}"))
+    let mut entries = fs::read_dir(cache.join(area).join(name))?
+        .flatten()
+        .map(|entry| entry.path());
+    entries
+        .find(|path| path.is_dir())
+        .with_context(|| format!("{area} has nothing for {name}"))
 }
 
 fn text(path: impl AsRef<Path>) -> String {
@@ -25,13 +29,19 @@ pub fn write(folder: &Path, cache: &Path, names: &[String]) -> Result<()> {
         let inputs: Value = serde_json::from_slice(&fs::read(stored.join("inputs.json"))?)?;
         fs::create_dir_all(own.join("build"))?;
         for (step, commands) in steps(&own, cache, name, &stored, &inputs)? {
-            let lines = commands.iter().map(|words| shlex::try_join(words.iter().map(String::as_str)));
+            let lines = commands
+                .iter()
+                .map(|words| shlex::try_join(words.iter().map(String::as_str)));
             let lines = lines.collect::<Result<Vec<_>, _>>()?.join("\n");
             fs::write(own.join(step), format!("set -e\n{lines}\n"))?;
         }
         let groups = ["dependency", "build dependency"].map(|group| inputs[group].as_object());
-        let depends: String =
-            groups.into_iter().flatten().flatten().map(|(it, _)| format!(" {it}")).collect();
+        let depends: String = groups
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|(it, _)| format!(" {it}"))
+            .collect();
         let script = |step: &str| format!("sh \"${{CMAKE_SOURCE_DIR}}/{name}/{step}\"");
         // These two options make it notice an edit without configuring every dependent again.
         project += &format!(
@@ -59,14 +69,28 @@ fn steps(
     let words = |words: &[&str]| Vec::from_iter(words.iter().map(ToString::to_string));
     // A component that is only copied keeps no work folder.
     let Ok(work) = only_folder(cache, "work-v1", name) else {
-        let copy = words(&["cp", "-a", &text(stored.join("files")), &text(own.join("stage"))]);
-        return Ok([("copy", vec![copy]), ("configure", vec![]), ("compile", vec![]), ("install", vec![])]);
+        let copy = words(&[
+            "cp",
+            "-a",
+            &text(stored.join("files")),
+            &text(own.join("stage")),
+        ]);
+        return Ok([
+            ("copy", vec![copy]),
+            ("configure", vec![]),
+            ("compile", vec![]),
+            ("install", vec![]),
+        ]);
     };
     let deps = text(work.join("deps"));
     let moved = |word: &str| {
-        let word = word.replace("/quarry/tools/ninja", "ninja").replace("/quarry/deps", &deps);
+        let word = word
+            .replace("/quarry/tools/ninja", "ninja")
+            .replace("/quarry/deps", &deps);
         let folders = ["source", "build", "stage"];
-        folders.iter().fold(word, |word, it| word.replace(&format!("/quarry/{it}"), &text(own.join(it))))
+        folders.iter().fold(word, |word, it| {
+            word.replace(&format!("/quarry/{it}"), &text(own.join(it)))
+        })
     };
     let mut variables = vec![
         "export".to_owned(),
@@ -80,8 +104,15 @@ fn steps(
         variables.push(format!("{variable}={value}"));
     }
     if inputs["method"].get("autotools").is_some() {
-        let flags = format!("CFLAGS=-O2 {}", inputs["env"]["CFLAGS"].as_str().unwrap_or_default());
-        variables.extend([flags, format!("CPATH={deps}/include"), format!("LIBRARY_PATH={deps}/lib")]);
+        let flags = format!(
+            "CFLAGS=-O2 {}",
+            inputs["env"]["CFLAGS"].as_str().unwrap_or_default()
+        );
+        variables.extend([
+            flags,
+            format!("CPATH={deps}/include"),
+            format!("LIBRARY_PATH={deps}/lib"),
+        ]);
     }
 
     let start = vec![variables, words(&["cd", &text(own.join("build"))])];
@@ -90,11 +121,17 @@ fn steps(
     for line in log.lines().filter_map(|line| line.strip_prefix("$ ")) {
         let logged = shlex::split(line).with_context(|| format!("cannot read `{line}`"))?;
         // Each sub-build chooses its own job count, as in TheRock.
-        let is_limit = |word: &&String| word.starts_with("-j") || word.starts_with("-DCMAKE_JOB_POOL");
-        let mut command: Vec<String> = logged.iter().filter(|it| !is_limit(it)).map(|it| moved(it)).collect();
+        let is_limit =
+            |word: &&String| word.starts_with("-j") || word.starts_with("-DCMAKE_JOB_POOL");
+        let mut command: Vec<String> = logged
+            .iter()
+            .filter(|it| !is_limit(it))
+            .map(|it| moved(it))
+            .collect();
         let program = command[0].rsplit('/').next().unwrap_or_default().to_owned();
-        let installs =
-            command.iter().any(|it| it == "--install" || it == "install" || it.starts_with("DESTDIR="));
+        let installs = command
+            .iter()
+            .any(|it| it == "--install" || it == "install" || it.starts_with("DESTDIR="));
         match program.as_str() {
             "autoreconf" => configure.push([command, vec![text(own.join("source"))]].concat()),
             _ if installs => install.push(command),
@@ -107,5 +144,10 @@ fn steps(
         }
     }
     let copy = words(&["cp", "-a", &text(work.join("source")), &text(own)]);
-    Ok([("copy", vec![copy]), ("configure", configure), ("compile", compile), ("install", install)])
+    Ok([
+        ("copy", vec![copy]),
+        ("configure", configure),
+        ("compile", compile),
+        ("install", install),
+    ])
 }

@@ -40,8 +40,12 @@ impl Bench {
 
     /// A new copy of this repository's recipes.
     pub fn checkout(&self, name: &str) -> Result<PathBuf> {
-        let (path, repository) = (self.fresh(name)?, Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
-        let parts = ["components", "manifests", "patches", "third-party"].map(|it| repository.join(it));
+        let (path, repository) = (
+            self.fresh(name)?,
+            Path::new(env!("CARGO_MANIFEST_DIR")).join(".."),
+        );
+        let parts =
+            ["components", "manifests", "patches", "third-party"].map(|it| repository.join(it));
         measure::run(Command::new("cp").arg("-R").args(parts).arg(&path))?;
         Ok(path)
     }
@@ -50,7 +54,10 @@ impl Bench {
 /// `quarry` with the words of `line`, in `root`.
 pub fn quarry(root: &Path, cache: &Path, line: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_quarry"));
-    command.args(line.split(' ')).current_dir(root).env("QUARRY_CACHE", cache);
+    command
+        .args(line.split(' '))
+        .current_dir(root)
+        .env("QUARRY_CACHE", cache);
     command.env_remove("QUARRY_REMOTE_CACHE");
     command
 }
@@ -61,19 +68,30 @@ pub fn row(case: &str, quarry: String, reference: String) {
 
 fn main() -> Result<()> {
     // Cargo passes `--bench` to a benchmark, and not when it only checks that one runs.
-    let (flags, names): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|it| it.starts_with('-'));
+    let (flags, names): (Vec<_>, Vec<_>) =
+        std::env::args().skip(1).partition(|it| it.starts_with('-'));
     if !flags.iter().any(|flag| flag == "--bench") {
         return Ok(());
     }
-    if let Some(unknown) = names.iter().find(|name| CASES.iter().all(|(case, _)| case != name)) {
-        bail!("there is no case `{unknown}`; the cases are {}", CASES.map(|(name, _)| name).join(", "));
+    if let Some(unknown) = names
+        .iter()
+        .find(|name| CASES.iter().all(|(case, _)| case != name))
+    {
+        bail!(
+            "there is no case `{unknown}`; the cases are {}",
+            CASES.map(|(name, _)| name).join(", ")
+        );
     }
     let default = Path::new(env!("CARGO_TARGET_TMPDIR")).join("speed");
     let folder = std::env::var_os("QUARRY_BENCH_DIR").map_or(default, PathBuf::from);
     fs_err::create_dir_all(&folder)?;
-    let bench = Bench { folder: folder.canonicalize()? };
+    let bench = Bench {
+        folder: folder.canonicalize()?,
+    };
     println!("| Case | Quarry | Reference |\n|---|---|---|");
-    for (name, case) in CASES.iter().filter(|(case, _)| names.is_empty() || names.iter().any(|it| it == case))
+    for (name, case) in CASES
+        .iter()
+        .filter(|(case, _)| names.is_empty() || names.iter().any(|it| it == case))
     {
         case(&bench).context(*name)?;
     }

@@ -17,54 +17,96 @@ const EDIT: [&str; 2] = ["  if (flags != 0) {", "  if (flags > 1) {"];
 /// The components of a result of `plan` or `build` that have none of `actions`.
 fn other_than(run: &Run, actions: &[&str]) -> Result<Vec<String>> {
     let result: serde_json::Value = serde_json::from_str(&run.stdout)?;
-    let all = result["components"].as_array().context("the result lists no components")?.iter();
+    let all = result["components"]
+        .as_array()
+        .context("the result lists no components")?
+        .iter();
     let wanted = all.filter(|it| actions.iter().all(|action| it["action"] != *action));
-    Ok(wanted.filter_map(|it| Some(it["name"].as_str()?.to_owned())).collect())
+    Ok(wanted
+        .filter_map(|it| Some(it["name"].as_str()?.to_owned()))
+        .collect())
 }
 
 fn super_build(folder: &Path) -> Result<Command> {
     let mut command = Command::new("ninja");
-    command.arg(format!("-j{}", std::thread::available_parallelism()?)).current_dir(folder.join("super"));
+    command
+        .arg(format!("-j{}", std::thread::available_parallelism()?))
+        .current_dir(folder.join("super"));
     Ok(command)
 }
 
 pub fn cold(bench: &Bench) -> Result<()> {
     let describe = |(run, load): &(Run, Load)| {
-        let Load { busy, most_compilers, .. } = load;
-        format!("{:.0} s, cores {busy:.1}% busy, at most {most_compilers} compilers", run.seconds)
+        let Load {
+            busy,
+            most_compilers,
+            ..
+        } = load;
+        format!(
+            "{:.0} s, cores {busy:.1}% busy, at most {most_compilers} compilers",
+            run.seconds
+        )
     };
     let (root, cache) = (bench.checkout("root")?, bench.fresh("cache")?);
     measure::run(&mut quarry(&root, &cache, "fetch"))?;
     let ours = measure::watch(&mut quarry(&root, &cache, BUILD), INTERVAL)?;
-    fs::write(bench.folder.join("cold-seconds"), ours.0.seconds.to_string())?;
+    fs::write(
+        bench.folder.join("cold-seconds"),
+        ours.0.seconds.to_string(),
+    )?;
     eprintln!("{}{}", ours.0.stderr, describe(&ours));
 
     let folder = bench.fresh("baseline")?;
     let mut names = other_than(&ours.0, &[])?;
     names.retain(|name| name != "ninja");
     baseline::write(&folder, &cache, &names)?;
-    measure::run(Command::new("cmake").args(["-G", "Ninja", "-B", "super"]).current_dir(&folder))?;
+    measure::run(
+        Command::new("cmake")
+            .args(["-G", "Ninja", "-B", "super"])
+            .current_dir(&folder),
+    )?;
     let theirs = measure::watch(&mut super_build(&folder)?, INTERVAL)?;
-    row("Cold build", describe(&ours), format!("Baseline: {}", describe(&theirs)));
+    row(
+        "Cold build",
+        describe(&ours),
+        format!("Baseline: {}", describe(&theirs)),
+    );
     Ok(())
 }
 
 fn after_cold(bench: &Bench) -> Result<(PathBuf, PathBuf, f64)> {
-    let seconds =
-        fs::read_to_string(bench.folder.join("cold-seconds")).context("run the case `cold` first")?;
-    Ok((bench.folder.join("root"), bench.folder.join("cache"), seconds.parse()?))
+    let seconds = fs::read_to_string(bench.folder.join("cold-seconds"))
+        .context("run the case `cold` first")?;
+    Ok((
+        bench.folder.join("root"),
+        bench.folder.join("cache"),
+        seconds.parse()?,
+    ))
 }
 
 pub fn warm(bench: &Bench) -> Result<()> {
-    let ((root, cache, cold_seconds), baseline) = (after_cold(bench)?, bench.folder.join("baseline"));
+    let ((root, cache, cold_seconds), baseline) =
+        (after_cold(bench)?, bench.folder.join("baseline"));
     let (ours, theirs) = (
         measure::median(11, || Ok(quarry(&root, &cache, BUILD)))?,
         measure::median(5, || super_build(&baseline))?,
     );
-    row("Nothing changed", format!("{ours:.3} s"), format!("Baseline: {theirs:.3} s"));
+    row(
+        "Nothing changed",
+        format!("{ours:.3} s"),
+        format!("Baseline: {theirs:.3} s"),
+    );
 
-    let plan = measure::run(&mut quarry(&root, &cache, "plan --json --gfx gfx942:xnack-"))?;
-    row("A second GPU", format!("to build: {}", other_than(&plan, &["cached"])?.join(", ")), String::new());
+    let plan = measure::run(&mut quarry(
+        &root,
+        &cache,
+        "plan --json --gfx gfx942:xnack-",
+    ))?;
+    row(
+        "A second GPU",
+        format!("to build: {}", other_than(&plan, &["cached"])?.join(", ")),
+        String::new(),
+    );
 
     let fresh = measure::median(3, || Ok(quarry(&bench.checkout("fresh")?, &cache, BUILD)))?;
     let share = 100.0 * fresh / cold_seconds;
@@ -80,11 +122,22 @@ fn one_line_patch(bench: &Bench, cache: &Path, baseline: &Path) -> Result<()> {
     let file = baseline.join("clr/source").join(PATCHED_FILE);
     let (root, original) = (bench.checkout("patched")?, fs::read_to_string(&file)?);
     let lines: Vec<&str> = original.lines().collect();
-    let at = lines.iter().position(|line| *line == EDIT[0]).context("the line to patch is gone")?;
+    let at = lines
+        .iter()
+        .position(|line| *line == EDIT[0])
+        .context("the line to patch is gone")?;
     // The time makes it a patch that no earlier run has built.
-    let edited = format!("{} // {}", EDIT[1], std::time::UNIX_EPOCH.elapsed()?.as_secs());
-    let hunk =
-        format!("@@ -{at},3 +{at},3 @@\n {}\n-{}\n+{edited}\n {}\n", lines[at - 1], EDIT[0], lines[at + 1]);
+    let edited = format!(
+        "{} // {}",
+        EDIT[1],
+        std::time::UNIX_EPOCH.elapsed()?.as_secs()
+    );
+    let hunk = format!(
+        "@@ -{at},3 +{at},3 @@\n {}\n-{}\n+{edited}\n {}\n",
+        lines[at - 1],
+        EDIT[0],
+        lines[at + 1]
+    );
     fs::write(
         root.join("patches/clr/bench.patch"),
         format!("--- a/{PATCHED_FILE}\n+++ b/{PATCHED_FILE}\n{hunk}"),
@@ -111,18 +164,31 @@ pub fn packing(bench: &Bench) -> Result<()> {
     let dist = measure::run(quarry(&root, &cache, "dist --gfx gfx1151 --out").arg(&out))?;
     // `dist` also verifies, so the packing's own time is taken from what it says.
     let said = dist.stderr.lines().find(|line| line.starts_with("packed "));
-    let took = said.and_then(|line| line.rsplit_once(" in ")).context("`dist` did not say that it packed")?.1;
-    let (ours, theirs) =
-        (PathBuf::from(dist.stdout.lines().last().unwrap_or_default()), out.join("tar.tar.gz"));
+    let took = said
+        .and_then(|line| line.rsplit_once(" in "))
+        .context("`dist` did not say that it packed")?
+        .1;
+    let (ours, theirs) = (
+        PathBuf::from(dist.stdout.lines().last().unwrap_or_default()),
+        out.join("tar.tar.gz"),
+    );
     ensure!(ours.is_file(), "`dist` did not print its tarball");
     let tar = measure::run(
-        Command::new("tar").arg("czf").arg(&theirs).arg("sdk-gfx1151").current_dir(root.join("out")),
+        Command::new("tar")
+            .arg("czf")
+            .arg(&theirs)
+            .arg("sdk-gfx1151")
+            .current_dir(root.join("out")),
     )?;
     let megabytes = |path: &Path| fs::metadata(path).map(|it| it.len() as f64 / 1e6);
     row(
         "Packing the SDK",
         format!("{took}, {:.1} MB", megabytes(&ours)?),
-        format!("`tar czf`: {:.1} s, {:.1} MB", tar.seconds, megabytes(&theirs)?),
+        format!(
+            "`tar czf`: {:.1} s, {:.1} MB",
+            tar.seconds,
+            megabytes(&theirs)?
+        ),
     );
     Ok(())
 }

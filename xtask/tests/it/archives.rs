@@ -13,7 +13,11 @@ fn unpack(toy: &Toy, archive: &[u8]) -> Run {
 }
 
 fn shell(toy: &Toy, script: &str) {
-    Command::new("sh").args(["-ec", script]).current_dir(&toy.folder).run().ok();
+    Command::new("sh")
+        .args(["-ec", script])
+        .current_dir(&toy.folder)
+        .run()
+        .ok();
 }
 
 /// A header with any name at all, which the tar crate's own setters would refuse.
@@ -32,7 +36,10 @@ fn header(kind: EntryType, name: &str, link: &str, size: u64) -> Vec<u8> {
 fn every_format_gives_the_tree_that_gnu_tar_gives() {
     let toy = Toy::new();
     let long = "long-name/".repeat(30);
-    write(&toy.folder.join(format!("in/top/{long}/deep é.txt")), "deep");
+    write(
+        &toy.folder.join(format!("in/top/{long}/deep é.txt")),
+        "deep",
+    );
     write(&toy.folder.join("in/top/run"), "#!/bin/sh\n");
     shell(
         &toy,
@@ -60,16 +67,45 @@ fn an_entry_that_reaches_outside_is_named_and_touches_nothing() {
     let outside = toy.folder.join("outside");
     write(&outside.join("victim"), "safe");
     let before = snapshot(&outside);
-    let (folder, victim) = (outside.display().to_string(), outside.join("victim").display().to_string());
+    let (folder, victim) = (
+        outside.display().to_string(),
+        outside.join("victim").display().to_string(),
+    );
     let link = header(EntryType::Symlink, "link", &folder, 0);
     for (entries, name) in [
-        (vec![header(EntryType::Regular, "../../../../outside/victim", "", 0)], "../outside/victim"),
+        (
+            vec![header(
+                EntryType::Regular,
+                "../../../../outside/victim",
+                "",
+                0,
+            )],
+            "../outside/victim",
+        ),
         (vec![header(EntryType::Regular, &victim, "", 0)], &victim),
-        (vec![link.clone(), header(EntryType::Regular, "link/victim", "", 0)], "link/victim"),
-        (vec![link.clone(), header(EntryType::Directory, "link", "", 0)], "`link`"),
-        (vec![link.clone(), header(EntryType::Link, "hard", "link/victim", 0)], "`hard`"),
+        (
+            vec![
+                link.clone(),
+                header(EntryType::Regular, "link/victim", "", 0),
+            ],
+            "link/victim",
+        ),
+        (
+            vec![link.clone(), header(EntryType::Directory, "link", "", 0)],
+            "`link`",
+        ),
+        (
+            vec![
+                link.clone(),
+                header(EntryType::Link, "hard", "link/victim", 0),
+            ],
+            "`hard`",
+        ),
         (vec![header(EntryType::Link, "hard", &victim, 0)], "`hard`"),
-        (vec![header(EntryType::Directory, "link", "", 0), link.clone()], "`link`"),
+        (
+            vec![header(EntryType::Directory, "link", "", 0), link.clone()],
+            "`link`",
+        ),
         (vec![header(EntryType::Fifo, "pipe", "", 0)], "`pipe`"),
     ] {
         unpack(&toy, &entries.concat()).fails(&["archive entry", name]);
@@ -78,7 +114,11 @@ fn an_entry_that_reaches_outside_is_named_and_touches_nothing() {
     // A file that takes a link's name replaces the link, and does not write through it.
     unpack(
         &toy,
-        &[header(EntryType::Symlink, "file", &victim, 0), header(EntryType::Regular, "file", "", 0)].concat(),
+        &[
+            header(EntryType::Symlink, "file", &victim, 0),
+            header(EntryType::Regular, "file", "", 0),
+        ]
+        .concat(),
     )
     .ok();
     assert_eq!(read(outside.join("victim")), "safe");
@@ -95,17 +135,29 @@ fn archives_past_the_limits_are_refused_in_bounded_memory() {
     };
     let folders = header(EntryType::Directory, "same", "", 0).repeat(1001);
     for (archive, limit) in [
-        (header(EntryType::Regular, "huge", "", 1 << 40), "expands past the limit"),
         (
-            compressed(header(EntryType::GNULongName, "name", "", 1 << 30), &[b'a'; 1 << 20], 64),
+            header(EntryType::Regular, "huge", "", 1 << 40),
+            "expands past the limit",
+        ),
+        (
+            compressed(
+                header(EntryType::GNULongName, "name", "", 1 << 30),
+                &[b'a'; 1 << 20],
+                64,
+            ),
             "header is over the limit",
         ),
-        (compressed(Vec::new(), &folders, 1000), "limit of 1000000 entries"),
+        (
+            compressed(Vec::new(), &folders, 1000),
+            "limit of 1000000 entries",
+        ),
         (b"<html>".to_vec(), "not an archive"),
         (header(EntryType::Regular, "short", "", 100), "cut short"),
     ] {
         toy.recipe("tree", "[cmake]");
         toy.pin("tree", &archive, &[toy.host_file(&archive)]);
-        toy.build_command(&["prlimit", "--data=200000000"], "-j1").run().fails(&[limit]);
+        toy.build_command(&["prlimit", "--data=200000000"], "-j1")
+            .run()
+            .fails(&[limit]);
     }
 }

@@ -12,11 +12,25 @@ fn greeting(text: &str) -> String {
 fn nothing_is_rebuilt_for_job_counts_times_comments_or_another_checkout() {
     let toy = Toy::new().with_app();
     assert_eq!(toy.build("-j1").ok().actions(), "app:built greet:built");
-    toy.write("components/greet.toml", "# A comment.\ndescription = \"Greets\"\n[cmake]\n");
+    toy.write(
+        "components/greet.toml",
+        "# A comment.\ndescription = \"Greets\"\n[cmake]\n",
+    );
     assert_eq!(toy.build("-j3").ok().actions(), "app:cached greet:cached");
-    Command::new("cp").arg("-r").arg(&toy.root).arg(toy.folder.join("other")).run().ok();
-    assert_eq!(toy.build("--root ../other").ok().actions(), "app:cached greet:cached");
-    assert_eq!(toy.build("--gfx gfx942:xnack-").ok().actions(), "app:built greet:cached");
+    Command::new("cp")
+        .arg("-r")
+        .arg(&toy.root)
+        .arg(toy.folder.join("other"))
+        .run()
+        .ok();
+    assert_eq!(
+        toy.build("--root ../other").ok().actions(),
+        "app:cached greet:cached"
+    );
+    assert_eq!(
+        toy.build("--gfx gfx942:xnack-").ok().actions(),
+        "app:built greet:cached"
+    );
 }
 
 #[test]
@@ -32,7 +46,10 @@ fn a_change_to_a_librarys_body_recompiles_one_file_and_no_dependent() {
     assert_eq!(toy.build("").ok().actions(), "app:cached greet:built");
     assert_eq!(toy.output_of("bin/app"), "bonjour gfx1151");
     let log = toy.run("log greet").ok().stdout;
-    assert!(log.contains("greet.c.o") && !log.contains("other.c.o"), "{log}");
+    assert!(
+        log.contains("greet.c.o") && !log.contains("other.c.o"),
+        "{log}"
+    );
     assert_eq!(snapshot(&toy.sdk), toy.clean_sdk(""));
 }
 
@@ -48,7 +65,10 @@ fn a_change_to_a_header_or_an_export_rebuilds_dependents() {
         let build = toy.build("").ok();
         assert_eq!(
             (build.actions(), build.reason("app")),
-            ("app:built greet:built".into(), "dependency greet changed".into())
+            (
+                "app:built greet:built".into(),
+                "dependency greet changed".into()
+            )
         );
     }
 }
@@ -60,10 +80,17 @@ fn a_library_that_a_build_runs_counts_by_its_whole_content() {
         let body =
             "add_custom_command(OUTPUT said COMMAND app > said)\nadd_custom_target(all_said ALL DEPENDS said)
             install(FILES ${CMAKE_BINARY_DIR}/said DESTINATION share)";
-        toy.component("runner", "build-depends = [\"app\"]\n[cmake]", &scripted(body));
+        toy.component(
+            "runner",
+            "build-depends = [\"app\"]\n[cmake]",
+            &scripted(body),
+        );
         toy.build(sandbox).ok();
         toy.series("greet", &[("a.patch", &greeting("bonjour"))]);
-        assert_eq!(toy.build(sandbox).ok().actions(), "app:cached greet:built runner:built");
+        assert_eq!(
+            toy.build(sandbox).ok().actions(),
+            "app:cached greet:built runner:built"
+        );
         assert_eq!(read(toy.sdk.join("share/said")), "bonjour gfx1151\n");
     }
 }
@@ -71,7 +98,11 @@ fn a_library_that_a_build_runs_counts_by_its_whole_content() {
 #[test]
 fn a_compiler_of_the_same_size_and_time_is_told_apart() {
     let toy = Toy::new().with_data();
-    toy.component("copied", "[copy]\n\"data.txt\" = \"share/copied\"", &data("copied", ""));
+    toy.component(
+        "copied",
+        "[copy]\n\"data.txt\" = \"share/copied\"",
+        &data("copied", ""),
+    );
     toy.component(
         "number",
         "[cmake]",
@@ -81,12 +112,26 @@ fn a_compiler_of_the_same_size_and_time_is_told_apart() {
         ),
     );
     let compiler = toy.folder.join("tools/mycc");
-    for (number, actions) in
-        [("1", "copied:built data:built number:built"), ("2", "copied:cached data:built number:built")]
-    {
-        write(&compiler, format!("#!/bin/sh\nexec gcc -DN={number} \"$@\"\n"));
-        std::fs::File::open(&compiler).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
-        assert_eq!(toy.build_command(&[], "").env("CC", &compiler).run().ok().actions(), actions);
+    for (number, actions) in [
+        ("1", "copied:built data:built number:built"),
+        ("2", "copied:cached data:built number:built"),
+    ] {
+        write(
+            &compiler,
+            format!("#!/bin/sh\nexec gcc -DN={number} \"$@\"\n"),
+        );
+        std::fs::File::open(&compiler)
+            .unwrap()
+            .set_modified(std::time::UNIX_EPOCH)
+            .unwrap();
+        assert_eq!(
+            toy.build_command(&[], "")
+                .env("CC", &compiler)
+                .run()
+                .ok()
+                .actions(),
+            actions
+        );
         assert_eq!(toy.output_of("bin/number"), number);
     }
 }
@@ -99,8 +144,13 @@ fn a_removed_option_or_file_leaves_what_a_clean_build_would() {
             "option(EXTRA \"\" {default})\nif(EXTRA)\nfile(WRITE ${{CMAKE_BINARY_DIR}}/out/extra x)\nendif()\nfile(WRITE ${{CMAKE_BINARY_DIR}}/out/base x)\ninstall(DIRECTORY ${{CMAKE_BINARY_DIR}}/out DESTINATION share)"
         )
     };
-    let has_extra = || toy.build("").ok().actions() == "it:built" && toy.sdk.join("share/out/extra").exists();
-    toy.component("it", "[cmake]\ndefines = { EXTRA = true }", &scripted(&body("OFF")));
+    let has_extra =
+        || toy.build("").ok().actions() == "it:built" && toy.sdk.join("share/out/extra").exists();
+    toy.component(
+        "it",
+        "[cmake]\ndefines = { EXTRA = true }",
+        &scripted(&body("OFF")),
+    );
     assert!(has_extra());
     toy.recipe("it", "[cmake]");
     assert_eq!(toy.plan().reason("it"), "cmake defines EXTRA removed");
@@ -109,7 +159,14 @@ fn a_removed_option_or_file_leaves_what_a_clean_build_would() {
     assert!(has_extra());
     toy.series(
         "it",
-        &[("a.patch", &diff("CMakeLists.txt", &cmake("NONE", &body("ON")), &cmake("NONE", &body("OFF"))))],
+        &[(
+            "a.patch",
+            &diff(
+                "CMakeLists.txt",
+                &cmake("NONE", &body("ON")),
+                &cmake("NONE", &body("OFF")),
+            ),
+        )],
     );
     assert!(!has_extra());
     assert_eq!(snapshot(&toy.sdk), toy.clean_sdk(""));
@@ -122,7 +179,10 @@ fn a_damaged_stored_build_is_noticed_and_built_again() {
     let same_size_and_time = |path: &std::path::Path| {
         let time = path.metadata().unwrap().modified().unwrap();
         write(path, "two\n");
-        std::fs::File::open(path).unwrap().set_modified(time).unwrap();
+        std::fs::File::open(path)
+            .unwrap()
+            .set_modified(time)
+            .unwrap();
     };
     type Damage<'a> = &'a dyn Fn(&std::path::Path);
     let damages: [(&str, Damage); 3] = [
@@ -133,7 +193,10 @@ fn a_damaged_stored_build_is_noticed_and_built_again() {
     for (file, damage) in damages {
         damage(&find(&toy.cache.join("store-v1"), file)[0]);
         std::fs::remove_dir_all(&toy.sdk).unwrap();
-        assert_eq!(toy.build("").ok().reason("data"), "the stored build is damaged");
+        assert_eq!(
+            toy.build("").ok().reason("data"),
+            "the stored build is damaged"
+        );
         assert_eq!(read(toy.sdk.join("share/data.txt")), "one\n");
     }
 }
@@ -147,7 +210,10 @@ fn a_users_checkout_is_built_as_it_is() {
     toy.build("--source data=../mine").ok().says(&["as it is"]);
     assert_eq!(read(toy.sdk.join("share/data.txt")), "mine\n");
     write(&toy.folder.join("mine/.git/HEAD"), "moved");
-    assert_eq!(toy.build("--source data=../mine").ok().actions(), "data:cached");
+    assert_eq!(
+        toy.build("--source data=../mine").ok().actions(),
+        "data:cached"
+    );
 }
 
 #[test]
@@ -160,14 +226,22 @@ fn a_header_that_configuring_rewrites_recompiles_its_users_only_if_it_changed() 
         install(TARGETS app)";
     let main = "#include <stdio.h>\n#include <version.h>\nint main(void) { printf(\"%d\", V); }\n";
     let original = "#define V 1\nint a;\n";
-    toy.component("app", "[cmake]", &[c_project(body, main), files(&[("other.c", original)])].concat());
+    toy.component(
+        "app",
+        "[cmake]",
+        &[c_project(body, main), files(&[("other.c", original)])].concat(),
+    );
     toy.build("").ok();
-    for (text, printed, is_recompiled) in
-        [("#define V 1\nint b;\n", "1", false), ("#define V 2\nint b;\n", "2", true)]
-    {
+    for (text, printed, is_recompiled) in [
+        ("#define V 1\nint b;\n", "1", false),
+        ("#define V 2\nint b;\n", "2", true),
+    ] {
         toy.series("app", &[("a.patch", &diff("other.c", original, text))]);
         toy.build("").ok();
-        assert_eq!(toy.run("log app").stdout.contains("main.c.o"), is_recompiled);
+        assert_eq!(
+            toy.run("log app").stdout.contains("main.c.o"),
+            is_recompiled
+        );
         assert_eq!(toy.output_of("bin/app"), printed);
     }
 }
@@ -175,7 +249,10 @@ fn a_header_that_configuring_rewrites_recompiles_its_users_only_if_it_changed() 
 #[test]
 fn a_second_whole_build_of_hip_code_equals_a_clean_one() {
     let toy = Toy::new();
-    toy.write("components/clang/clang", "#!/bin/sh\nexec clang-19 \"$@\"\n");
+    toy.write(
+        "components/clang/clang",
+        "#!/bin/sh\nexec clang-19 \"$@\"\n",
+    );
     toy.recipe("clang", "source = false\nfiles.\"bin/clang\" = \"clang\"");
     for comment in ["1", "2"] {
         let body = format!(
@@ -191,7 +268,10 @@ fn a_second_whole_build_of_hip_code_equals_a_clean_one() {
         );
         let toolchain =
             "[toolchains.hip]\ncomponents = [\"clang\"]\ncc = \"bin/clang\"\ncxx = \"bin/clang\"\n";
-        toy.write("manifests/toy.toml", read(toy.root.join("manifests/toy.toml")) + toolchain);
+        toy.write(
+            "manifests/toy.toml",
+            read(toy.root.join("manifests/toy.toml")) + toolchain,
+        );
         toy.build("--sandbox require").ok();
     }
     assert_eq!(snapshot(&toy.sdk), toy.clean_sdk(""));
@@ -219,14 +299,26 @@ fn ccache_keeps_objects_across_changed_build_scripts_but_not_across_a_changed_to
         );
         toy.build("it").ok();
         let stats = find(&toy.cache, "/ccache").pop().map(|folder| {
-            Command::new("ccache").arg("--print-stats").env("CCACHE_DIR", folder).run().ok().stdout
+            Command::new("ccache")
+                .arg("--print-stats")
+                .env("CCACHE_DIR", folder)
+                .run()
+                .ok()
+                .stdout
         });
         stats.map(|stats| {
-            stats.lines().find_map(|line| line.strip_prefix("preprocessed_cache_hit\t")).unwrap().to_owned()
+            stats
+                .lines()
+                .find_map(|line| line.strip_prefix("preprocessed_cache_hit\t"))
+                .unwrap()
+                .to_owned()
         })
     };
     steer("-fno-ident");
-    assert_eq!([build("1"), build("2"), build("3")], [None, Some("0".into()), Some("1".into())]);
+    assert_eq!(
+        [build("1"), build("2"), build("3")],
+        [None, Some("0".into()), Some("1".into())]
+    );
     steer("-ffunction-sections");
     assert_eq!(build("3"), Some("1".into()));
     assert_eq!(snapshot(&toy.sdk), toy.clean_sdk("it"));
@@ -237,19 +329,32 @@ fn ccache_keeps_objects_across_changed_build_scripts_but_not_across_a_changed_to
 #[test]
 fn random_edits_give_the_sdk_that_a_clean_build_gives() {
     const NAMES: [&str; 3] = ["l0", "l1", "l2"];
-    let describe = |toy: &Toy, level: usize, [body, header, define, is_static, runs, export]: [u8; 6]| {
+    let describe = |toy: &Toy,
+                    level: usize,
+                    [body, header, define, is_static, runs, export]: [u8; 6]| {
         let (name, below) = (NAMES[level], &NAMES[..level]);
-        let includes: String = below.iter().map(|it| format!("#include <{it}.h>\n")).collect();
-        let sum: String = below.iter().map(|it| format!(" + {it}() + {it}_N")).collect();
-        let exported =
-            if export % 2 == 1 { format!("int {name}_data[{export}] = {{1}};\n") } else { String::new() };
+        let includes: String = below
+            .iter()
+            .map(|it| format!("#include <{it}.h>\n"))
+            .collect();
+        let sum: String = below
+            .iter()
+            .map(|it| format!(" + {it}() + {it}_N"))
+            .collect();
+        let exported = if export % 2 == 1 {
+            format!("int {name}_data[{export}] = {{1}};\n")
+        } else {
+            String::new()
+        };
         let libraries: Vec<_> = below.iter().rev().copied().collect();
         let generator = if runs % 2 == 1 {
             "add_executable(tool tool.c)\nadd_custom_command(OUTPUT made COMMAND tool > made DEPENDS tool)"
                 .to_owned()
         } else {
             // Reads the header without telling Ninja so.
-            format!("add_custom_command(OUTPUT made COMMAND cat ${{CMAKE_SOURCE_DIR}}/{name}.h > made)")
+            format!(
+                "add_custom_command(OUTPUT made COMMAND cat ${{CMAKE_SOURCE_DIR}}/{name}.h > made)"
+            )
         };
         let project = format!(
             "include_directories(. ${{CMAKE_PREFIX_PATH}}/include)\nlink_directories(${{CMAKE_PREFIX_PATH}}/lib)\nlink_libraries({})
@@ -261,11 +366,26 @@ fn random_edits_give_the_sdk_that_a_clean_build_gives() {
         );
         let source = files(&[
             ("CMakeLists.txt", &cmake("C", &project)),
-            (&format!("{name}.h"), &format!("#define {name}_N {header}\nint {name}(void);\n")),
-            ("lib.c", &format!("{includes}{exported}int {name}(void) {{ return {body} + D{sum}; }}\n")),
-            ("tool.c", &format!("#include <stdio.h>\n{includes}int main() {{ printf(\"%d\", 0{sum}); }}\n")),
+            (
+                &format!("{name}.h"),
+                &format!("#define {name}_N {header}\nint {name}(void);\n"),
+            ),
+            (
+                "lib.c",
+                &format!("{includes}{exported}int {name}(void) {{ return {body} + D{sum}; }}\n"),
+            ),
+            (
+                "tool.c",
+                &format!(
+                    "#include <stdio.h>\n{includes}int main() {{ printf(\"%d\", 0{sum}); }}\n"
+                ),
+            ),
         ]);
-        toy.component(name, &format!("depends = {below:?}\n[cmake]\ndefines = {{ D = {define} }}"), &source);
+        toy.component(
+            name,
+            &format!("depends = {below:?}\n[cmake]\ndefines = {{ D = {define} }}"),
+            &source,
+        );
     };
     let seeds = std::env::var("QUARRY_TEST_SEEDS").map_or(2, |count| count.parse().unwrap());
     let mut cut_offs = 0;
@@ -273,14 +393,25 @@ fn random_edits_give_the_sdk_that_a_clean_build_gives() {
         let (toy, mut random) = (Toy::new(), fastrand::Rng::with_seed(seed));
         let mut knobs = [[0; 6]; 3];
         knobs[2][4] = seed as u8 % 2;
-        NAMES.iter().enumerate().for_each(|(level, _)| describe(&toy, level, knobs[level]));
+        NAMES
+            .iter()
+            .enumerate()
+            .for_each(|(level, _)| describe(&toy, level, knobs[level]));
         toy.build("").ok();
         for edit in 0..6 {
-            let (level, knob) = (random.usize(..2), random.choice([0, 0, 0, 1, 1, 2, 3, 4, 5]).unwrap());
+            let (level, knob) = (
+                random.usize(..2),
+                random.choice([0, 0, 0, 1, 1, 2, 3, 4, 5]).unwrap(),
+            );
             knobs[level][knob] += 1;
             describe(&toy, level, knobs[level]);
-            cut_offs += usize::from(toy.build("").ok().component(NAMES[level + 1])["action"] == "cached");
-            assert_eq!(snapshot(&toy.sdk), toy.clean_sdk(""), "seed {seed}, edit {edit}: {knobs:?}");
+            cut_offs +=
+                usize::from(toy.build("").ok().component(NAMES[level + 1])["action"] == "cached");
+            assert_eq!(
+                snapshot(&toy.sdk),
+                toy.clean_sdk(""),
+                "seed {seed}, edit {edit}: {knobs:?}"
+            );
         }
     }
     assert!(cut_offs > 0, "no edit left a dependent cached");

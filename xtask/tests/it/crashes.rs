@@ -27,7 +27,12 @@ fn with_gate(toy: &Toy, recipe: &str) {
 }
 
 fn start(mut command: Command) -> Child {
-    command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn().unwrap()
+    command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .process_group(0)
+        .spawn()
+        .unwrap()
 }
 
 fn finish(child: Child) -> Run {
@@ -36,7 +41,9 @@ fn finish(child: Child) -> Run {
 
 /// Waits until a build is at the gate, and returns the file that opens it.
 fn gate(toy: &Toy) -> PathBuf {
-    eventually("the gate is reached", || !find(&toy.cache, "/reached").is_empty());
+    eventually("the gate is reached", || {
+        !find(&toy.cache, "/reached").is_empty()
+    });
     find(&toy.cache, "/reached")[0].with_file_name("open")
 }
 
@@ -79,7 +86,11 @@ fn after_a_signal_no_child_survives_and_the_rerun_keeps_its_objects() {
 fn a_patch_edited_during_a_build_does_not_reach_it() {
     let toy = Toy::new();
     with_gate(&toy, "[cmake]");
-    toy.component("data", "depends = [\"gated\"]\n[cmake]", &data("data", "one\n"));
+    toy.component(
+        "data",
+        "depends = [\"gated\"]\n[cmake]",
+        &data("data", "one\n"),
+    );
     let patch = |text| toy.series("data", &[("a.patch", &diff("data.txt", "one\n", text))]);
     patch("planned\n");
     let build = start(toy.build_command(&[], ""));
@@ -101,12 +112,23 @@ fn two_builds_and_a_clean_up_share_a_cache_even_when_one_dies() {
         let open = gate(&toy);
         let said = toy.folder.join("second.log");
         let mut second = toy.build_command(&[], "");
-        let second =
-            second.stdout(Stdio::piped()).stderr(std::fs::File::create(&said).unwrap()).spawn().unwrap();
-        eventually("the second build waits", || read(&said).contains("waiting for another run"));
+        let second = second
+            .stdout(Stdio::piped())
+            .stderr(std::fs::File::create(&said).unwrap())
+            .spawn()
+            .unwrap();
+        eventually("the second build waits", || {
+            read(&said).contains("waiting for another run")
+        });
 
         toy.run("cache gc --max-size 0").ok().prints(&["in use"]);
-        assert!(!toy.cache.join("work-v1/data").read_dir().unwrap().any(|_| true));
+        assert!(
+            !toy.cache
+                .join("work-v1/data")
+                .read_dir()
+                .unwrap()
+                .any(|_| true)
+        );
         if first_dies {
             first.kill().unwrap();
             first.wait().unwrap();
@@ -114,7 +136,10 @@ fn two_builds_and_a_clean_up_share_a_cache_even_when_one_dies() {
         write(&open, "");
         assert_eq!(finish(first).code, (!first_dies).then_some(0));
         let action = if first_dies { "built" } else { "cached" };
-        assert_eq!(finish(second).ok().actions(), format!("data:cached gated:{action}"));
+        assert_eq!(
+            finish(second).ok().actions(),
+            format!("data:cached gated:{action}")
+        );
         assert_eq!(read(toy.sdk.join("share/data.txt")), "one\n");
     }
 }
@@ -124,7 +149,10 @@ fn gc_frees_by_age_and_size_and_info_shows_what_is_left() {
     let toy = Toy::new().with_data();
     toy.build("").ok();
     let areas = || {
-        let groups = toy.run("cache info --json").ok().json()["groups"].as_array().unwrap().clone();
+        let groups = toy.run("cache info --json").ok().json()["groups"]
+            .as_array()
+            .unwrap()
+            .clone();
         groups
             .iter()
             .map(|it| it["area"].as_str().unwrap().to_owned())
@@ -133,14 +161,21 @@ fn gc_frees_by_age_and_size_and_info_shows_what_is_left() {
     let all = areas();
     assert_eq!(Vec::from_iter(&all), ["downloads", "logs", "store", "work"]);
     toy.run("cache gc").ok().prints(&["in 0 items"]);
-    toy.run("cache gc --max-size 0 --dry-run").ok().prints(&["would free"]);
+    toy.run("cache gc --max-size 0 --dry-run")
+        .ok()
+        .prints(&["would free"]);
     assert_eq!(areas(), all);
 
-    let bytes = toy.run("cache info --json").json()["bytes"].as_u64().unwrap();
+    let bytes = toy.run("cache info --json").json()["bytes"]
+        .as_u64()
+        .unwrap();
     toy.run(&format!("cache gc --max-size {}", bytes - 1)).ok();
     assert_eq!(Vec::from_iter(areas()), ["downloads", "logs", "store"]);
     let download = find(&toy.cache.join("downloads-v1"), "").pop().unwrap();
-    std::fs::File::open(download).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    std::fs::File::open(download)
+        .unwrap()
+        .set_modified(std::time::UNIX_EPOCH)
+        .unwrap();
     toy.run("cache gc --max-age 14d").ok();
     assert_eq!(Vec::from_iter(areas()), ["logs", "store"]);
     assert_eq!(toy.build("--offline").ok().actions(), "data:cached");
@@ -150,7 +185,11 @@ fn gc_frees_by_age_and_size_and_info_shows_what_is_left() {
 fn a_full_disk_is_named_and_the_rerun_keeps_its_objects() {
     let toy = Toy::new();
     let body = "add_library(first OBJECT main.c)\nadd_custom_target(big ALL head -c 8M /dev/zero > big)\nadd_dependencies(big first)";
-    toy.component("big", "[cmake]", &crate::support::projects::c_project(body, "int first;"));
+    toy.component(
+        "big",
+        "[cmake]",
+        &crate::support::projects::c_project(body, "int first;"),
+    );
     std::fs::create_dir(&toy.cache).unwrap();
     let script = "mount -t tmpfs -o size=4M none ../cache; ! \"$0\" \"$@\" && mount -o remount,size=40M ../cache && \"$0\" \"$@\" && \"$0\" log big";
     let run = toy
@@ -158,7 +197,11 @@ fn a_full_disk_is_named_and_the_rerun_keeps_its_objects() {
         .run()
         .ok()
         .says(&["the disk is full"]);
-    assert!(run.stdout.contains("# big 1.0") && !run.stdout.contains("main.c.o"), "{}", run.stdout);
+    assert!(
+        run.stdout.contains("# big 1.0") && !run.stdout.contains("main.c.o"),
+        "{}",
+        run.stdout
+    );
 
     toy.recipe("big", "resources = { disk = \"900TiB\" }\n[cmake]");
     toy.build("").fails(&["needs about 900.00 TiB of disk"]);
@@ -178,7 +221,9 @@ fn a_job_that_is_killed_is_retried_with_fewer_and_then_reported() {
         toy.component("hungry", "[cmake]", &source);
         toy.build("-j4")
     };
-    killed_while("[ ! -e died ]").ok().says(&["lack of memory; retrying with 2"]);
+    killed_while("[ ! -e died ]")
+        .ok()
+        .says(&["lack of memory; retrying with 2"]);
     killed_while("true").fails(&["retrying with 1", "Killed signal", "add swap"]);
 }
 
@@ -190,7 +235,10 @@ fn builds_killed_at_random_moments_end_equal_to_a_clean_one() {
             "add_custom_command(OUTPUT out COMMAND echo {name} > out COMMAND cat ${{CMAKE_SOURCE_DIR}}/data.txt {from} >> out)
             add_custom_target(make ALL DEPENDS out)\ninstall(FILES ${{CMAKE_BINARY_DIR}}/out DESTINATION share RENAME {name})"
         );
-        files(&[("CMakeLists.txt", &cmake("NONE", &body)), ("data.txt", "one\n")])
+        files(&[
+            ("CMakeLists.txt", &cmake("NONE", &body)),
+            ("data.txt", "one\n"),
+        ])
     };
     toy.component("base", "[cmake]", &generated("base", ""));
     toy.series("base", &[("a.patch", &diff("data.txt", "one\n", "two\n"))]);
@@ -204,7 +252,8 @@ fn builds_killed_at_random_moments_end_equal_to_a_clean_one() {
     let modes = ["--sandbox require", "--sandbox off"];
     let clean = toy.clean_sdk("");
     let notes = toy.folder.join("notes");
-    let (mut random, mut killed, mut length) = (fastrand::Rng::with_seed(7), 0, std::time::Duration::ZERO);
+    let (mut random, mut killed, mut length) =
+        (fastrand::Rng::with_seed(7), 0, std::time::Duration::ZERO);
     while killed < 100 {
         // All but the remembered hashes of the compiler, which take longer than the build itself.
         std::fs::rename(toy.cache.join("notes-v1"), &notes).ok();
@@ -218,7 +267,8 @@ fn builds_killed_at_random_moments_end_equal_to_a_clean_one() {
         let began = std::time::Instant::now();
         let mut build = start(toy.build_command(&[], mode));
         let moment = length.mul_f64(random.f64());
-        while (length.is_zero() || began.elapsed() < moment) && build.try_wait().unwrap().is_none() {
+        while (length.is_zero() || began.elapsed() < moment) && build.try_wait().unwrap().is_none()
+        {
             std::thread::sleep(std::time::Duration::from_millis(1));
         }
         if build.try_wait().unwrap().is_none() {

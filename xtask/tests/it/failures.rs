@@ -10,13 +10,23 @@ fn a_failure_shows_the_first_real_error_the_log_and_what_to_try() {
     toy.component(
         "broken",
         "[cmake]",
-        &c_project("message(STATUS \"error: harmless\")\nadd_executable(a main.c)", main),
+        &c_project(
+            "message(STATUS \"error: harmless\")\nadd_executable(a main.c)",
+            main,
+        ),
     );
     let log = toy.cache.join("logs-v1/broken.log");
-    let run =
-        toy.build("").fails(&["broken: compile failed", "undefined_name", log.to_str().unwrap(), "help: "]);
+    let run = toy.build("").fails(&[
+        "broken: compile failed",
+        "undefined_name",
+        log.to_str().unwrap(),
+        "help: ",
+    ]);
     assert!(!run.stderr.contains("harmless"));
-    assert_eq!((run.actions().as_str(), &run.json()["sdk"]), ("broken:failed", &serde_json::Value::Null));
+    assert_eq!(
+        (run.actions().as_str(), &run.json()["sdk"]),
+        ("broken:failed", &serde_json::Value::Null)
+    );
     assert_eq!(toy.run("log broken").ok().stdout, read(log));
     assert!(!toy.sdk.exists());
 }
@@ -24,20 +34,32 @@ fn a_failure_shows_the_first_real_error_the_log_and_what_to_try() {
 #[test]
 fn keep_going_builds_all_that_does_not_depend_on_a_failure() {
     let toy = Toy::new();
-    toy.component("broken", "[cmake]", &scripted("message(FATAL_ERROR \"no good\")"));
-    toy.component("above", "depends = [\"broken\"]\n[cmake]", &data("above", ""));
+    toy.component(
+        "broken",
+        "[cmake]",
+        &scripted("message(FATAL_ERROR \"no good\")"),
+    );
+    toy.component(
+        "above",
+        "depends = [\"broken\"]\n[cmake]",
+        &data("above", ""),
+    );
     toy.component("top", "depends = [\"above\"]\n[cmake]", &data("top", ""));
     toy.component("apart", "[cmake]", &data("apart", ""));
-    let run = toy.build("--keep-going -j1").fails(&["configure failed", "no good"]);
-    assert_eq!(run.actions(), "above:skipped apart:built broken:failed top:skipped");
+    let run = toy
+        .build("--keep-going -j1")
+        .fails(&["configure failed", "no good"]);
+    assert_eq!(
+        run.actions(),
+        "above:skipped apart:built broken:failed top:skipped"
+    );
     assert_eq!(run.reason("top"), "it needs broken, which failed");
 }
 
 #[test]
 fn progress_is_live_on_a_terminal_and_plain_lines_elsewhere() {
     let toy = Toy::new();
-    let body =
-        "add_custom_target(one ALL true)\nadd_custom_target(two ALL sleep 1)\nadd_dependencies(two one)";
+    let body = "add_custom_target(one ALL true)\nadd_custom_target(two ALL sleep 1)\nadd_dependencies(two one)";
     toy.component("slow", "[cmake]", &scripted(body));
     let plain = toy.run("build --gfx gfx1151").ok().says(&[
         "slow: configure\n",
@@ -45,9 +67,16 @@ fn progress_is_live_on_a_terminal_and_plain_lines_elsewhere() {
         "[1/1] slow: built in",
     ]);
     assert!(!plain.stderr.contains('\x1b'));
-    assert_eq!(plain.stdout, format!("{}\n", toy.root.join("out/sdk-gfx1151").display()));
+    assert_eq!(
+        plain.stdout,
+        format!("{}\n", toy.root.join("out/sdk-gfx1151").display())
+    );
 
-    let in_terminal = ["sh", "-c", "script -qec \"stty cols 100 rows 30; $0 $*\" /dev/null"];
+    let in_terminal = [
+        "sh",
+        "-c",
+        "script -qec \"stty cols 100 rows 30; $0 $*\" /dev/null",
+    ];
     toy.command_under(&in_terminal, "build --gfx gfx1151 --cache other")
         .env("TERM", "xterm")
         .run()
@@ -60,5 +89,6 @@ fn a_failed_link_shows_what_the_linker_said() {
     let toy = Toy::new();
     let body = "add_executable(app main.c)\ntarget_link_libraries(app absent)";
     toy.component("app", "[cmake]", &c_project(body, "int main(void) {}\n"));
-    toy.build("").fails(&["cannot find -labsent", "declared dependencies"]);
+    toy.build("")
+        .fails(&["cannot find -labsent", "declared dependencies"]);
 }

@@ -18,12 +18,20 @@ fn toy_fetching(urls: &[String]) -> Toy {
 
 fn is_cached(toy: &Toy) -> bool {
     let path = toy.cache.join("downloads-v1").join(sha256(&archive()));
-    std::fs::read(path).inspect(|bytes| assert_eq!(*bytes, archive())).is_ok()
+    std::fs::read(path)
+        .inspect(|bytes| assert_eq!(*bytes, archive()))
+        .is_ok()
 }
 
 /// A URL on a port where nothing listens.
 fn dead_url() -> String {
-    format!("http://{}/dead", std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap())
+    format!(
+        "http://{}/dead",
+        std::net::TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+    )
 }
 
 #[test]
@@ -38,12 +46,22 @@ fn a_cut_download_is_appended_to_only_on_a_matching_206() {
     ] {
         let server = Server::start(move |request, stream| {
             let body = archive();
-            let range = |start| format!("Content-Range: bytes {start}-{}/{}\r\n", body.len() - 1, body.len());
+            let range = |start| {
+                format!(
+                    "Content-Range: bytes {start}-{}/{}\r\n",
+                    body.len() - 1,
+                    body.len()
+                )
+            };
             match (request.range_start(), answer) {
                 _ if request.number == 0 => respond_partly(stream, "200 OK", "", &body, CUT),
-                (Some(start), "206") => respond(stream, "206 Partial", &range(start), &body[start..]),
+                (Some(start), "206") => {
+                    respond(stream, "206 Partial", &range(start), &body[start..])
+                }
                 (Some(_), "206 elsewhere") => respond(stream, "206 Partial", &range(7), &body[7..]),
-                (Some(start), "206 of other bytes") => respond(stream, "206 Partial", &range(start), b"junk"),
+                (Some(start), "206 of other bytes") => {
+                    respond(stream, "206 Partial", &range(start), b"junk")
+                }
                 (Some(_), "416") => respond(stream, "416 No", "", b""),
                 _ => respond(stream, "200 OK", "", &body),
             }
@@ -52,7 +70,11 @@ fn a_cut_download_is_appended_to_only_on_a_matching_206() {
         toy.run("fetch").ok();
         assert!(is_cached(&toy));
         assert_eq!(
-            server.requests().iter().map(|it| it.range_start()).collect::<Vec<_>>(),
+            server
+                .requests()
+                .iter()
+                .map(|it| it.range_start())
+                .collect::<Vec<_>>(),
             ranges,
             "{answer}"
         );
@@ -70,8 +92,9 @@ fn a_download_that_never_completes_leaves_nothing_under_the_final_name() {
 
 #[test]
 fn content_encoding_is_not_decoded() {
-    let server =
-        Server::start(|_, stream| respond(stream, "200 OK", "Content-Encoding: gzip\r\n", &archive()));
+    let server = Server::start(|_, stream| {
+        respond(stream, "200 OK", "Content-Encoding: gzip\r\n", &archive())
+    });
     let toy = toy_fetching(&[server.url("a.tar.gz")]);
     toy.run("fetch").ok();
     assert!(is_cached(&toy));
@@ -102,12 +125,17 @@ fn a_busy_server_is_retried_a_few_times() {
     toy_fetching(&[server.url("a")]).run("fetch").ok();
     assert_eq!(server.requests().len(), 3);
 
-    for (status, wait, requests) in
-        [("503 Busy", "0", 4), ("429 Slow down", "86400", 1), ("404 Gone", "0", 1)]
-    {
-        let server =
-            Server::start(move |_, stream| respond(stream, status, &format!("Retry-After: {wait}\r\n"), b""));
-        toy_fetching(&[server.url("a")]).run("fetch").fails(&[&status[..3]]);
+    for (status, wait, requests) in [
+        ("503 Busy", "0", 4),
+        ("429 Slow down", "86400", 1),
+        ("404 Gone", "0", 1),
+    ] {
+        let server = Server::start(move |_, stream| {
+            respond(stream, status, &format!("Retry-After: {wait}\r\n"), b"")
+        });
+        toy_fetching(&[server.url("a")])
+            .run("fetch")
+            .fails(&[&status[..3]]);
         assert_eq!(server.requests().len(), requests, "{status}");
     }
 }
@@ -121,11 +149,15 @@ fn a_failing_url_gets_one_try_when_another_follows_and_more_when_all_fail() {
         })
     };
     let (first, good) = (busy_once(), Server::serving(&archive()));
-    toy_fetching(&[dead_url(), first.url("a"), good.url("a")]).run("fetch").ok();
+    toy_fetching(&[dead_url(), first.url("a"), good.url("a")])
+        .run("fetch")
+        .ok();
     assert_eq!((first.requests().len(), good.requests().len()), (1, 1));
 
     let first = busy_once();
-    toy_fetching(&[first.url("a"), "file:///no/such/file".into()]).run("fetch").ok();
+    toy_fetching(&[first.url("a"), "file:///no/such/file".into()])
+        .run("fetch")
+        .ok();
     assert_eq!(first.requests().len(), 2);
 }
 
@@ -137,14 +169,23 @@ fn a_stalled_server_is_left_for_the_next() {
             std::io::Read::read(stream, &mut [0]).ok();
         });
         let toy = toy_fetching(&[]);
-        toy.pin("data", &archive(), &[stalled.url("a"), toy.host_file(&archive())]);
-        toy.command("fetch").env("QUARRY_HTTP_TIMEOUT", "1").run().ok().says(&["timed out"]);
+        toy.pin(
+            "data",
+            &archive(),
+            &[stalled.url("a"), toy.host_file(&archive())],
+        );
+        toy.command("fetch")
+            .env("QUARRY_HTTP_TIMEOUT", "1")
+            .run()
+            .ok()
+            .says(&["timed out"]);
     }
 }
 
 #[test]
 fn redirects_are_bounded_and_carry_no_credentials_elsewhere() {
-    let looping = Server::start(|_, stream| respond(stream, "302 Found", "Location: /again\r\n", b""));
+    let looping =
+        Server::start(|_, stream| respond(stream, "302 Found", "Location: /again\r\n", b""));
     let other = Server::serving(&archive());
     let location = format!("Location: {}\r\n", other.url("b"));
     let first = Server::start(move |_, stream| respond(stream, "302 Found", &location, b""));
@@ -155,8 +196,13 @@ fn redirects_are_bounded_and_carry_no_credentials_elsewhere() {
     assert!(looping.requests().len() <= 11);
     assert!(first.requests()[0].headers.contains("authorization: basic"));
     let forwarded = &other.requests()[0].headers;
-    assert!(!forwarded.contains("authorization") && !forwarded.contains("hunter2"), "{forwarded}");
-    let kept = [toy.sdk.join("share/quarry/manifest.json")].into_iter().chain(find(&toy.cache, ".log"));
+    assert!(
+        !forwarded.contains("authorization") && !forwarded.contains("hunter2"),
+        "{forwarded}"
+    );
+    let kept = [toy.sdk.join("share/quarry/manifest.json")]
+        .into_iter()
+        .chain(find(&toy.cache, ".log"));
     for text in [run.stdout, run.stderr].into_iter().chain(kept.map(read)) {
         assert!(!text.contains("hunter2"), "{text}");
     }
@@ -168,8 +214,10 @@ fn offline_makes_no_connection_and_lists_all_that_is_missing() {
     let toy = toy_fetching(&[server.url("a")]);
     toy.recipe("second", "depends = [\"data\"]\n[cmake]");
     toy.pin("second", b"other", &[server.url("b")]);
-    toy.build("--offline").fails(&["data 1.0", "second 1.0", "quarry fetch"]);
-    toy.run("fetch --offline").fails(&["data 1.0", "second 1.0"]);
+    toy.build("--offline")
+        .fails(&["data 1.0", "second 1.0", "quarry fetch"]);
+    toy.run("fetch --offline")
+        .fails(&["data 1.0", "second 1.0"]);
     toy.plan();
     assert!(server.requests().is_empty());
 
@@ -190,7 +238,10 @@ fn proxy_settings_are_followed() {
             .ok()
     };
     fetch("");
-    assert_eq!((proxy.requests()[0].target.clone(), origin.requests().len()), (origin.url("a"), 0));
+    assert_eq!(
+        (proxy.requests()[0].target.clone(), origin.requests().len()),
+        (origin.url("a"), 0)
+    );
     fetch("127.0.0.1");
     assert_eq!((proxy.requests().len(), origin.requests().len()), (1, 1));
 }
@@ -205,7 +256,11 @@ fn https_trusts_the_cas_that_the_system_is_given() {
         command
     };
     let new_key = "req -x509 -days 2 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256";
-    openssl(&format!("{new_key} -subj /CN=ca -keyout ca.key -out ca.pem")).run().ok();
+    openssl(&format!(
+        "{new_key} -subj /CN=ca -keyout ca.key -out ca.pem"
+    ))
+    .run()
+    .ok();
     let extensions = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
     openssl(&format!(
         "{new_key} -subj /CN=server -CA ca.pem -CAkey ca.key {extensions} -keyout key.pem -out cert.pem"
@@ -213,14 +268,22 @@ fn https_trusts_the_cas_that_the_system_is_given() {
     .run()
     .ok();
     let mut serve = openssl("s_server -accept 127.0.0.1:0 -WWW -cert cert.pem -key key.pem");
-    let mut server =
-        serve.stdout(std::process::Stdio::piped()).stderr(std::process::Stdio::null()).spawn().unwrap();
+    let mut server = serve
+        .stdout(std::process::Stdio::piped())
+        .stderr(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
     let mut lines = std::io::BufRead::lines(std::io::BufReader::new(server.stdout.take().unwrap()));
-    let address = lines.find_map(|line| line.unwrap().strip_prefix("ACCEPT ").map(str::to_owned)).unwrap();
+    let address = lines
+        .find_map(|line| line.unwrap().strip_prefix("ACCEPT ").map(str::to_owned))
+        .unwrap();
     toy.pin("data", &archive(), &[format!("https://{address}/a.tar.gz")]);
 
     let untrusted = toy.run("fetch");
-    let trusted = toy.command("fetch").env("SSL_CERT_FILE", toy.folder.join("ca.pem")).run();
+    let trusted = toy
+        .command("fetch")
+        .env("SSL_CERT_FILE", toy.folder.join("ca.pem"))
+        .run();
     server.kill().unwrap();
     server.wait().unwrap();
     untrusted.fails(&["certificate", "SSL_CERT_FILE"]);
@@ -247,14 +310,26 @@ fn sources_download_at_the_same_time() {
 fn an_alternative_archive_has_its_own_layout_and_is_named_in_the_key_and_the_manifest() {
     let toy = toy_fetching(&[]);
     let nested = tarball(
-        &data("data", "two\n").into_iter().map(|(path, text)| (format!("sub/dir/{path}"), text)).collect(),
+        &data("data", "two\n")
+            .into_iter()
+            .map(|(path, text)| (format!("sub/dir/{path}"), text))
+            .collect(),
     );
-    let first =
-        format!("version = \"1.0\"\nsha256 = \"{}\"\nurls = [\"{}\"]\n", sha256(&archive()), dead_url());
-    let second = format!("sha256 = \"{}\"\nurls = [\"{}\"]", sha256(&nested), toy.host_file(&nested));
+    let first = format!(
+        "version = \"1.0\"\nsha256 = \"{}\"\nurls = [\"{}\"]\n",
+        sha256(&archive()),
+        dead_url()
+    );
+    let second = format!(
+        "sha256 = \"{}\"\nurls = [\"{}\"]",
+        sha256(&nested),
+        toy.host_file(&nested)
+    );
     toy.pin_text(
         "data",
-        &format!("{first}[[sources.data.alternatives]]\n{second}\nlayout = {{ \"sub/dir\" = \".\" }}"),
+        &format!(
+            "{first}[[sources.data.alternatives]]\n{second}\nlayout = {{ \"sub/dir\" = \".\" }}"
+        ),
     );
     toy.build("").ok();
     assert_eq!(read(toy.sdk.join("share/data.txt")), "two\n");
@@ -290,17 +365,34 @@ fn apt_is_judged_by_the_file_that_arrives() {
     });
     let machine = toy.folder.join("machine");
     for (path, text) in files(&[
-        ("etc/apt/sources.list", &format!("deb {} stable main\n", server.url("debian"))),
+        (
+            "etc/apt/sources.list",
+            &format!("deb {} stable main\n", server.url("debian")),
+        ),
         ("var/lib/dpkg/status", ""),
     ]) {
         write(&machine.join(path), text);
     }
-    let hook = format!("APT::Update::Post-Invoke {{ \"touch {}/hook-ran\"; }};", machine.display());
-    write(&machine.join("apt.conf"), format!("Dir \"{}\";\n{hook}\n", machine.display()));
+    let hook = format!(
+        "APT::Update::Post-Invoke {{ \"touch {}/hook-ran\"; }};",
+        machine.display()
+    );
+    write(
+        &machine.join("apt.conf"),
+        format!("Dir \"{}\";\n{hook}\n", machine.display()),
+    );
 
-    toy.command("fetch").env("APT_CONFIG", machine.join("apt.conf")).run().ok();
+    toy.command("fetch")
+        .env("APT_CONFIG", machine.join("apt.conf"))
+        .run()
+        .ok();
     assert!(is_cached(&toy));
-    assert!(server.requests().iter().any(|request| request.target.contains("absent")));
+    assert!(
+        server
+            .requests()
+            .iter()
+            .any(|request| request.target.contains("absent"))
+    );
     assert!(!machine.join("hook-ran").exists());
 }
 
@@ -318,22 +410,38 @@ def prepare_metadata_for_build_wheel(folder, config_settings=None):
     return 'data-1.0.dist-info'
 "
     );
-    let project = "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n";
-    let package = tarball(&files(&[("pyproject.toml", project), ("backend.py", &backend)]));
+    let project =
+        "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n";
+    let package = tarball(&files(&[
+        ("pyproject.toml", project),
+        ("backend.py", &backend),
+    ]));
     let served = package.clone();
-    let server = Server::start(move |request, stream| match request.target.ends_with(".tar.gz") {
-        true => respond(stream, "200 OK", "", &served),
-        false => {
-            respond(stream, "200 OK", "Content-Type: text/html\r\n", b"<a href='/data-1.0.tar.gz'>data</a>")
-        }
-    });
-    let fetch = || toy.command("fetch --json").env("PIP_INDEX_URL", server.url("simple")).run();
+    let server = Server::start(
+        move |request, stream| match request.target.ends_with(".tar.gz") {
+            true => respond(stream, "200 OK", "", &served),
+            false => respond(
+                stream,
+                "200 OK",
+                "Content-Type: text/html\r\n",
+                b"<a href='/data-1.0.tar.gz'>data</a>",
+            ),
+        },
+    );
+    let fetch = || {
+        toy.command("fetch --json")
+            .env("PIP_INDEX_URL", server.url("simple"))
+            .run()
+    };
 
     toy.pin("data", b"another archive", &["pip:data==1.0".into()]);
     fetch().fails(&["pip:data==1.0", "DO NOT MATCH THE HASHES"]);
     assert!(!ran.exists());
     toy.pin("data", &package, &["pip:data==1.0".into()]);
-    assert_eq!(fetch().ok().json()["sources"][0]["sha256"], sha256(&package));
+    assert_eq!(
+        fetch().ok().json()["sources"][0]["sha256"],
+        sha256(&package)
+    );
     assert!(ran.exists());
     toy.pin("data", &package, &["pip:--pre==1.0".into()]);
     fetch().fails(&["write pip:NAME==VERSION"]);
@@ -344,7 +452,10 @@ fn a_damaged_download_is_fetched_again() {
     let server = Server::serving(&archive());
     let toy = toy_fetching(&[server.url("a")]);
     toy.run("fetch").ok();
-    write(&toy.cache.join("downloads-v1").join(sha256(&archive())), vec![0; archive().len()]);
+    write(
+        &toy.cache.join("downloads-v1").join(sha256(&archive())),
+        vec![0; archive().len()],
+    );
     toy.build("").ok().says(&["damaged"]);
     assert!(is_cached(&toy));
     assert_eq!(server.requests().len(), 2);

@@ -6,8 +6,13 @@ use crate::support::{Runnable, Toy, read, snapshot, write};
 
 const MODES: [&str; 2] = ["--sandbox require", "--sandbox off"];
 /// Runs the command that follows where no further namespace can be made.
-const NO_NAMESPACES: [&str; 5] =
-    ["unshare", "-Ur", "sh", "-c", "echo 0 > /proc/sys/user/max_user_namespaces; exec \"$0\" \"$@\""];
+const NO_NAMESPACES: [&str; 5] = [
+    "unshare",
+    "-Ur",
+    "sh",
+    "-c",
+    "echo 0 > /proc/sys/user/max_user_namespaces; exec \"$0\" \"$@\"",
+];
 
 /// Installs a file that says what the build could find.
 const SURVEY: &str = "find_package(hip QUIET)\nfind_program(HIPCC hipcc)\nfind_library(ROCTX roctx64)\ninclude(CheckIncludeFile)
@@ -31,9 +36,18 @@ fn another_rocm_in_the_environment_changes_nothing() {
         let rocm = toy.folder.join("rocm");
         write_rocm(&rocm);
         let mut build = toy.build_command(&[], mode);
-        build.envs(["ROCM_PATH", "hip_ROOT", "CMAKE_PREFIX_PATH", "DESTDIR"].map(|name| (name, &rocm)));
-        build.env("PATH", format!("{}/bin:/usr/bin:/bin", rocm.display())).env("CPATH", rocm.join("include"));
-        build.env("CFLAGS", "-O0 -g").env("CXXFLAGS", "-bad").env("LDFLAGS", "-bad").run().ok();
+        build.envs(
+            ["ROCM_PATH", "hip_ROOT", "CMAKE_PREFIX_PATH", "DESTDIR"].map(|name| (name, &rocm)),
+        );
+        build
+            .env("PATH", format!("{}/bin:/usr/bin:/bin", rocm.display()))
+            .env("CPATH", rocm.join("include"));
+        build
+            .env("CFLAGS", "-O0 -g")
+            .env("CXXFLAGS", "-bad")
+            .env("LDFLAGS", "-bad")
+            .run()
+            .ok();
         assert_eq!(read(toy.sdk.join("share/found")), NOTHING_FOUND);
         assert_eq!(snapshot(&toy.sdk), toy.clean_sdk(mode));
     }
@@ -46,7 +60,10 @@ fn a_rocm_in_the_systems_folders_is_hidden_or_named() {
     write_rocm(&toy.folder.join("layer"));
     // Laid over /usr in a mount namespace of this test's own.
     let script = "mount -t overlay overlay -o lowerdir=../layer:/usr /usr && exec \"$0\" \"$@\"";
-    let build = |mode| toy.build_command(&["unshare", "-Urm", "sh", "-c", script], mode).run();
+    let build = |mode| {
+        toy.build_command(&["unshare", "-Urm", "sh", "-c", script], mode)
+            .run()
+    };
     build(MODES[0]).ok();
     assert_eq!(read(toy.sdk.join("share/found")), NOTHING_FOUND);
     build(MODES[1]).fails(&[
@@ -61,10 +78,19 @@ fn a_hard_coded_path_is_out_of_reach_or_named() {
     let toy = Toy::new();
     let rocm = toy.folder.join("home/rocm");
     write_rocm(&rocm);
-    let body = format!("include_directories({}/include)\nadd_executable(a main.c)", rocm.display());
-    toy.component("hinted", "[cmake]", &c_project(&body, "#include <hip/hip_runtime.h>\nint main() {}"));
-    toy.build(MODES[0]).fails(&["hip/hip_runtime.h: No such file"]);
-    toy.build(MODES[1]).fails(&["home/rocm/include/hip/hip_runtime.h is outside"]);
+    let body = format!(
+        "include_directories({}/include)\nadd_executable(a main.c)",
+        rocm.display()
+    );
+    toy.component(
+        "hinted",
+        "[cmake]",
+        &c_project(&body, "#include <hip/hip_runtime.h>\nint main() {}"),
+    );
+    toy.build(MODES[0])
+        .fails(&["hip/hip_runtime.h: No such file"]);
+    toy.build(MODES[1])
+        .fails(&["home/rocm/include/hip/hip_runtime.h is outside"]);
 }
 
 #[test]
@@ -81,12 +107,16 @@ fn the_sandbox_has_fixed_paths_and_hides_the_cache_and_the_home_folder() {
     );
     toy.component("curious", "[cmake]", &scripted(&body));
     toy.build(MODES[0]).ok();
-    assert_eq!(read(toy.sdk.join("share/seen")), "[] /quarry/source /quarry/build Read-only;Read-only");
+    assert_eq!(
+        read(toy.sdk.join("share/seen")),
+        "[] /quarry/source /quarry/build Read-only;Read-only"
+    );
 }
 
 #[test]
 fn a_builds_programs_ask_for_huge_pages_where_the_kernel_wants_to_be_asked() {
-    let setting = std::fs::read_to_string("/sys/kernel/mm/transparent_hugepage/enabled").unwrap_or_default();
+    let setting =
+        std::fs::read_to_string("/sys/kernel/mm/transparent_hugepage/enabled").unwrap_or_default();
     // dd copies its own memory map through a large buffer, which is marked `hg` there if it asked.
     // glibc 2.36 fails to ask in about one process in five, with or without Quarry.
     let body = "foreach(try RANGE 30)
@@ -97,7 +127,11 @@ fn a_builds_programs_ask_for_huge_pages_where_the_kernel_wants_to_be_asked() {
         let toy = Toy::new();
         toy.component("large", "[cmake]", &scripted(body));
         toy.build(mode).ok();
-        assert_eq!(read(toy.sdk.join("share/map")).contains(" hg"), setting.contains("[madvise]"), "{mode}");
+        assert_eq!(
+            read(toy.sdk.join("share/map")).contains(" hg"),
+            setting.contains("[madvise]"),
+            "{mode}"
+        );
     }
 }
 
@@ -131,7 +165,8 @@ fn an_undeclared_dependency_is_never_seen_and_the_message_says_why() {
 fn libraries_that_will_not_be_in_the_sdk_are_named() {
     let toy = Toy::new().with_app();
     toy.recipe("app", "build-depends = [\"greet\"]\n[cmake]");
-    toy.build("").fails(&["bin/app: it needs libgreet.so, from `greet`", "`depends`"]);
+    toy.build("")
+        .fails(&["bin/app: it needs libgreet.so, from `greet`", "`depends`"]);
 
     let main = "const char *zlibVersion(void);\nint main() { return !zlibVersion(); }";
     for library in ["libz.so.1", "libz.a"] {
@@ -148,9 +183,14 @@ fn libraries_that_will_not_be_in_the_sdk_are_named() {
 #[test]
 fn without_namespaces_it_says_so_once_and_goes_on_unless_required() {
     let toy = Toy::new().with_app();
-    toy.build_command(&NO_NAMESPACES, MODES[0]).run().fails(&["allows no sandbox", "help: "]);
+    toy.build_command(&NO_NAMESPACES, MODES[0])
+        .run()
+        .fails(&["allows no sandbox", "help: "]);
     let run = toy.build_command(&NO_NAMESPACES, "").run().ok();
     assert_eq!(run.stderr.matches("allows no sandbox").count(), 1);
     assert_eq!(toy.output_of("bin/app"), "hello gfx1151");
-    assert_eq!(toy.plan().reason("greet"), "sandbox changed from false to true");
+    assert_eq!(
+        toy.plan().reason("greet"),
+        "sandbox changed from false to true"
+    );
 }

@@ -7,26 +7,43 @@ use crate::support::{Runnable, Toy, read};
 fn a_mistake_in_a_recipe_gets_file_line_and_a_suggestion() {
     let toy = Toy::new().with_app();
     for (recipe, line, advice) in [
-        ("\ndepend = [\"greet\"]\n[cmake]", 2, "did you mean `depends`"),
+        (
+            "\ndepend = [\"greet\"]\n[cmake]",
+            2,
+            "did you mean `depends`",
+        ),
         ("\n[CMake]", 2, "did you mean `cmake`"),
         ("per_gfx = true\n[cmake]", 1, "did you mean `per-gfx`"),
         ("depends = [\n\"gret\"]\n[cmake]", 2, "did you mean `greet`"),
         ("depends = \"greet\"\n[cmake]", 1, "list in brackets"),
         ("depends = [“greet”]\n[cmake]", 1, "curly quotes"),
         ("per-gfx = \"yes\"\n[cmake]", 1, "true or false"),
-        ("per-gfx = true\n[cmake.defines]\nA = \"{gxf}\"", 3, "did you mean `{gfx}`"),
+        (
+            "per-gfx = true\n[cmake.defines]\nA = \"{gxf}\"",
+            3,
+            "did you mean `{gfx}`",
+        ),
         ("[cmake.defines]\nA = \"{gfx}\"", 2, "per-gfx = true"),
         ("[cmake.defines]\nA = \"{\"", 2, "unmatched brace"),
         ("[cmake]\ndir = \"../x\"", 2, "without `..`"),
         ("\nsource = \"ap\"\n[cmake]", 2, "did you mean `app`"),
-        ("[cmake]\n[unsupported]\ngfx8O3 = \"x\"", 3, "did you mean `gfx803`"),
+        (
+            "[cmake]\n[unsupported]\ngfx8O3 = \"x\"",
+            3,
+            "did you mean `gfx803`",
+        ),
         ("run-paths = [\"/opt/lib\"]\n[cmake]", 1, "$ORIGIN"),
-        ("[files]\n\"bin/a\" = \"absent\"", 2, "folder `app/` beside it"),
+        (
+            "[files]\n\"bin/a\" = \"absent\"",
+            2,
+            "folder `app/` beside it",
+        ),
         ("format = 2\n[cmake]", 1, "upgrade Quarry"),
         ("", 1, "add a line `[cmake]`"),
     ] {
         toy.write("components/app.toml", recipe);
-        toy.run("plan --gfx gfx1151").fails(&[&format!("components/app.toml:{line}\n"), advice]);
+        toy.run("plan --gfx gfx1151")
+            .fails(&[&format!("components/app.toml:{line}\n"), advice]);
     }
 }
 
@@ -42,31 +59,42 @@ fn a_mistake_in_a_manifest_or_the_gpu_table_gets_file_line_and_a_suggestion() {
         ("\"1.0\"", "1.0", 1, "double quotes"),
     ] {
         toy.write("manifests/toy.toml", manifest.replacen(old, new, 1));
-        toy.run("plan --gfx gfx1151").fails(&[&format!("manifests/toy.toml:{line}\n"), advice]);
+        toy.run("plan --gfx gfx1151")
+            .fails(&[&format!("manifests/toy.toml:{line}\n"), advice]);
     }
     toy.write("manifests/toy.toml", manifest);
     toy.write(
         "manifests/gfx.toml",
         "[targets]\ngfx1300 = { elf-id = 0x70 }\n[families]\nnext = [\"gfx130\"]",
     );
-    toy.run("plan --gfx gfx1300").fails(&["manifests/gfx.toml:4", "did you mean `gfx1300`"]);
+    toy.run("plan --gfx gfx1300")
+        .fails(&["manifests/gfx.toml:4", "did you mean `gfx1300`"]);
     toy.write(
         "manifests/gfx.toml",
         "[targets]\ngfx1300 = { elf-id = 0x70 }\n[families]\nnext = [\"gfx1300\"]",
     );
-    assert_eq!(toy.run("plan --json --gfx next").ok().component("app")["targets"][0], "gfx1300");
+    assert_eq!(
+        toy.run("plan --json --gfx next").ok().component("app")["targets"][0],
+        "gfx1300"
+    );
 }
 
 #[test]
 fn files_that_cannot_be_read_as_they_are_name_the_cause() {
     let toy = Toy::new().with_app();
-    let utf16: Vec<u8> = "\u{feff}[cmake]".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = "\u{feff}[cmake]"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     for (bytes, cause) in [
         (utf16, "UTF-16"),
         (b"# caf\xe9\n[cmake]".to_vec(), "not UTF-8"),
         (b"# old\r[cmake]\r".to_vec(), "CR alone"),
         (vec![b'#'; 5 << 20], "over the limit of 4.00 MiB"),
-        (format!("a = {}", "[".repeat(100_000)).into_bytes(), "app.toml:1"),
+        (
+            format!("a = {}", "[".repeat(100_000)).into_bytes(),
+            "app.toml:1",
+        ),
     ] {
         toy.write("components/app.toml", bytes);
         toy.run("plan --gfx gfx1151").fails(&["app.toml", cause]);
@@ -76,7 +104,8 @@ fn files_that_cannot_be_read_as_they_are_name_the_cause() {
     toy.run("plan --gfx gfx1151").fails(&["name it `series`"]);
     std::fs::remove_dir_all(toy.root.join("patches")).unwrap();
     toy.write("patches/App/series", "");
-    toy.run("plan --gfx gfx1151").fails(&["belong to no component", "did you mean `app`"]);
+    toy.run("plan --gfx gfx1151")
+        .fails(&["belong to no component", "did you mean `app`"]);
 }
 
 #[test]
@@ -86,11 +115,14 @@ fn spaces_accents_crlf_a_bom_and_upper_case_hashes_work() {
         let as_windows_saves = |text: &str| format!("\u{feff}{}", text.replace('\n', " \r\n"));
         let manifest = read(toy.root.join("manifests/toy.toml"));
         let shout = |line: &str| {
-            line.strip_prefix("sha256")
-                .map_or(line.to_owned(), |hash| format!("sha256{}", hash.to_uppercase()))
-                + "\n"
+            line.strip_prefix("sha256").map_or(line.to_owned(), |hash| {
+                format!("sha256{}", hash.to_uppercase())
+            }) + "\n"
         };
-        toy.write("manifests/toy.toml", as_windows_saves(&manifest.lines().map(shout).collect::<String>()));
+        toy.write(
+            "manifests/toy.toml",
+            as_windows_saves(&manifest.lines().map(shout).collect::<String>()),
+        );
         toy.write("components/app.toml", as_windows_saves(APP_RECIPE));
         toy.build_command(&[], &format!("--sandbox {sandbox}"))
             .arg("--root")

@@ -18,13 +18,18 @@ fn an_enclosing_repository_and_odd_git_settings_change_nothing() {
     let mut source = data("data", "one\r\n");
     source.push((".gitattributes".into(), "* text eol=lf ident\n".into()));
     toy.component("data", "[cmake]", &source);
-    let patch =
-        "diff --git a/data.txt b/data.txt\n--- a/data.txt\n+++ b/data.txt\n@@ -1 +1,2 @@\n one\r\n+two  \r\n";
+    let patch = "diff --git a/data.txt b/data.txt\n--- a/data.txt\n+++ b/data.txt\n@@ -1 +1,2 @@\n one\r\n+two  \r\n";
     toy.series("data", &[("a.patch", patch)]);
     Command::new("git").arg("init").arg(&toy.folder).run().ok();
     write(&toy.folder.join(".gitattributes"), "* text eol=lf\n");
-    write(&toy.folder.join("home/.gitconfig"), "[core]\nautocrlf = true\n[apply]\nwhitespace = fix\n");
-    toy.build_command(&[], "").env("GIT_DIR", toy.folder.join(".git")).run().ok();
+    write(
+        &toy.folder.join("home/.gitconfig"),
+        "[core]\nautocrlf = true\n[apply]\nwhitespace = fix\n",
+    );
+    toy.build_command(&[], "")
+        .env("GIT_DIR", toy.folder.join(".git"))
+        .run()
+        .ok();
     assert_eq!(installed(&toy), "one\r\ntwo  \r\n");
 }
 
@@ -66,7 +71,8 @@ fn each_bad_line_of_a_series_fails_with_file_and_line() {
         ("b.patch -x", "unknown option `-x`"),
     ] {
         toy.write("patches/data/series", format!("a.patch\n{line}\n"));
-        toy.run("plan --gfx gfx1151").fails(&["patches/data/series:2", complaint]);
+        toy.run("plan --gfx gfx1151")
+            .fails(&["patches/data/series:2", complaint]);
     }
 }
 
@@ -105,7 +111,8 @@ fn a_conflict_and_an_applied_patch_are_told_apart_and_leave_no_half_patched_tree
 fn offsets_are_allowed_and_fuzz_is_not() {
     let toy = Toy::new();
     toy.component("data", "[cmake]", &data("data", "0\n0\n0\na\nb\nc\n0\n"));
-    let patch = |last| format!("--- a/data.txt\n+++ b/data.txt\n@@ -2,3 +2,3 @@\n a\n-b\n+B\n {last}\n");
+    let patch =
+        |last| format!("--- a/data.txt\n+++ b/data.txt\n@@ -2,3 +2,3 @@\n a\n-b\n+B\n {last}\n");
     toy.series("data", &[("a.patch", &patch("C"))]);
     toy.build("").fails(&["does not apply"]);
     toy.series("data", &[("a.patch", &patch("c"))]);
@@ -116,14 +123,20 @@ fn offsets_are_allowed_and_fuzz_is_not() {
 #[test]
 fn guards_pick_patches_and_only_then_enter_the_key() {
     let toy = Toy::new().with_data();
-    toy.series("data", &[("a.patch #+gfx1151 #+gfx103X-all", &change("one", "two"))]);
+    toy.series(
+        "data",
+        &[("a.patch #+gfx1151 #+gfx103X-all", &change("one", "two"))],
+    );
     for (targets, action, text) in [
         ("gfx1100", "built", "one\n"),
         ("gfx906", "cached", "one\n"),
         ("gfx1036", "built", "two\n"),
         ("gfx906,gfx1151", "cached", "two\n"),
     ] {
-        assert_eq!(toy.build(&format!("--gfx {targets}")).ok().actions(), format!("data:{action}"));
+        assert_eq!(
+            toy.build(&format!("--gfx {targets}")).ok().actions(),
+            format!("data:{action}")
+        );
         assert_eq!(installed(&toy), text, "{targets}");
     }
 }
@@ -131,19 +144,31 @@ fn guards_pick_patches_and_only_then_enter_the_key() {
 #[test]
 fn an_exclusive_patch_refuses_a_mixed_selection() {
     let toy = Toy::new().with_data();
-    toy.series("data", &[("a.patch #+gfx1151 #exclusive", &change("one", "two"))]);
-    toy.run("plan --gfx gfx1151,gfx906").fails(&["a.patch", "exclusive", "gfx906", "series:1"]);
+    toy.series(
+        "data",
+        &[("a.patch #+gfx1151 #exclusive", &change("one", "two"))],
+    );
+    toy.run("plan --gfx gfx1151,gfx906")
+        .fails(&["a.patch", "exclusive", "gfx906", "series:1"]);
     assert_eq!(toy.plan().component("data")["patches"][0], "a.patch");
 }
 
 #[test]
 fn patches_of_two_targets_that_conflict_are_reported_before_anything_compiles() {
     let toy = Toy::new().with_app();
-    toy.component("data", "depends = [\"app\"]\n[cmake]", &data("data", "one\n"));
+    toy.component(
+        "data",
+        "depends = [\"app\"]\n[cmake]",
+        &data("data", "one\n"),
+    );
     toy.series(
         "data",
-        &[("a.patch #+gfx1151", &change("one", "a")), ("b.patch #+gfx906", &change("one", "b"))],
+        &[
+            ("a.patch #+gfx1151", &change("one", "a")),
+            ("b.patch #+gfx906", &change("one", "b")),
+        ],
     );
-    toy.build("--gfx gfx906,gfx1151").fails(&["b.patch", "a.patch (for gfx1151)"]);
+    toy.build("--gfx gfx906,gfx1151")
+        .fails(&["b.patch", "a.patch (for gfx1151)"]);
     assert!(find(&toy.cache, "CMakeCache.txt").is_empty());
 }

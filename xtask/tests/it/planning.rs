@@ -19,23 +19,36 @@ fn a_plan_is_in_dependency_order_in_each_form() {
     toy.set_default(&["app"]);
     assert_eq!(names(&toy.plan())[2], "app");
     assert_eq!(toy.plan().actions(), "app:build data:build greet:build");
-    toy.run("plan --gfx gfx1151")
-        .ok()
-        .prints(&["COMPONENT", "greet      1.0      build   0        not built before"]);
-    toy.run("plan --gfx gfx1151 --dot")
-        .ok()
-        .prints(&["\"app\" -> \"greet\";", "\"app\" -> \"data\" [style=dashed];"]);
-    assert_eq!(names(&toy.run("plan --json --gfx gfx1151 greet")), ["greet"]);
-    assert_eq!(names(&toy.run("plan --json --gfx gfx1151 greet --set default")).len(), 3);
+    toy.run("plan --gfx gfx1151").ok().prints(&[
+        "COMPONENT",
+        "greet      1.0      build   0        not built before",
+    ]);
+    toy.run("plan --gfx gfx1151 --dot").ok().prints(&[
+        "\"app\" -> \"greet\";",
+        "\"app\" -> \"data\" [style=dashed];",
+    ]);
+    assert_eq!(
+        names(&toy.run("plan --json --gfx gfx1151 greet")),
+        ["greet"]
+    );
+    assert_eq!(
+        names(&toy.run("plan --json --gfx gfx1151 greet --set default")).len(),
+        3
+    );
 }
 
 #[test]
 fn a_cycle_is_shown_whole() {
     let toy = Toy::new();
     for (name, dependency) in [("a", "b"), ("b", "c"), ("c", "d"), ("d", "b")] {
-        toy.component(name, &format!("\ndepends = [\"{dependency}\"]\n[cmake]"), &data(name, ""));
+        toy.component(
+            name,
+            &format!("\ndepends = [\"{dependency}\"]\n[cmake]"),
+            &data(name, ""),
+        );
     }
-    toy.run("plan --gfx gfx1151").fails(&["b -> c -> d -> b", "components/b.toml:2"]);
+    toy.run("plan --gfx gfx1151")
+        .fails(&["b -> c -> d -> b", "components/b.toml:2"]);
     toy.recipe("d", "build-depends = [\"d\"]\n[cmake]");
     toy.run("plan --gfx gfx1151").fails(&["d -> d"]);
 }
@@ -43,8 +56,12 @@ fn a_cycle_is_shown_whole() {
 #[test]
 fn every_spelling_of_a_target_list_has_one_key() {
     let toy = Toy::new().with_app();
-    toy.build("--gfx gfx1200,gfx1201,gfx90a:sramecc+:xnack-").ok();
-    assert_eq!(toy.output_of("bin/app"), "hello gfx1200,gfx1201,gfx90a:sramecc+:xnack-");
+    toy.build("--gfx gfx1200,gfx1201,gfx90a:sramecc+:xnack-")
+        .ok();
+    assert_eq!(
+        toy.output_of("bin/app"),
+        "hello gfx1200,gfx1201,gfx90a:sramecc+:xnack-"
+    );
     for list in [
         "'GFX90A:XNACK-:sramecc+;gfx1201;gfx1200;gfx1201'",
         "' gfx1201 gfx90a:xnack-:sramecc+ , gfx1200,'",
@@ -73,7 +90,9 @@ fn a_wrong_call_exits_with_2_and_advice() {
         ("--gfx gfx1151 --manifest tyo", "did you mean `toy`"),
         ("--gfx gfx1151 -j0", "--jobs"),
     ] {
-        toy.run(&format!("build {arguments}")).exits(2).says(&[advice]);
+        toy.run(&format!("build {arguments}"))
+            .exits(2)
+            .says(&[advice]);
     }
     toy.run("plan --gfx gfx90a:xnack+,gfx90a:xnack-").ok();
 }
@@ -81,14 +100,26 @@ fn a_wrong_call_exits_with_2_and_advice() {
 #[test]
 fn an_unsupported_target_is_skipped_with_its_dependents_and_never_replaced() {
     let toy = Toy::new().with_app().with_data();
-    toy.write("components/greet.toml", "unsupported = { gfx803 = \"it has no dot product\" }\n[cmake]");
+    toy.write(
+        "components/greet.toml",
+        "unsupported = { gfx803 = \"it has no dot product\" }\n[cmake]",
+    );
     let build = toy.build("--gfx gfx803").ok().says(&["skipping app"]);
     assert_eq!(build.actions(), "app:skipped data:built greet:skipped");
-    assert_eq!(build.reason("app"), "it needs greet, which does not support gfx803: it has no dot product");
-    assert_eq!(toy.run("plan --json --gfx gfx803").actions(), "app:skip data:cached greet:skip");
-    toy.build("--gfx gfx803 app").fails(&["cannot build app", "no dot product"]);
+    assert_eq!(
+        build.reason("app"),
+        "it needs greet, which does not support gfx803: it has no dot product"
+    );
+    assert_eq!(
+        toy.run("plan --json --gfx gfx803").actions(),
+        "app:skip data:cached greet:skip"
+    );
+    toy.build("--gfx gfx803 app")
+        .fails(&["cannot build app", "no dot product"]);
 
-    toy.build("--gfx gfx803,gfx906").ok().says(&["app is not built for every target"]);
+    toy.build("--gfx gfx803,gfx906")
+        .ok()
+        .says(&["app is not built for every target"]);
     assert_eq!(toy.output_of("bin/app"), "hello gfx906");
 }
 
@@ -98,23 +129,42 @@ fn options_enter_the_key_and_are_checked() {
     let source = crate::support::projects::scripted(
         "file(WRITE ${CMAKE_BINARY_DIR}/mode ${MODE})\ninstall(FILES ${CMAKE_BINARY_DIR}/mode DESTINATION share)",
     );
-    let option = "[options.mode]\ndescription = \"how\"\ndefault = \"fast\"\nvalues = [\"fast\", \"small\"]";
-    toy.component("data", &format!("[cmake]\ndefines = {{ MODE = \"{{option:mode}}\" }}\n{option}"), &source);
+    let option =
+        "[options.mode]\ndescription = \"how\"\ndefault = \"fast\"\nvalues = [\"fast\", \"small\"]";
+    toy.component(
+        "data",
+        &format!("[cmake]\ndefines = {{ MODE = \"{{option:mode}}\" }}\n{option}"),
+        &source,
+    );
     toy.build("").ok();
     assert!(
-        toy.build("--option data.mode=small").ok().reason("data").contains("mode changed from fast to small")
+        toy.build("--option data.mode=small")
+            .ok()
+            .reason("data")
+            .contains("mode changed from fast to small")
     );
     assert_eq!(read(toy.sdk.join("share/mode")), "small");
-    toy.build("--option data.mode=smal").exits(2).says(&["did you mean `small`"]);
+    toy.build("--option data.mode=smal")
+        .exits(2)
+        .says(&["did you mean `small`"]);
 }
 
 #[test]
 fn the_repositorys_own_root_plans_and_refuses_what_its_compiler_lacks() {
     let toy = Toy::new();
-    let plan =
-        |targets| toy.run(&format!("plan --json --gfx {targets} --root '{}/..'", env!("CARGO_MANIFEST_DIR")));
-    let igpus = plan("gfx115X-igpu").ok().says(&["leaving gfx1153 out of its family"]);
-    assert_eq!(igpus.component("rocrand")["targets"], serde_json::json!(["gfx1150", "gfx1151", "gfx1152"]));
+    let plan = |targets| {
+        toy.run(&format!(
+            "plan --json --gfx {targets} --root '{}/..'",
+            env!("CARGO_MANIFEST_DIR")
+        ))
+    };
+    let igpus = plan("gfx115X-igpu")
+        .ok()
+        .says(&["leaving gfx1153 out of its family"]);
+    assert_eq!(
+        igpus.component("rocrand")["targets"],
+        serde_json::json!(["gfx1150", "gfx1151", "gfx1152"])
+    );
     assert_eq!(igpus.component("clr")["targets"], serde_json::json!([]));
     plan("gfx950").fails(&["llvm 19", "does not know gfx950", "rocrand"]);
 }

@@ -40,7 +40,10 @@ const HEADER: &str = r#"
 #[test]
 fn each_pass_over_each_source_gets_the_header_that_was_read_for_it() {
     let toy = Toy::named("with space");
-    toy.write("components/precompile-hip.toml", include_str!("../../../components/precompile-hip.toml"));
+    toy.write(
+        "components/precompile-hip.toml",
+        include_str!("../../../components/precompile-hip.toml"),
+    );
     toy.write(
         "components/precompile-hip/hook.cmake",
         include_str!("../../../components/precompile-hip/hook.cmake"),
@@ -52,15 +55,29 @@ fn each_pass_over_each_source_gets_the_header_that_was_read_for_it() {
         ("narrow.cpp", "MARK(narrow)\n"),
         ("wide.cpp", "MARK(wide)\n"),
     ]);
-    let recipe = format!("{RECIPE}CMAKE_CXX_COMPILER = {:?}", llvm("clang++").get_program());
+    let recipe = format!(
+        "{RECIPE}CMAKE_CXX_COMPILER = {:?}",
+        llvm("clang++").get_program()
+    );
     toy.component("toy", &recipe, &sources);
-    toy.build("--gfx gfx906:xnack-,gfx906:xnack+,gfx1100,gfx1151 --sandbox off").ok();
+    toy.build("--gfx gfx906:xnack-,gfx906:xnack+,gfx1100,gfx1151 --sandbox off")
+        .ok();
 
     let library = std::fs::read(toy.sdk.join("lib/libtoy.so")).unwrap();
     let library = String::from_utf8_lossy(&library);
     for kind in ["narrow", "wide"] {
-        for pass in ["host", "gfx906:xnack-", "gfx906:xnack+", "gfx1100", "gfx1151"] {
-            assert_eq!(library.matches(&format!("<{kind} {pass}>")).count(), 1, "{kind} {pass}");
+        for pass in [
+            "host",
+            "gfx906:xnack-",
+            "gfx906:xnack+",
+            "gfx1100",
+            "gfx1151",
+        ] {
+            assert_eq!(
+                library.matches(&format!("<{kind} {pass}>")).count(),
+                1,
+                "{kind} {pass}"
+            );
         }
     }
 }

@@ -23,19 +23,35 @@ fn prefixes_in_pc_files_exports_and_links_are_repaired() {
         toy.component(
             "export",
             "[cmake]",
-            &installing("lib/cmake/a/show.cmake", "message(\"@CMAKE_PREFIX_PATH@/lib/libgreet.so\")"),
+            &installing(
+                "lib/cmake/a/show.cmake",
+                "message(\"@CMAKE_PREFIX_PATH@/lib/libgreet.so\")",
+            ),
         );
         let link = "install(DIRECTORY DESTINATION bin)\ninstall(CODE \"file(CREATE_LINK ${CMAKE_PREFIX_PATH}/bin/app \\$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/bin/alias SYMBOLIC)\")";
         toy.component("link", "depends = [\"app\"]\n[cmake]", &scripted(link));
         toy.build(mode).ok();
 
-        let real = |path: &str| std::fs::canonicalize(path.trim().trim_start_matches("-I")).unwrap();
-        let flags =
-            Command::new("pkg-config").arg("--cflags").arg(toy.sdk.join("lib/pkgconfig/a.pc")).run().ok();
+        let real =
+            |path: &str| std::fs::canonicalize(path.trim().trim_start_matches("-I")).unwrap();
+        let flags = Command::new("pkg-config")
+            .arg("--cflags")
+            .arg(toy.sdk.join("lib/pkgconfig/a.pc"))
+            .run()
+            .ok();
         assert_eq!(real(&flags.stdout), toy.sdk.join("include"));
-        let shown = Command::new("cmake").arg("-P").arg(toy.sdk.join("lib/cmake/a/show.cmake")).run().ok();
+        let shown = Command::new("cmake")
+            .arg("-P")
+            .arg(toy.sdk.join("lib/cmake/a/show.cmake"))
+            .run()
+            .ok();
         assert_eq!(real(&shown.stderr), toy.sdk.join("lib/libgreet.so"));
-        assert_eq!(std::fs::read_link(toy.sdk.join("bin/alias")).unwrap().to_str(), Some("app"));
+        assert_eq!(
+            std::fs::read_link(toy.sdk.join("bin/alias"))
+                .unwrap()
+                .to_str(),
+            Some("app")
+        );
         toy.verify().ok();
     }
 }
@@ -44,16 +60,27 @@ fn prefixes_in_pc_files_exports_and_links_are_repaired() {
 fn paths_that_cannot_be_repaired_are_refused_by_name() {
     let toy = Toy::new();
     for (path, text) in [
-        ("bin/tool", "#!/bin/sh\nexec @CMAKE_INSTALL_PREFIX@/bin/real"),
+        (
+            "bin/tool",
+            "#!/bin/sh\nexec @CMAKE_INSTALL_PREFIX@/bin/real",
+        ),
         ("lib/pkgconfig/a.pc", "\nCflags: -I@CMAKE_SOURCE_DIR@"),
-        ("lib/cmake/a.cmake", "function(f)\nset(x @CMAKE_INSTALL_PREFIX@/lib)\nendfunction()"),
+        (
+            "lib/cmake/a.cmake",
+            "function(f)\nset(x @CMAKE_INSTALL_PREFIX@/lib)\nendfunction()",
+        ),
     ] {
         toy.component("leaky", "[cmake]", &installing(path, text));
         toy.build("").fails(&[&format!("{path}:2")]);
     }
     toy.component("leaky", "[cmake]", &installing("/etc/toy/a.conf", ""));
-    toy.build("").fails(&["outside the install prefix", "/etc/toy/a.conf"]);
-    toy.component("leaky", "[cmake]", &installing("bin/tool", "#!/bin/sh\necho $ROOT/quarry/prefix"));
+    toy.build("")
+        .fails(&["outside the install prefix", "/etc/toy/a.conf"]);
+    toy.component(
+        "leaky",
+        "[cmake]",
+        &installing("bin/tool", "#!/bin/sh\necho $ROOT/quarry/prefix"),
+    );
     toy.build("").ok();
     assert!(read(toy.sdk.join("bin/tool")).contains("$ROOT/quarry/prefix"));
 }
@@ -65,17 +92,32 @@ fn run_paths_must_be_relative_reach_their_libraries_and_outrank_the_environment(
         let body = format!(
             "find_package(greet)\nadd_library(deep SHARED main.c)\ntarget_link_libraries(deep greet)\n{properties}\ninstall(TARGETS deep DESTINATION lib/a/b)"
         );
-        let source = c_project(&body, "#include <greet.h>\nconst char *deep(void) { return greet(); }");
-        toy.component("deep", &format!("depends = [\"greet\"]\n{recipe}\n[cmake]"), &source);
+        let source = c_project(
+            &body,
+            "#include <greet.h>\nconst char *deep(void) { return greet(); }",
+        );
+        toy.component(
+            "deep",
+            &format!("depends = [\"greet\"]\n{recipe}\n[cmake]"),
+            &source,
+        );
         toy.build("deep")
     };
     let reach = "run-paths = [\"$ORIGIN/../..\"]";
-    plugin("", "")
-        .fails(&["lib/a/b/libdeep.so: it needs libgreet.so", "add \"$ORIGIN/../..\" to `run-paths`"]);
-    plugin("target_link_options(deep PRIVATE -Wl,-rpath,${CMAKE_BINARY_DIR})", reach)
-        .fails(&["libdeep.so: the run path `/quarry/build`"]);
-    plugin("target_link_options(deep PRIVATE -Wl,--enable-new-dtags)", reach)
-        .fails(&["libdeep.so: it has DT_RUNPATH"]);
+    plugin("", "").fails(&[
+        "lib/a/b/libdeep.so: it needs libgreet.so",
+        "add \"$ORIGIN/../..\" to `run-paths`",
+    ]);
+    plugin(
+        "target_link_options(deep PRIVATE -Wl,-rpath,${CMAKE_BINARY_DIR})",
+        reach,
+    )
+    .fails(&["libdeep.so: the run path `/quarry/build`"]);
+    plugin(
+        "target_link_options(deep PRIVATE -Wl,--enable-new-dtags)",
+        reach,
+    )
+    .fails(&["libdeep.so: it has DT_RUNPATH"]);
     plugin("", reach).ok();
     toy.verify().ok();
 }

@@ -6,12 +6,29 @@ use std::process::Command;
 
 /// The report that `build` names, after a browser has parsed it.
 fn in_browser(toy: &Toy, build: &Run) -> String {
-    let path = build.stderr.lines().find_map(|line| line.strip_prefix("report: ")).unwrap();
+    let path = build
+        .stderr
+        .lines()
+        .find_map(|line| line.strip_prefix("report: "))
+        .unwrap();
     let mut browser = Command::new("chromium");
-    browser.args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]);
-    browser.args(["--disable-background-networking", "--disable-component-update", "--dump-dom"]);
+    browser.args([
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-sync",
+    ]);
+    browser.args([
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--dump-dom",
+    ]);
     browser.args(nix::unistd::geteuid().is_root().then_some("--no-sandbox"));
-    browser.arg(format!("--user-data-dir={}", toy.folder.join("browser").display()));
+    browser.arg(format!(
+        "--user-data-dir={}",
+        toy.folder.join("browser").display()
+    ));
     browser.arg(format!("file://{path}")).run().ok().stdout
 }
 
@@ -47,7 +64,13 @@ fn the_log_gives_the_size_of_each_commands_largest_process() {
         toy.component("hog", "[cmake]", &scripted(hog));
         toy.build(&format!("--sandbox {sandbox}")).ok();
         let log = toy.run("log hog").ok().stdout;
-        let size = |line: &str| line.split_once("largest process had ")?.1.strip_suffix(" MiB")?.parse().ok();
+        let size = |line: &str| {
+            line.split_once("largest process had ")?
+                .1
+                .strip_suffix(" MiB")?
+                .parse()
+                .ok()
+        };
         let sizes: Vec<u32> = log.lines().filter_map(size).collect();
         assert!(matches!(sizes[..], [1..100, 200..220, 1..100]), "{log}");
     }

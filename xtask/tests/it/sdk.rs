@@ -9,7 +9,9 @@ fn the_sdk_holds_runtime_dependencies_and_licences_and_works_anywhere() {
     let mut toy = Toy::new().with_app().with_data();
     toy.recipe(
         "app",
-        &format!("build-depends = [\"data\"]\nlinks = {{ \"bin/alias\" = \"bin/app\" }}\n{APP_RECIPE}"),
+        &format!(
+            "build-depends = [\"data\"]\nlinks = {{ \"bin/alias\" = \"bin/app\" }}\n{APP_RECIPE}"
+        ),
     );
     toy.set_default(&["app"]);
     assert_eq!(toy.build("").ok().json()["sdk"], toy.sdk.to_str().unwrap());
@@ -20,17 +22,28 @@ fn the_sdk_holds_runtime_dependencies_and_licences_and_works_anywhere() {
 
     assert_eq!(toy.output_of("bin/alias"), "hello gfx1151");
     assert!(!toy.sdk.join("share/data.txt").exists());
-    assert_eq!(read(toy.sdk.join("share/licenses/greet/LICENSE")), "greet's licence\n");
+    assert_eq!(
+        read(toy.sdk.join("share/licenses/greet/LICENSE")),
+        "greet's licence\n"
+    );
     assert_eq!(read(toy.sdk.join(".info/version")), "1.0\n");
     let manifest: serde_json::Value =
         serde_json::from_str(&read(toy.sdk.join("share/quarry/manifest.json"))).unwrap();
-    assert!(manifest["requires"]["GLIBC"].as_str().unwrap().starts_with("2."));
+    assert!(
+        manifest["requires"]["GLIBC"]
+            .as_str()
+            .unwrap()
+            .starts_with("2.")
+    );
     let sourced = Command::new("bash")
         .args(["-uc", ". \"$0/env.sh\" && app && echo \"$ROCM_PATH\""])
         .arg(&toy.sdk)
         .run()
         .ok();
-    assert_eq!(sourced.stdout, format!("hello gfx1151\n{}\n", toy.sdk.display()));
+    assert_eq!(
+        sourced.stdout,
+        format!("hello gfx1151\n{}\n", toy.sdk.display())
+    );
 }
 
 #[test]
@@ -39,9 +52,14 @@ fn different_bytes_at_one_path_name_both_components() {
     toy.component("twin", "[cmake]", &data("data", "one\n"));
     toy.build("").ok();
     toy.source("twin", &data("data", "two\n"));
-    toy.build("").fails(&["share/data.txt: from both `data` and `twin`"]);
-    toy.source("twin", &scripted("install(FILES CMakeLists.txt DESTINATION share/data.txt)"));
-    toy.build("").fails(&["share/data.txt: from both `data` and `twin`"]);
+    toy.build("")
+        .fails(&["share/data.txt: from both `data` and `twin`"]);
+    toy.source(
+        "twin",
+        &scripted("install(FILES CMakeLists.txt DESTINATION share/data.txt)"),
+    );
+    toy.build("")
+        .fails(&["share/data.txt: from both `data` and `twin`"]);
 }
 
 #[test]
@@ -59,7 +77,8 @@ fn a_folder_with_the_users_own_files_is_refused_and_left_alone() {
     refused();
     toy.build("").ok();
     for out in [".", "..", "manifests/toy.toml", "/"] {
-        toy.run(&format!("build --gfx gfx1151 --out {out}")).exits(1);
+        toy.run(&format!("build --gfx gfx1151 --out {out}"))
+            .exits(1);
     }
     assert!(toy.root.join("manifests/toy.toml").is_file());
 }
@@ -78,33 +97,57 @@ fn two_cold_builds_give_the_same_bytes() {
     for sandbox in ["--sandbox require", "--sandbox off"] {
         let toy = Toy::new().with_app();
         let main = "#include <stdio.h>\nint main() { puts(__FILE__ __DATE__ __TIME__); }\n";
-        let source =
-            crate::support::projects::c_project("add_executable(dated main.c)\ninstall(TARGETS dated)", main);
-        toy.component("dated", "[cmake]\ndefines = { CMAKE_BUILD_TYPE = \"Debug\" }", &source);
+        let source = crate::support::projects::c_project(
+            "add_executable(dated main.c)\ninstall(TARGETS dated)",
+            main,
+        );
+        toy.component(
+            "dated",
+            "[cmake]\ndefines = { CMAKE_BUILD_TYPE = \"Debug\" }",
+            &source,
+        );
         let mut other = toy.build_command(
             &["sh", "-c", "umask 077; exec \"$0\" \"$@\""],
             &format!("{sandbox} -j1 dated app"),
         );
-        other.env("TZ", "Asia/Tokyo").env("LC_ALL", "POSIX").env("USER", "other").run().ok();
-        assert_eq!(snapshot(&toy.sdk), toy.clean_sdk(&format!("{sandbox} -j4")), "{sandbox}");
+        other
+            .env("TZ", "Asia/Tokyo")
+            .env("LC_ALL", "POSIX")
+            .env("USER", "other")
+            .run()
+            .ok();
+        assert_eq!(
+            snapshot(&toy.sdk),
+            toy.clean_sdk(&format!("{sandbox} -j4")),
+            "{sandbox}"
+        );
     }
 }
 
 #[test]
 fn check_lists_the_files_that_differ_in_a_second_build() {
     let toy = Toy::new().with_data();
-    let body = "file(READ /proc/sys/kernel/random/uuid id)\nfile(WRITE ${CMAKE_BINARY_DIR}/id ${id})
+    let body =
+        "file(READ /proc/sys/kernel/random/uuid id)\nfile(WRITE ${CMAKE_BINARY_DIR}/id ${id})
         install(FILES ${CMAKE_BINARY_DIR}/id CMakeLists.txt DESTINATION share)";
     toy.component("random", "[cmake]", &scripted(body));
-    toy.build("--check data").ok().says(&["data: the second build is identical"]);
+    toy.build("--check data")
+        .ok()
+        .says(&["data: the second build is identical"]);
     let run = toy.build("--check").fails(&["random: share/id"]);
-    assert_eq!(run.json()["differences"], serde_json::json!({ "random": ["share/id"] }));
+    assert_eq!(
+        run.json()["differences"],
+        serde_json::json!({ "random": ["share/id"] })
+    );
 }
 
 #[test]
 fn build_only_files_reach_dependents_and_not_the_sdk() {
     let toy = Toy::new().with_app();
-    toy.write("components/greet.toml", "build-only = [\"include\", \"lib/cmake/*\"]\n[cmake]");
+    toy.write(
+        "components/greet.toml",
+        "build-only = [\"include\", \"lib/cmake/*\"]\n[cmake]",
+    );
     toy.build("").ok();
     assert_eq!(toy.output_of("bin/app"), "hello gfx1151");
     assert!(!toy.sdk.join("include").exists() && !toy.sdk.join("lib/cmake").exists());

@@ -3,8 +3,7 @@
 use crate::support::projects::scripted;
 use crate::support::{Toy, files, read};
 
-const MAIN: &str =
-    "#include <greet.h>\n#include <stdio.h>\nint main(void) { printf(\"%s %s\", greet(), WORD); }\n";
+const MAIN: &str = "#include <greet.h>\n#include <stdio.h>\nint main(void) { printf(\"%s %s\", greet(), WORD); }\n";
 
 #[test]
 fn meson_and_autotools_projects_see_their_dependencies_and_relocate() {
@@ -16,11 +15,18 @@ fn meson_and_autotools_projects_see_their_dependencies_and_relocate() {
             ("meson_options.txt", "option('word', type: 'string')"),
             ("main.c", MAIN),
         ]);
-        toy.component("m", "depends = [\"greet\"]\n[meson]\noptions = { word = \"meson\" }", &source);
+        toy.component(
+            "m",
+            "depends = [\"greet\"]\n[meson]\noptions = { word = \"meson\" }",
+            &source,
+        );
         let configure = "AC_INIT([a], [1])\nAM_INIT_AUTOMAKE([foreign])\nAC_PROG_CC\nAC_DEFINE_UNQUOTED([WORD], [\"$with_word\"])\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n";
         let source = files(&[
             ("configure.ac", configure),
-            ("Makefile.am", "bin_PROGRAMS = a\na_SOURCES = main.c\na_LDADD = -lgreet\n"),
+            (
+                "Makefile.am",
+                "bin_PROGRAMS = a\na_SOURCES = main.c\na_LDADD = -lgreet\n",
+            ),
             ("main.c", MAIN),
         ]);
         toy.component(
@@ -43,7 +49,10 @@ fn a_defines_text_reaches_cmake_unchanged() {
     let recipe = "[cmake.defines]\nA = \"'a' $(b) ${C} {{d}} 'e'\"\nB = [\"x\", \"y \"]";
     toy.component("echo", recipe, &crate::support::projects::scripted(body));
     toy.build("").ok();
-    assert_eq!(crate::support::read(toy.sdk.join("share/out")), "['a' $(b) ${C} {d} 'e'][x;y ]");
+    assert_eq!(
+        crate::support::read(toy.sdk.join("share/out")),
+        "['a' $(b) ${C} {d} 'e'][x;y ]"
+    );
 }
 
 #[test]
@@ -68,11 +77,21 @@ fn every_cmake_recipe_takes_a_build_type() {
     toy.component("typed", "[cmake]", &scripted(body));
     for (option, actions, expected) in [
         ("", "typed:built", "Release"),
-        ("--option typed.build-type=RelWithDebInfo", "typed:built", "RelWithDebInfo"),
-        ("--option typed.build-type=Release", "typed:cached", "Release"),
+        (
+            "--option typed.build-type=RelWithDebInfo",
+            "typed:built",
+            "RelWithDebInfo",
+        ),
+        (
+            "--option typed.build-type=Release",
+            "typed:cached",
+            "Release",
+        ),
     ] {
         assert_eq!(toy.build(option).ok().actions(), actions);
         assert_eq!(read(toy.sdk.join("type")), expected);
     }
-    toy.build("--option typed.build-type=debug").exits(2).says(&["Debug"]);
+    toy.build("--option typed.build-type=debug")
+        .exits(2)
+        .says(&["Debug"]);
 }

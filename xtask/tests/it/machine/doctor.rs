@@ -10,9 +10,16 @@ use std::process::Command;
 /// The findings on one topic, as `status: message -> fix`.
 fn on(run: &Run, topic: &str) -> String {
     let all = run.json();
-    let findings = all["findings"].as_array().unwrap().iter().filter(|it| it["topic"] == topic);
+    let findings = all["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|it| it["topic"] == topic);
     let text = |it: &serde_json::Value| {
-        assert!(it["status"] == "ok" || it["fix"].is_string(), "{it} has no fix");
+        assert!(
+            it["status"] == "ok" || it["fix"].is_string(),
+            "{it} has no fix"
+        );
         let [status, message, fix] =
             ["status", "message", "fix"].map(|key| it[key].as_str().unwrap_or_default());
         format!("{status}: {message} -> {fix}\n")
@@ -23,21 +30,38 @@ fn on(run: &Run, topic: &str) -> String {
 #[track_caller]
 fn finds(run: &Run, topic: &str, parts: &[&str]) {
     let text = on(run, topic);
-    parts.iter().for_each(|part| assert!(text.contains(part), "`{part}` is not in:\n{text}"));
+    parts
+        .iter()
+        .for_each(|part| assert!(text.contains(part), "`{part}` is not in:\n{text}"));
 }
 
 #[test]
 fn a_healthy_machine_passes() {
     let machine = Machine::with_gpus(&[110003, 110000]);
-    let run = machine.toy.command("doctor --json --sysroot").arg(&machine.sysroot).run().ok();
-    assert_eq!(column(&run.json()["gpus"], "target"), ["gfx1103", "gfx1100"]);
-    finds(&run, "gpu", &["ok: node 1: gfx1103 (RDNA 3, Phoenix)", "--gfx gfx1100"]);
+    let run = machine
+        .toy
+        .command("doctor --json --sysroot")
+        .arg(&machine.sysroot)
+        .run()
+        .ok();
+    assert_eq!(
+        column(&run.json()["gpus"], "target"),
+        ["gfx1103", "gfx1100"]
+    );
+    finds(
+        &run,
+        "gpu",
+        &["ok: node 1: gfx1103 (RDNA 3, Phoenix)", "--gfx gfx1100"],
+    );
     finds(&run, "access", &["ok: /dev/kfd", "ok: /dev/dri/renderD129"]);
     finds(&run, "tools", &["cmake ", "ninja 1."]);
     for topic in ["disk", "memory", "sandbox", "other-rocm"] {
         assert_eq!(on(&run, topic).matches(" -> ").count(), 1, "{topic}");
     }
-    machine.run("doctor --sysroot absent").exits(2).says(&["absent is not a folder"]);
+    machine
+        .run("doctor --sysroot absent")
+        .exits(2)
+        .says(&["absent is not a folder"]);
 }
 
 #[test]
@@ -49,8 +73,14 @@ fn no_access_to_kfd_names_the_group_to_join() {
     // Root opens anything, so root tests as nobody. Anyone else owns the file, and is kept out by its mode.
     if is_root {
         program = machine.toy.folder.join("quarry");
-        fs::hard_link(QUARRY, &program).or_else(|_| fs::copy(QUARRY, &program).map(drop)).unwrap();
-        Command::new("chmod").args(["-R", "a+rwX"]).args([&machine.sysroot, &machine.toy.root]).run().ok();
+        fs::hard_link(QUARRY, &program)
+            .or_else(|_| fs::copy(QUARRY, &program).map(drop))
+            .unwrap();
+        Command::new("chmod")
+            .args(["-R", "a+rwX"])
+            .args([&machine.sysroot, &machine.toy.root])
+            .run()
+            .ok();
         for folder in machine.toy.folder.ancestors().take(2) {
             fs::set_permissions(folder, Permissions::from_mode(0o777)).unwrap();
         }
@@ -68,13 +98,24 @@ fn no_access_to_kfd_names_the_group_to_join() {
         if is_root {
             command.uid(65534).gid(65534);
         }
-        command.env_clear().current_dir(&machine.toy.root).run().fails(&["no access to /dev/kfd"])
+        command
+            .env_clear()
+            .current_dir(&machine.toy.root)
+            .run()
+            .fails(&["no access to /dev/kfd"])
     };
-    machine.write("etc/group", &format!("render:x:99999:\nvideo:x:{gid}:someone\n"));
+    machine.write(
+        "etc/group",
+        &format!("render:x:99999:\nvideo:x:{gid}:someone\n"),
+    );
     finds(
         &doctor(),
         "access",
-        &["problem: no access to /dev/kfd", "sudo usermod -aG video $USER", "ok: /dev/dri"],
+        &[
+            "problem: no access to /dev/kfd",
+            "sudo usermod -aG video $USER",
+            "ok: /dev/dri",
+        ],
     );
     machine.write(".dockerenv", "");
     finds(&doctor(), "access", &[&format!("--group-add {gid}")]);
@@ -85,37 +126,74 @@ fn wsl2_compiles_but_cannot_reach_the_gpu() {
     let machine = Machine::with_gpus(&[]);
     assert_eq!(on(&machine.run("doctor --json").ok(), "wsl"), "");
     machine.write("dev/dxg", "");
-    finds(&machine.run("doctor --json").ok(), "wsl", &["WSL2", "can compile here but cannot reach the GPU"]);
+    finds(
+        &machine.run("doctor --json").ok(),
+        "wsl",
+        &["WSL2", "can compile here but cannot reach the GPU"],
+    );
 }
 
 #[test]
 fn a_container_needs_the_devices_passed_in() {
     let machine = Machine::with_gpus(&[90402]);
     fs::remove_dir_all(machine.sysroot.join("dev")).unwrap();
-    finds(&machine.run("doctor --json").exits(1), "access", &["/dev/kfd is missing", "modprobe amdgpu"]);
+    finds(
+        &machine.run("doctor --json").exits(1),
+        "access",
+        &["/dev/kfd is missing", "modprobe amdgpu"],
+    );
     machine.write("run/.containerenv", "");
-    finds(&machine.run("doctor --json").exits(1), "access", &["renderD128 is missing", "--device /dev/kfd"]);
+    finds(
+        &machine.run("doctor --json").exits(1),
+        "access",
+        &["renderD128 is missing", "--device /dev/kfd"],
+    );
 }
 
 #[test]
 fn a_card_without_its_driver_is_noticed() {
     let machine = Machine::with_gpus(&[]);
-    finds(&machine.run("doctor --json").ok(), "gpu", &["no AMD GPU was found"]);
+    finds(
+        &machine.run("doctor --json").ok(),
+        "gpu",
+        &["no AMD GPU was found"],
+    );
     machine.write("sys/bus/pci/devices/0000:03:00.0/vendor", "0x1002\n");
     machine.write("sys/bus/pci/devices/0000:03:00.0/class", "0x030000\n");
-    finds(&machine.run("doctor --json").ok(), "gpu", &["on the PCI bus", "modprobe"]);
+    finds(
+        &machine.run("doctor --json").ok(),
+        "gpu",
+        &["on the PCI bus", "modprobe"],
+    );
 }
 
 #[test]
 fn overrides_are_judged() {
     let machine = Machine::with_gpus(&[100301]);
-    let with = |value: &str| machine.command("doctor --json").env("HSA_OVERRIDE_GFX_VERSION", value).run();
+    let with = |value: &str| {
+        machine
+            .command("doctor --json")
+            .env("HSA_OVERRIDE_GFX_VERSION", value)
+            .run()
+    };
     finds(&with("10.3.1").ok(), "override", &["ok: "]);
-    finds(&with("10.3.0").ok(), "override", &["warning: ", "take gfx1031 (node 1) for gfx1030"]);
-    finds(&with("11.0.0").exits(1), "override", &["instructions differ"]);
+    finds(
+        &with("10.3.0").ok(),
+        "override",
+        &["warning: ", "take gfx1031 (node 1) for gfx1030"],
+    );
+    finds(
+        &with("11.0.0").exits(1),
+        "override",
+        &["instructions differ"],
+    );
     finds(&with("gfx90a").exits(1), "override", &["invalid", "9.0.10"]);
     for invalid in ["", "10.3", "10.3.0.0", "9.0.a", "64.0.0"] {
-        finds(&with(invalid).exits(1), "override", &["the runtime will not start"]);
+        finds(
+            &with(invalid).exits(1),
+            "override",
+            &["the runtime will not start"],
+        );
     }
 }
 
@@ -130,13 +208,20 @@ fn another_rocm_is_reported_but_an_sdk_is_not() {
     write(&sdk.join("share/quarry/manifest.json"), "{}");
     let with = |root: &std::path::Path| {
         let mut command = machine.command("doctor --json");
-        command.env("PATH", format!("{}/bin:/usr/bin:/bin", root.display())).env("ROCM_PATH", root);
+        command
+            .env("PATH", format!("{}/bin:/usr/bin:/bin", root.display()))
+            .env("ROCM_PATH", root);
         command.env("LD_LIBRARY_PATH", root.join("lib")).run().ok()
     };
     finds(
         &with(&old),
         "other-rocm",
-        &["unset ROCM_PATH", ": PATH leads to", "LD_LIBRARY_PATH leads to", "ROCm is at"],
+        &[
+            "unset ROCM_PATH",
+            ": PATH leads to",
+            "LD_LIBRARY_PATH leads to",
+            "ROCm is at",
+        ],
     );
     assert!(!on(&with(sdk), "other-rocm").contains("PATH"));
 }
@@ -145,13 +230,22 @@ fn another_rocm_is_reported_but_an_sdk_is_not() {
 fn an_old_compiler_on_path_is_named() {
     let machine = Machine::with_gpus(&[]);
     let bin = machine.toy.folder.join("bin");
-    write(&bin.join("clang"), "#!/bin/sh\necho 'Debian clang version 14.0.6'\n");
+    write(
+        &bin.join("clang"),
+        "#!/bin/sh\necho 'Debian clang version 14.0.6'\n",
+    );
     let mut command = machine.command("doctor --json --gfx MI300X,gfx90a");
-    let run = command.env("PATH", format!("{}:/usr/bin:/bin", bin.display())).run().ok();
+    let run = command
+        .env("PATH", format!("{}:/usr/bin:/bin", bin.display()))
+        .run()
+        .ok();
     finds(
         &run,
         "compiler",
-        &["bin/clang is LLVM 14, to which 'gfx942' is not a recognized processor", "LLVM 17"],
+        &[
+            "bin/clang is LLVM 14, to which 'gfx942' is not a recognized processor",
+            "LLVM 17",
+        ],
     );
     assert!(!on(&run, "compiler").contains("gfx90a"));
 }
@@ -159,13 +253,14 @@ fn an_old_compiler_on_path_is_named() {
 #[test]
 fn what_a_build_would_lack_is_reported() {
     let machine = Machine::with_gpus(&[]);
-    let recipe =
-        "resources = { disk = \"900TiB\", link-memory = \"900TiB\" }\n[needs]\nno-such-tool = {}\n[cmake]\n";
+    let recipe = "resources = { disk = \"900TiB\", link-memory = \"900TiB\" }\n[needs]\nno-such-tool = {}\n[cmake]\n";
     machine.toy.recipe("data", recipe);
     let run = machine.run("doctor --json").exits(1);
     finds(&run, "tools", &["problem: ", "no-such-tool", "sudo "]);
     finds(&run, "disk", &["warning: ", "cache gc"]);
     finds(&run, "memory", &["warning: ", "900.00 TiB"]);
-    let run = machine.run("doctor --json --cache /dev/null/cache").exits(1);
+    let run = machine
+        .run("doctor --json --cache /dev/null/cache")
+        .exits(1);
     finds(&run, "disk", &["problem: ", "--cache DIR"]);
 }

@@ -6,7 +6,10 @@ use std::process::Command;
 
 impl Machine {
     fn run_tool(&self, mut tool: Command, line: &str) -> crate::support::Run {
-        tool.args(line.split_whitespace()).current_dir(&self.toy.root).run().ok()
+        tool.args(line.split_whitespace())
+            .current_dir(&self.toy.root)
+            .run()
+            .ok()
     }
 
     /// Compiles a HIP kernel, which needs no ROCm so long as it calls nothing.
@@ -18,13 +21,17 @@ impl Machine {
             __attribute__((global)) void {name}() {{}}"
         );
         self.toy.write("kernel.hip", source);
-        let line =
-            format!("-nogpuinc -nogpulib -fPIC -c kernel.hip --offload-arch={targets} -o {output} {flags}");
+        let line = format!(
+            "-nogpuinc -nogpulib -fPIC -c kernel.hip --offload-arch={targets} -o {output} {flags}"
+        );
         self.run_tool(llvm("clang"), &line);
     }
 
     fn targets_in(&self, file: &str) -> Vec<String> {
-        column(&self.run(&format!("inspect --json {file}")).ok().json()["code-objects"], "target")
+        column(
+            &self.run(&format!("inspect --json {file}")).ok().json()["code-objects"],
+            "target",
+        )
     }
 }
 
@@ -33,30 +40,68 @@ fn no_binary_for_gpu_is_explained() {
     let machine = Machine::with_gpus(&[100301]);
     machine.hip("kernel.o", "gfx1030,gfx906", "");
     machine.run_tool(llvm("clang"), "-shared kernel.o -o libkernel.so");
-    machine.run("inspect libkernel.so").fails(&["gfx1031 cannot load libkernel.so"]).prints(&[
-        "hipErrorNoBinaryForGpu",
-        "no code for gfx1031, only for gfx1030, gfx906",
-        "--offload-arch=gfx1031",
-        "HSA_OVERRIDE_GFX_VERSION=10.3.0",
-    ]);
+    machine
+        .run("inspect libkernel.so")
+        .fails(&["gfx1031 cannot load libkernel.so"])
+        .prints(&[
+            "hipErrorNoBinaryForGpu",
+            "no code for gfx1031, only for gfx1030, gfx906",
+            "--offload-arch=gfx1031",
+            "HSA_OVERRIDE_GFX_VERSION=10.3.0",
+        ]);
     let mut overridden = machine.command("inspect libkernel.so");
-    overridden.env("HSA_OVERRIDE_GFX_VERSION", "10.3.0").run().ok().prints(&["gfx1030 can load it"]);
-    machine.run("inspect libkernel.so --gfx 'Radeon VII'").ok().prints(&["gfx906 can load it"]);
-    assert!(!machine.run("inspect libkernel.so --gfx gfx1100").exits(1).stdout.contains("OVERRIDE"));
+    overridden
+        .env("HSA_OVERRIDE_GFX_VERSION", "10.3.0")
+        .run()
+        .ok()
+        .prints(&["gfx1030 can load it"]);
+    machine
+        .run("inspect libkernel.so --gfx 'Radeon VII'")
+        .ok()
+        .prints(&["gfx906 can load it"]);
+    assert!(
+        !machine
+            .run("inspect libkernel.so --gfx gfx1100")
+            .exits(1)
+            .stdout
+            .contains("OVERRIDE")
+    );
 }
 
 #[test]
 fn modes_must_match() {
     let machine = Machine::with_gpus(&[90010]);
     machine.hip("on.co", "gfx90a:xnack+", "--cuda-device-only");
-    machine.hip("both.co", "gfx90a:xnack+,gfx90a:xnack-", "--cuda-device-only");
+    machine.hip(
+        "both.co",
+        "gfx90a:xnack+,gfx90a:xnack-",
+        "--cuda-device-only",
+    );
     machine.hip("ecc.co", "gfx90a:sramecc+", "--cuda-device-only");
-    machine.run("inspect on.co").exits(1).prints(&["xnack mismatch", "HSA_XNACK=1"]);
-    machine.command("inspect on.co").env("HSA_XNACK", "1").run().ok();
-    let loads = |line: &str| column(&machine.run(&format!("inspect --json {line}")).json()["gpus"], "loads");
-    assert_eq!(loads("on.co --gfx gfx90a,gfx90a:xnack-,gfx90a:xnack+"), ["maybe", "no", "yes"]);
+    machine
+        .run("inspect on.co")
+        .exits(1)
+        .prints(&["xnack mismatch", "HSA_XNACK=1"]);
+    machine
+        .command("inspect on.co")
+        .env("HSA_XNACK", "1")
+        .run()
+        .ok();
+    let loads = |line: &str| {
+        column(
+            &machine.run(&format!("inspect --json {line}")).json()["gpus"],
+            "loads",
+        )
+    };
+    assert_eq!(
+        loads("on.co --gfx gfx90a,gfx90a:xnack-,gfx90a:xnack+"),
+        ["maybe", "no", "yes"]
+    );
     assert_eq!(loads("both.co --gfx gfx90a"), ["yes"]);
-    machine.run("inspect ecc.co").exits(1).prints(&["sramecc mismatch"]);
+    machine
+        .run("inspect ecc.co")
+        .exits(1)
+        .prints(&["sramecc mismatch"]);
     machine.node(1, "gfx_target_version 90010\ncapability 67108864\n");
     assert_eq!(loads("ecc.co"), ["yes"]);
 }
@@ -83,13 +128,28 @@ fn versions_generic_targets_bitcode_and_embedded_code_are_read() {
     let machine = Machine::with_gpus(&[]);
     let bare = "--cuda-device-only --no-gpu-bundle-output -mcode-object-version";
     machine.hip("old.hsaco", "gfx803", &format!("{bare}=4"));
-    machine.hip("generic.hsaco", "gfx11-generic", &format!("{bare}=6 -mllvm -amdhsa-code-object-version=6"));
+    machine.hip(
+        "generic.hsaco",
+        "gfx11-generic",
+        &format!("{bare}=6 -mllvm -amdhsa-code-object-version=6"),
+    );
     machine.hip("rdc.o", "gfx906", "-fgpu-rdc");
-    machine.run("inspect old.hsaco").ok().prints(&["gfx803", "v4", "no AMD GPU to judge"]);
-    machine.run("inspect generic.hsaco --gfx gfx1151").ok().prints(&["gfx11-generic", "v6"]);
+    machine
+        .run("inspect old.hsaco")
+        .ok()
+        .prints(&["gfx803", "v4", "no AMD GPU to judge"]);
+    machine
+        .run("inspect generic.hsaco --gfx gfx1151")
+        .ok()
+        .prints(&["gfx11-generic", "v6"]);
     machine.run("inspect generic.hsaco --gfx gfx1200").exits(1);
-    machine.run("inspect rdc.o --gfx gfx906").exits(1).prints(&["bitcode"]);
-    machine.toy.write("data.s", ".section .rodata\n.incbin \"old.hsaco\"\n");
+    machine
+        .run("inspect rdc.o --gfx gfx906")
+        .exits(1)
+        .prints(&["bitcode"]);
+    machine
+        .toy
+        .write("data.s", ".section .rodata\n.incbin \"old.hsaco\"\n");
     machine.run_tool(llvm("clang"), "-c data.s");
     assert_eq!(machine.targets_in("data.o"), ["gfx803"]);
 }
@@ -97,29 +157,45 @@ fn versions_generic_targets_bitcode_and_embedded_code_are_read() {
 #[test]
 fn every_processor_of_llvm_is_named_even_with_a_table_of_ones_own() {
     let machine = Machine::with_gpus(&[]);
-    machine.toy.write("manifests/gfx.toml", "[targets]\ngfx1400 = { elf-id = 0x70 }\n");
+    machine.toy.write(
+        "manifests/gfx.toml",
+        "[targets]\ngfx1400 = { elf-id = 0x70 }\n",
+    );
     machine.toy.write("empty.ll", "");
-    let help = machine.run_tool(llvm("llc"), "-march=amdgcn -mcpu=help empty.ll").stderr;
+    let help = machine
+        .run_tool(llvm("llc"), "-march=amdgcn -mcpu=help empty.ll")
+        .stderr;
     let listed = help.lines().filter(|line| line.contains("Select the gfx"));
-    let mut processors: Vec<_> = listed.filter_map(|line| line.split_whitespace().next()).collect();
+    let mut processors: Vec<_> = listed
+        .filter_map(|line| line.split_whitespace().next())
+        .collect();
     processors.sort();
     processors.dedup();
     assert!(processors.len() > 40, "{help}");
     for name in &processors {
-        let flags =
-            format!("-triple=amdgcn-amd-amdhsa -mcpu={name} --amdhsa-code-object-version=6 -filetype=obj");
+        let flags = format!(
+            "-triple=amdgcn-amd-amdhsa -mcpu={name} --amdhsa-code-object-version=6 -filetype=obj"
+        );
         machine.run_tool(llvm("llvm-mc"), &format!("{flags} empty.ll -o {name}.o"));
     }
-    machine.run_tool(llvm("llvm-ar"), &format!("rc all.a {}.o", processors.join(".o ")));
+    machine.run_tool(
+        llvm("llvm-ar"),
+        &format!("rc all.a {}.o", processors.join(".o ")),
+    );
     assert_eq!(machine.targets_in("all.a"), processors);
 }
 
 #[test]
 fn other_files_get_a_plain_answer() {
     let machine = Machine::with_gpus(&[110501]);
-    machine.run("inspect /bin/true").ok().prints(&["holds no AMD GPU code"]);
+    machine
+        .run("inspect /bin/true")
+        .ok()
+        .prints(&["holds no AMD GPU code"]);
     machine.run("inspect /bin/true --gfx gfx1151").exits(1);
-    machine.run("inspect manifests/toy.toml").fails(&["is not an ELF file"]);
+    machine
+        .run("inspect manifests/toy.toml")
+        .fails(&["is not an ELF file"]);
     machine.run("inspect manifests").fails(&["is not a file"]);
     machine.run("inspect absent").fails(&["absent"]);
     machine.toy.write("empty", "");
@@ -133,7 +209,10 @@ fn other_files_get_a_plain_answer() {
         let mut bytes = whole.clone();
         (0..4).for_each(|_| bytes[[0, bundle][round % 2] + random.usize(..140)] = random.u8(..));
         write(&machine.toy.root.join("damaged"), bytes);
-        assert!(matches!(machine.run("inspect damaged").code, Some(0 | 1)), "round {round}");
+        assert!(
+            matches!(machine.run("inspect damaged").code, Some(0 | 1)),
+            "round {round}"
+        );
     }
     machine.toy.write("cut", &whole[..whole.len() / 2]);
     machine.run("inspect cut").fails(&["cut is damaged"]);

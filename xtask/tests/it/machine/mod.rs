@@ -16,9 +16,20 @@ fn checkout() -> &'static Path {
 
 /// A tool of the LLVM that the SDK is built with.
 pub fn llvm(tool: &str) -> Command {
-    let prefixes = ["/usr/lib/llvm-19", "/usr/lib64/llvm19", "/usr/lib/llvm19", "/usr"];
-    let mut paths = prefixes.iter().map(|prefix| Path::new(prefix).join("bin").join(tool));
-    Command::new(paths.find(|path| path.exists()).unwrap_or_else(|| panic!("install LLVM 19's {tool}")))
+    let prefixes = [
+        "/usr/lib/llvm-19",
+        "/usr/lib64/llvm19",
+        "/usr/lib/llvm19",
+        "/usr",
+    ];
+    let mut paths = prefixes
+        .iter()
+        .map(|prefix| Path::new(prefix).join("bin").join(tool));
+    Command::new(
+        paths
+            .find(|path| path.exists())
+            .unwrap_or_else(|| panic!("install LLVM 19's {tool}")),
+    )
 }
 
 /// A toy root beside a made-up machine: a folder with `sys/` and `dev/`.
@@ -31,8 +42,14 @@ impl Machine {
     /// `versions` are the GPUs' `gfx_target_version`s. Node 0 is the CPU.
     fn with_gpus(versions: &[u32]) -> Self {
         let toy = Toy::new().with_data();
-        let machine = Self { sysroot: toy.folder.join("machine"), toy };
-        machine.node(0, "cpu_cores_count 16\ngfx_target_version 0\ndrm_render_minor 0\n");
+        let machine = Self {
+            sysroot: toy.folder.join("machine"),
+            toy,
+        };
+        machine.node(
+            0,
+            "cpu_cores_count 16\ngfx_target_version 0\ndrm_render_minor 0\n",
+        );
         for (node, version) in (1..).zip(versions) {
             let minor = 127 + node;
             machine.node(
@@ -46,7 +63,10 @@ impl Machine {
     }
 
     fn node(&self, number: u32, properties: &str) {
-        self.write(&format!("sys/class/kfd/kfd/topology/nodes/{number}/properties"), properties);
+        self.write(
+            &format!("sys/class/kfd/kfd/topology/nodes/{number}/properties"),
+            properties,
+        );
     }
 
     fn write(&self, path: &str, text: &str) {
@@ -71,5 +91,9 @@ impl Machine {
 
 /// One string field of each item in a JSON list.
 fn column(list: &serde_json::Value, field: &str) -> Vec<String> {
-    list.as_array().unwrap().iter().map(|item| item[field].as_str().unwrap().to_owned()).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|item| item[field].as_str().unwrap().to_owned())
+        .collect()
 }

@@ -5,22 +5,43 @@ use crate::support::{Runnable, files, projects, read};
 use std::process::Command;
 
 fn found(machine: &Machine, query: &str) -> String {
-    column(&machine.command("targets --json").arg(query).run().ok().json()["targets"], "name").join(" ")
+    column(
+        &machine
+            .command("targets --json")
+            .arg(query)
+            .run()
+            .ok()
+            .json()["targets"],
+        "name",
+    )
+    .join(" ")
 }
 
 /// What `--gfx list` comes to, read from the SDK that it gives.
 fn built_for(machine: &Machine, list: &str) -> String {
     let sdk = machine.command("build --gfx").arg(list).run().ok().stdout;
-    read(machine.toy.root.join(sdk.lines().last().unwrap()).join("share/quarry/targets"))
-        .trim()
-        .replace('\n', " ")
+    read(
+        machine
+            .toy
+            .root
+            .join(sdk.lines().last().unwrap())
+            .join("share/quarry/targets"),
+    )
+    .trim()
+    .replace('\n', " ")
 }
 
 #[test]
 fn an_rx_580_is_gfx803() {
     let run = Machine::with_gpus(&[]).run_outside("targets RX 580").ok();
     assert_eq!(run.stdout.lines().next(), Some("gfx803"));
-    run.prints(&["Polaris 10", "wavefront     64", "rocrand", "--gfx gfx803", "PCIe 3.0 atomics"]);
+    run.prints(&[
+        "Polaris 10",
+        "wavefront     64",
+        "rocrand",
+        "--gfx gfx803",
+        "PCIe 3.0 atomics",
+    ]);
 }
 
 #[test]
@@ -57,9 +78,18 @@ fn gfx_takes_cards_among_targets() {
     let machine = Machine::with_gpus(&[]);
     assert_eq!(built_for(&machine, "RX 580"), "gfx803");
     assert!(machine.toy.root.join("out/sdk-gfx803").is_dir());
-    assert_eq!(built_for(&machine, "gfx1151 rx 7900 xtx;780m"), "gfx1100 gfx1103 gfx1151");
-    assert_eq!(built_for(&machine, "RX 6800 XT RX 6700 XT gfx900"), "gfx1030 gfx1031 gfx900");
-    assert_eq!(built_for(&machine, "Instinct MI250X:xnack+ mi100"), "gfx908 gfx90a:xnack+");
+    assert_eq!(
+        built_for(&machine, "gfx1151 rx 7900 xtx;780m"),
+        "gfx1100 gfx1103 gfx1151"
+    );
+    assert_eq!(
+        built_for(&machine, "RX 6800 XT RX 6700 XT gfx900"),
+        "gfx1030 gfx1031 gfx900"
+    );
+    assert_eq!(
+        built_for(&machine, "Instinct MI250X:xnack+ mi100"),
+        "gfx908 gfx90a:xnack+"
+    );
 }
 
 #[test]
@@ -73,19 +103,24 @@ fn a_doubtful_name_is_never_guessed() {
     plan("radeon").says(&["unknown GPU target"]);
     plan("R9 290").says(&["does not build for gfx702"]);
     plan("gfx12-generic").says(&["gfx1200, gfx1201"]);
-    machine.run("targets gfx115l").exits(2).says(&["did you mean `gfx1151`"]);
+    machine
+        .run("targets gfx115l")
+        .exits(2)
+        .says(&["did you mean `gfx1151`"]);
 }
 
 #[test]
 fn no_list_causes_a_panic() {
     let machine = Machine::with_gpus(&[110501]);
     let parts = [
-        "gfx", "90a", "RX", "580", "auto", ":", "xnack", "+", "-", " ", " ", ",", "é", "İ", "٣", "gb", "amd",
-        "w/",
+        "gfx", "90a", "RX", "580", "auto", ":", "xnack", "+", "-", " ", " ", ",", "é", "İ", "٣",
+        "gb", "amd", "w/",
     ];
     let mut random = fastrand::Rng::with_seed(8);
     for _ in 0..40 {
-        let list: String = (0..random.usize(1..7)).map(|_| parts[random.usize(..parts.len())]).collect();
+        let list: String = (0..random.usize(1..7))
+            .map(|_| parts[random.usize(..parts.len())])
+            .collect();
         let run = machine.command("targets --").arg(&list).run();
         assert!(matches!(run.code, Some(0 | 2)), "{list}: {run:?}");
     }
@@ -96,39 +131,67 @@ fn which_apus_work() {
     let machine = Machine::with_gpus(&[]);
     let all = machine.run_outside("targets --json APUs").ok().json();
     let works = |name: &str| {
-        let entry = all["targets"].as_array().unwrap().iter().find(|it| it["name"] == name)?;
-        Some(entry["supported"].as_array().unwrap().contains(&"clr".into()))
+        let entry = all["targets"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|it| it["name"] == name)?;
+        Some(
+            entry["supported"]
+                .as_array()
+                .unwrap()
+                .contains(&"clr".into()),
+        )
     };
     assert_eq!(["gfx90c", "gfx1103", "gfx1151"].map(works), [Some(true); 3]);
     assert_eq!(["gfx1153", "gfx1100"].map(works), [Some(false), None]);
-    machine.run_outside("targets apus").ok().prints(&["Steam Deck", "Radeon 8060S", "none"]);
-    machine.run_outside("targets 820M").ok().prints(&["gfx1153 needs LLVM 20 or later"]);
+    machine
+        .run_outside("targets apus")
+        .ok()
+        .prints(&["Steam Deck", "Radeon 8060S", "none"]);
+    machine
+        .run_outside("targets 820M")
+        .ok()
+        .prints(&["gfx1153 needs LLVM 20 or later"]);
 }
 
 #[test]
 fn an_unrecognized_processor_is_explained() {
     let machine = Machine::with_gpus(&[]);
     let message = "'gfx942' is not a recognized processor for this target (ignoring processor)";
-    machine.command("targets").arg(message).run().ok().prints(&["MI300X", "LLVM          17 or later"]);
+    machine
+        .command("targets")
+        .arg(message)
+        .run()
+        .ok()
+        .prints(&["MI300X", "LLVM          17 or later"]);
 }
 
 #[test]
 fn support_follows_the_recipes_and_their_dependencies() {
     let machine = Machine::with_gpus(&[]);
     let empty = projects::scripted("");
-    machine.toy.component("base", "[cmake]\n[unsupported]\ngfx120X-all = \"too new\"\n", &empty);
-    machine.toy.component("top", "depends = [\"base\"]\n[cmake]\n", &files(&[]));
+    machine.toy.component(
+        "base",
+        "[cmake]\n[unsupported]\ngfx120X-all = \"too new\"\n",
+        &empty,
+    );
+    machine
+        .toy
+        .component("top", "depends = [\"base\"]\n[cmake]\n", &files(&[]));
     let entry = &machine.run("targets --json rx9070").ok().json()["targets"][0];
     assert_eq!(entry["supported"], serde_json::json!(["data"]));
-    assert_eq!(entry["unsupported"]["top"], "it needs base, which does not support gfx1201: too new");
+    assert_eq!(
+        entry["unsupported"]["top"],
+        "it needs base, which does not support gfx1201: too new"
+    );
     machine.run("targets").ok().prints(&["1 of 3"]);
 }
 
 #[test]
 fn a_table_of_ones_own_needs_only_elf_ids() {
     let machine = Machine::with_gpus(&[]);
-    let table =
-        "[targets]\ngfx1400 = { elf-id = 0x70 }\ngfx1401 = { elf-id = 0x71, cards = [\"Future 1\"] }\n";
+    let table = "[targets]\ngfx1400 = { elf-id = 0x70 }\ngfx1401 = { elf-id = 0x71, cards = [\"Future 1\"] }\n";
     machine.toy.write("manifests/gfx.toml", table);
     assert_eq!(found(&machine, ""), "gfx1400 gfx1401");
     assert_eq!(built_for(&machine, "future1 gfx1400"), "gfx1400 gfx1401");
@@ -136,20 +199,44 @@ fn a_table_of_ones_own_needs_only_elf_ids() {
 
 #[test]
 fn the_table_agrees_with_llvm() {
-    let known = llvm("llc").args(["-march=amdgcn", "-mcpu=help"]).run().stderr;
+    let known = llvm("llc")
+        .args(["-march=amdgcn", "-mcpu=help"])
+        .run()
+        .stderr;
     let machine = Machine::with_gpus(&[]);
-    for entry in machine.run_outside("targets --json").ok().json()["targets"].as_array().unwrap() {
+    for entry in machine.run_outside("targets --json").ok().json()["targets"]
+        .as_array()
+        .unwrap()
+    {
         let name = entry["name"].as_str().unwrap();
         let is_known = known.split_whitespace().any(|word| word == name);
-        assert_eq!(is_known, entry["first-llvm"].as_u64().unwrap() <= 19, "{name}");
+        assert_eq!(
+            is_known,
+            entry["first-llvm"].as_u64().unwrap() <= 19,
+            "{name}"
+        );
         if is_known {
-            let features =
-                entry["features"].as_array().unwrap().iter().map(|it| format!(":{}+", it.as_str().unwrap()));
+            let features = entry["features"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|it| format!(":{}+", it.as_str().unwrap()));
             let target = format!("-mcpu={name}{}", features.collect::<String>());
-            let arguments =
-                ["--target=amdgcn-amd-amdhsa", "-nogpulib", "-dM", "-E", "-xc", "/dev/null", &target];
+            let arguments = [
+                "--target=amdgcn-amd-amdhsa",
+                "-nogpulib",
+                "-dM",
+                "-E",
+                "-xc",
+                "/dev/null",
+                &target,
+            ];
             let wavefront = format!("__AMDGCN_WAVEFRONT_SIZE {}", entry["wavefront"]);
-            llvm("clang").args(arguments).run().ok().prints(&[&wavefront]);
+            llvm("clang")
+                .args(arguments)
+                .run()
+                .ok()
+                .prints(&[&wavefront]);
         }
     }
 }
@@ -159,7 +246,9 @@ fn auto_covers_an_integrated_and_a_discrete_gpu() {
     let machine = Machine::with_gpus(&[110003, 90010, 90010]);
     assert_eq!(built_for(&machine, "auto"), "gfx1103 gfx90a");
     assert_eq!(built_for(&machine, "AUTO,gfx803"), "gfx1103 gfx803 gfx90a");
-    Machine::with_gpus(&[]).run("plan --gfx auto").fails(&["found no AMD GPU", "quarry doctor"]);
+    Machine::with_gpus(&[])
+        .run("plan --gfx auto")
+        .fails(&["found no AMD GPU", "quarry doctor"]);
     let mut invalid = machine.command("plan --gfx auto");
     invalid
         .env("HSA_OVERRIDE_GFX_VERSION", "gfx1100")
@@ -175,12 +264,27 @@ fn auto_and_the_sdks_enumerator_agree() {
     for (variables, expected) in [
         (&[][..], ["gfx1031", "gfx90c"]),
         (&[(second, "9.0.0")], ["gfx1031", "gfx900"]),
-        (&[(all, "10.3.0"), (second, "9.0.10")], ["gfx1030", "gfx90a"]),
+        (
+            &[(all, "10.3.0"), (second, "9.0.10")],
+            ["gfx1030", "gfx90a"],
+        ),
     ] {
         let mut enumerator = Command::new("sh");
-        enumerator.arg(&script).env_clear().env("QUARRY_SYSROOT", &machine.sysroot).envs(variables.to_vec());
-        assert_eq!(enumerator.run().ok().stdout.lines().collect::<Vec<_>>(), expected);
-        let auto = machine.command("targets --json auto").envs(variables.to_vec()).run().ok().json();
+        enumerator
+            .arg(&script)
+            .env_clear()
+            .env("QUARRY_SYSROOT", &machine.sysroot)
+            .envs(variables.to_vec());
+        assert_eq!(
+            enumerator.run().ok().stdout.lines().collect::<Vec<_>>(),
+            expected
+        );
+        let auto = machine
+            .command("targets --json auto")
+            .envs(variables.to_vec())
+            .run()
+            .ok()
+            .json();
         let mut names = column(&auto["targets"], "name");
         names.sort();
         assert_eq!(names, expected);

@@ -9,26 +9,51 @@ fn list_reads_mails_debian_headers_and_free_text() {
         Upstream-Status: Submitted [https://example.org/pull/1]\n---\n data.txt | 2 +-\n\n";
     let debian = "Description: Short\n More\n .\n words.\nAuthor: A B <a@example.org>\nForwarded: https://example.org/2\n";
     let toy = toy_with(&[
-        ("a.patch #+gfx1151 #+gfx103X-all #exclusive", &(mail.to_owned() + &set(10, "a"))),
+        (
+            "a.patch #+gfx1151 #+gfx103X-all #exclusive",
+            &(mail.to_owned() + &set(10, "a")),
+        ),
         ("b.patch", &(debian.to_owned() + &set(20, "b"))),
-        ("c.patch", &("Free text.\nAnd why.\n".to_owned() + &set(30, "c"))),
+        (
+            "c.patch",
+            &("Free text.\nAnd why.\n".to_owned() + &set(30, "c")),
+        ),
         ("d.patch", &set(40, "d")),
     ]);
     let listed = toy.run("patch list --json").ok().json();
     let facts = |index: usize| {
-        let keys = ["subject", "reason", "author", "upstream-status", "upstream-link", "drop-when"];
-        keys.map(|key| listed["patches"][index][key].as_str().unwrap_or("-")).join("|")
+        let keys = [
+            "subject",
+            "reason",
+            "author",
+            "upstream-status",
+            "upstream-link",
+            "drop-when",
+        ];
+        keys.map(|key| listed["patches"][index][key].as_str().unwrap_or("-"))
+            .join("|")
     };
     let link = "https://example.org/pull/1";
     assert_eq!(
         facts(0),
-        format!("A long subject|It hangs at exit.|Zoë Dev <z@example.org>|Submitted|{link}|2.0 is pinned")
+        format!(
+            "A long subject|It hangs at exit.|Zoë Dev <z@example.org>|Submitted|{link}|2.0 is pinned"
+        )
     );
-    assert_eq!(facts(1), "Short|More words.|A B <a@example.org>|Forwarded|https://example.org/2|-");
+    assert_eq!(
+        facts(1),
+        "Short|More words.|A B <a@example.org>|Forwarded|https://example.org/2|-"
+    );
     assert_eq!(facts(2), "Free text.|And why.|-|-|-|-");
     assert_eq!(facts(3), "||-|-|-|-");
-    toy.run("patch list lib").ok().prints(&["gfx1151, gfx103X-all (exclusive)", link, "It hangs at exit."]);
-    toy.run("patch list lob").exits(2).says(&["did you mean `lib`"]);
+    toy.run("patch list lib").ok().prints(&[
+        "gfx1151, gfx103X-all (exclusive)",
+        link,
+        "It hangs at exit.",
+    ]);
+    toy.run("patch list lob")
+        .exits(2)
+        .says(&["did you mean `lib`"]);
 }
 
 #[test]
@@ -59,9 +84,23 @@ fn check_tells_the_faults_apart() {
 fn check_tries_single_targets_and_every_mix_that_is_allowed() {
     let (a, b) = (set(10, "a"), set(10, "b"));
     let toy = toy_with(&[("a.patch #+gfx1151", &a), ("b.patch #+gfx1036", &b)]);
-    toy.run("patch check").fails(&["b.patch: for gfx1036,gfx1151: hunk 1"]);
-    toy.series("lib", &[("a.patch #+gfx1151 #exclusive", &a), ("b.patch #+gfx1036", &b)]);
+    toy.run("patch check")
+        .fails(&["b.patch: for gfx1036,gfx1151: hunk 1"]);
+    toy.series(
+        "lib",
+        &[
+            ("a.patch #+gfx1151 #exclusive", &a),
+            ("b.patch #+gfx1036", &b),
+        ],
+    );
     toy.run("patch check").ok();
-    toy.series("lib", &[("a.patch #+gfx1151", &a), ("b.patch #+gfx1151 #+gfx1036", &change(10, "a", "b"))]);
-    toy.run("patch check").fails(&["b.patch: for gfx1036: hunk 1"]);
+    toy.series(
+        "lib",
+        &[
+            ("a.patch #+gfx1151", &a),
+            ("b.patch #+gfx1151 #+gfx1036", &change(10, "a", "b")),
+        ],
+    );
+    toy.run("patch check")
+        .fails(&["b.patch: for gfx1036: hunk 1"]);
 }

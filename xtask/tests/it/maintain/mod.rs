@@ -17,16 +17,26 @@ use std::process::Command;
 
 /// Sixty numbered lines, with `changes` in place of some.
 fn lines(changes: &[(usize, &str)]) -> String {
-    let line =
-        |number| changes.iter().find(|it| it.0 == number).map_or(format!("line {number}"), |it| it.1.into());
+    let line = |number| {
+        changes
+            .iter()
+            .find(|it| it.0 == number)
+            .map_or(format!("line {number}"), |it| it.1.into())
+    };
     (1..=60).map(|number| line(number) + "\n").collect()
 }
 
 /// A plain diff of one line of `data.txt`, with three lines of context.
 fn change(number: usize, old: &str, new: &str) -> String {
-    let context = |from: usize| (from..from + 3).map(|it| format!(" line {it}\n")).collect::<String>();
+    let context = |from: usize| {
+        (from..from + 3)
+            .map(|it| format!(" line {it}\n"))
+            .collect::<String>()
+    };
     let (start, above, below) = (number - 3, context(number - 3), context(number + 1));
-    format!("--- a/data.txt\n+++ b/data.txt\n@@ -{start},7 +{start},7 @@\n{above}-{old}\n+{new}\n{below}")
+    format!(
+        "--- a/data.txt\n+++ b/data.txt\n@@ -{start},7 +{start},7 @@\n{above}-{old}\n+{new}\n{below}"
+    )
 }
 
 fn set(number: usize, text: &str) -> String {
@@ -49,19 +59,37 @@ fn toy_with(queue: &[(&str, &str)]) -> Toy {
 }
 
 fn repin(toy: &Toy, name: &str, version: &str, source: &Files) -> Run {
-    toy.run(&format!("pin {name} --version {version} --url {}", toy.host_file(&tarball(source)))).ok()
+    toy.run(&format!(
+        "pin {name} --version {version} --url {}",
+        toy.host_file(&tarball(source))
+    ))
+    .ok()
 }
 
 fn open(toy: &Toy, arguments: &str) -> PathBuf {
-    toy.run(&format!("patch edit {arguments}")).ok().stdout.trim().into()
+    toy.run(&format!("patch edit {arguments}"))
+        .ok()
+        .stdout
+        .trim()
+        .into()
 }
 
 /// git as a user would run it.
 #[track_caller]
 fn git(folder: &Path, line: &str) -> String {
     let mut command = Command::new("git");
-    command.env_clear().env("PATH", "/usr/bin:/bin").current_dir(folder);
-    command.args(["-c", "user.name=Zoë Dev", "-c", "user.email=zoe@example.org", "-c", "core.editor=true"]);
+    command
+        .env_clear()
+        .env("PATH", "/usr/bin:/bin")
+        .current_dir(folder);
+    command.args([
+        "-c",
+        "user.name=Zoë Dev",
+        "-c",
+        "user.email=zoe@example.org",
+        "-c",
+        "core.editor=true",
+    ]);
     command.args(shlex::split(line).unwrap()).run().ok().stdout
 }
 
@@ -85,7 +113,13 @@ fn results(run: &Run) -> String {
             it["status"].as_str().or(it["action"].as_str()).unwrap()
         )
     };
-    run.json()["patches"].as_array().unwrap().iter().map(pair).collect::<Vec<_>>().join(" ")
+    run.json()["patches"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(pair)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// What a build for `gfx` installs.

@@ -9,7 +9,11 @@ fn repository() -> &'static Path {
 
 /// With the user's own cache and settings.
 fn attempt(root: &Path, line: &str) -> Run {
-    Command::new(QUARRY).args(line.split(' ')).args(["--manifest", "rocm-6.4", "--root"]).arg(root).run()
+    Command::new(QUARRY)
+        .args(line.split(' '))
+        .args(["--manifest", "rocm-6.4", "--root"])
+        .arg(root)
+        .run()
 }
 
 #[track_caller]
@@ -18,14 +22,24 @@ fn quarry(root: &Path, line: &str) -> Run {
 }
 
 fn copy_of_repository() -> tempfile::TempDir {
-    let (copy, folders) =
-        (tempfile::tempdir().unwrap(), ["components", "third-party", "manifests", "patches"]);
-    Command::new("cp").arg("-r").args(folders.map(|it| repository().join(it))).arg(copy.path()).run().ok();
+    let (copy, folders) = (
+        tempfile::tempdir().unwrap(),
+        ["components", "third-party", "manifests", "patches"],
+    );
+    Command::new("cp")
+        .arg("-r")
+        .args(folders.map(|it| repository().join(it)))
+        .arg(copy.path())
+        .run()
+        .ok();
     copy
 }
 
 fn patches(root: &Path) -> Vec<serde_json::Value> {
-    quarry(root, "patch list --json").json()["patches"].as_array().unwrap().clone()
+    quarry(root, "patch list --json").json()["patches"]
+        .as_array()
+        .unwrap()
+        .clone()
 }
 
 #[test]
@@ -35,9 +49,15 @@ fn every_patch_says_what_why_and_until_when() {
     for patch in patches {
         let [component, name] = ["component", "name"].map(|key| patch[key].as_str().unwrap());
         let text = read(repository().join("patches").join(component).join(name));
-        assert!(text.lines().any(|line| line.starts_with("Subject: ")), "{component}/{name} has no Subject");
+        assert!(
+            text.lines().any(|line| line.starts_with("Subject: ")),
+            "{component}/{name} has no Subject"
+        );
         for key in ["subject", "reason", "drop-when", "upstream-status"] {
-            assert!(patch[key].as_str().is_some_and(|it| !it.is_empty()), "{component}/{name} has no {key}");
+            assert!(
+                patch[key].as_str().is_some_and(|it| !it.is_empty()),
+                "{component}/{name} has no {key}"
+            );
         }
     }
 }
@@ -53,15 +73,28 @@ fn every_queue_survives_edit_and_save_and_quilt_gives_the_same_tree() {
         let name = queue[0]["component"].as_str().unwrap();
         let is_exclusive = queue.iter().any(|patch| patch["exclusive"] == true);
         let gfx = if is_exclusive { " --gfx gfx1151" } else { "" };
-        let tree = PathBuf::from(quarry(root, &format!("patch edit {name}{gfx}")).stdout.trim());
+        let tree = PathBuf::from(
+            quarry(root, &format!("patch edit {name}{gfx}"))
+                .stdout
+                .trim(),
+        );
         if !is_exclusive {
             git(&tree, "checkout -q pristine");
             let mut quilt = Command::new("quilt");
-            quilt.args(["--quiltrc", "-", "push", "-a", "--fuzz=0"]).current_dir(&tree);
-            quilt.env("QUILT_PATCHES", root.join("patches").join(name)).run().ok();
+            quilt
+                .args(["--quiltrc", "-", "push", "-a", "--fuzz=0"])
+                .current_dir(&tree);
+            quilt
+                .env("QUILT_PATCHES", root.join("patches").join(name))
+                .run()
+                .ok();
             std::fs::remove_dir_all(tree.join(".pc")).unwrap();
             git(&tree, "add -Af");
-            assert_eq!(git(&tree, "diff --cached patches"), "", "quilt makes another tree of {name}");
+            assert_eq!(
+                git(&tree, "diff --cached patches"),
+                "",
+                "quilt makes another tree of {name}"
+            );
             git(&tree, "checkout -qf patches");
         }
         quarry(root, &format!("patch save {name}"));
@@ -75,12 +108,25 @@ fn a_queue_on_rocr_moves_from_6_1_2_to_6_4_3() {
     let copy = copy_of_repository();
     let root = copy.path();
     std::fs::remove_dir_all(root.join("patches/rocr-runtime")).unwrap();
-    quarry(root, "pin rocr-runtime --version 6.1.2 --url apt:trixie/source/rocr-runtime=6.1.2-3");
+    quarry(
+        root,
+        "pin rocr-runtime --version 6.1.2 --url apt:trixie/source/rocr-runtime=6.1.2-3",
+    );
     let tree = PathBuf::from(quarry(root, "patch edit rocr-runtime").stdout.trim());
     let include = "#include \"core/util/utils.h\"\n";
     for (file, old, new, subject) in [
-        ("util/flag.cpp", include, format!("{include}#include \"core/util/os.h\"\n"), "Taken"),
-        ("runtime/isa.cpp", "\"gfx1151\",", "\"gfx1151\", /* ours */".to_owned(), "Colliding"),
+        (
+            "util/flag.cpp",
+            include,
+            format!("{include}#include \"core/util/os.h\"\n"),
+            "Taken",
+        ),
+        (
+            "runtime/isa.cpp",
+            "\"gfx1151\",",
+            "\"gfx1151\", /* ours */".to_owned(),
+            "Colliding",
+        ),
         (
             "util/small_heap.cpp",
             "void SmallHeap::free",
@@ -93,7 +139,10 @@ fn a_queue_on_rocr_moves_from_6_1_2_to_6_4_3() {
     }
     quarry(root, "patch save rocr-runtime");
 
-    quarry(root, "pin rocr-runtime --version 6.4.3 --url apt:forky/source/rocr-runtime=6.4.3+dfsg-5");
+    quarry(
+        root,
+        "pin rocr-runtime --version 6.4.3 --url apt:forky/source/rocr-runtime=6.4.3+dfsg-5",
+    );
     attempt(root, "patch rebase rocr-runtime").fails(&["0002-colliding.patch conflicts"]);
     let isa = "runtime/hsa-runtime/core/runtime/isa.cpp";
     git(&tree, &format!("checkout HEAD -- {isa}"));
@@ -104,7 +153,8 @@ fn a_queue_on_rocr_moves_from_6_1_2_to_6_4_3() {
         "0001-taken.patch:upstream 0002-colliding.patch:updated 0003-moved.patch:updated"
     );
     assert!(
-        read(root.join("patches/rocr-runtime/0003-moved.patch")).contains("b/runtime/hsa-runtime/core/util")
+        read(root.join("patches/rocr-runtime/0003-moved.patch"))
+            .contains("b/runtime/hsa-runtime/core/util")
     );
     quarry(root, "patch check rocr-runtime");
 }

@@ -16,7 +16,10 @@ fn releases(archive: &[u8]) -> Server {
 
 #[test]
 fn pin_changes_only_the_pin_and_nothing_on_failure() {
-    let (toy, archive) = (toy_with(&[("a.patch", &set(10, "a"))]), tarball(&library(&[(1, "new")])));
+    let (toy, archive) = (
+        toy_with(&[("a.patch", &set(10, "a"))]),
+        tarball(&library(&[(1, "new")])),
+    );
     let (server, path) = (releases(&archive), toy.root.join("manifests/toy.toml"));
     let manifest = |version: &str, hash: &str, more_urls: &str, tail: &str| {
         let url = server.url(&format!("v{version}/lib-{version}.tar.gz"));
@@ -26,37 +29,62 @@ fn pin_changes_only_the_pin_and_nothing_on_failure() {
         );
         text.replace('\n', "\r\n")
     };
-    let alternative =
-        format!("\n[[sources.lib.alternatives]]\nsha256 = \"{}\"\nurls = [\"file:///old\"]\n", sha256(b"1"));
-    let old =
-        manifest("0.1", &sha256(b""), &format!("  \"{}\",\n", server.url("gone/0.1.tgz")), &alternative);
+    let alternative = format!(
+        "\n[[sources.lib.alternatives]]\nsha256 = \"{}\"\nurls = [\"file:///old\"]\n",
+        sha256(b"1")
+    );
+    let old = manifest(
+        "0.1",
+        &sha256(b""),
+        &format!("  \"{}\",\n", server.url("gone/0.1.tgz")),
+        &alternative,
+    );
     write(&path, &old);
     toy.run("pin lib --version 9").fails(&["404", "unchanged"]);
-    toy.run("pin lib --version 3.0").fails(&["not an archive", "unchanged"]);
-    toy.run(&format!("pin lib --version 2.0 --sha256 {}", sha256(b"2"))).fails(&[&sha256(&archive)]);
-    toy.run("pin lob --version 2.0").exits(2).says(&["did you mean `lib`"]);
+    toy.run("pin lib --version 3.0")
+        .fails(&["not an archive", "unchanged"]);
+    toy.run(&format!("pin lib --version 2.0 --sha256 {}", sha256(b"2")))
+        .fails(&[&sha256(&archive)]);
+    toy.run("pin lob --version 2.0")
+        .exits(2)
+        .says(&["did you mean `lib`"]);
     toy.run("pin lib").exits(2);
     assert_eq!(read(&path), old);
 
-    let run =
-        toy.run("pin lib --version 2.0 --json").ok().says(&["leaving out", "gone/2.0.tgz", "alternatives"]);
+    let run = toy.run("pin lib --version 2.0 --json").ok().says(&[
+        "leaving out",
+        "gone/2.0.tgz",
+        "alternatives",
+    ]);
     assert_eq!(read(&path), manifest("2.0", &sha256(&archive), "", ""));
-    assert_eq!((results(&run).as_str(), &run.json()["rebuilt"][0]), ("a.patch:applies", &"lib".into()));
+    assert_eq!(
+        (results(&run).as_str(), &run.json()["rebuilt"][0]),
+        ("a.patch:applies", &"lib".into())
+    );
     toy.build("--offline").ok();
-    toy.run("pin lib --version 2.0").ok().prints(&["will be rebuilt: nothing"]);
+    toy.run("pin lib --version 2.0")
+        .ok()
+        .prints(&["will be rebuilt: nothing"]);
 }
 
 #[test]
 fn pin_check_reports_dead_and_changed_urls_even_when_cached() {
     let (toy, archive) = (toy_with(&[]), tarball(&library(&[])));
     let server = releases(&archive);
-    let urls =
-        ["v2.0/lib-2.0.tar.gz", "v3.0/lib-3.0.tar.gz", "gone?token=secret"].map(|path| server.url(path));
+    let urls = [
+        "v2.0/lib-2.0.tar.gz",
+        "v3.0/lib-3.0.tar.gz",
+        "gone?token=secret",
+    ]
+    .map(|path| server.url(path));
     toy.pin("lib", &archive, &urls[..1]);
     toy.run("fetch").ok();
     toy.run("pin check").ok();
     toy.pin("lib", &archive, &urls);
-    let run = toy.run("pin --json check lib").fails(&["2 of 3"]).prints(&["wrong contents", "404"]);
+    let run = toy
+        .run("pin --json check lib")
+        .fails(&["2 of 3"])
+        .prints(&["wrong contents", "404"]);
     assert!(!run.stdout.contains("secret"));
 }
 
@@ -69,13 +97,20 @@ fn pin_takes_no_package_from_an_unsigned_repository() {
     );
     write(&mirror.join("pool/lib_2.orig.tar.gz"), &archive);
     write(&mirror.join("dists/toy/main/source/Sources"), &index);
-    let sums = format!("SHA256:\n {} {} main/source/Sources\n", sha256(index.as_bytes()), index.len());
+    let sums = format!(
+        "SHA256:\n {} {} main/source/Sources\n",
+        sha256(index.as_bytes()),
+        index.len()
+    );
     write(
         &mirror.join("dists/toy/Release"),
         format!("Suite: toy\nComponents: main\nDate: Sat, 01 Jan 2022 00:00:00 UTC\n{sums}"),
     );
-    let run =
-        |line: &str| toy.command(line).env("QUARRY_APT_MIRROR", format!("file:{}", mirror.display())).run();
+    let run = |line: &str| {
+        toy.command(line)
+            .env("QUARRY_APT_MIRROR", format!("file:{}", mirror.display()))
+            .run()
+    };
     if !Path::new("/usr/bin/apt-get").exists() {
         run("pin lib --version 2 --url apt:toy/source/lib=2-1").fails(&["no apt-get"]);
         return;
@@ -91,7 +126,10 @@ fn a_bound_is_checked_where_it_is_written_and_against_alternatives() {
     let toy = toy_with(&[]);
     toy.component("dep", "[cmake]\n", &library(&[]));
     let plan = |bound: &str| {
-        toy.recipe("lib", &format!("build-depends = [\"dep\"]\n[cmake]\n[bounds]\n{bound}\n"));
+        toy.recipe(
+            "lib",
+            &format!("build-depends = [\"dep\"]\n[cmake]\n[bounds]\n{bound}\n"),
+        );
         toy.run("plan --gfx gfx1151")
     };
     plan("dep = { version = '2', reason = 'r' }").fails(&["not a bound", "lib.toml:4"]);
@@ -103,7 +141,9 @@ fn a_bound_is_checked_where_it_is_written_and_against_alternatives() {
     let archive = format!("sha256 = \"{}\"\nurls = [\"file:///a\"]", sha256(b""));
     toy.pin_text(
         "dep",
-        &format!("version = \"1\"\n{archive}\n[[sources.dep.alternatives]]\nversion = \"2\"\n{archive}"),
+        &format!(
+            "version = \"1\"\n{archive}\n[[sources.dep.alternatives]]\nversion = \"2\"\n{archive}"
+        ),
     );
     toy.run("plan --gfx gfx1151").fails(&["not 2"]);
 }
@@ -125,7 +165,10 @@ fn a_mirror_is_written_by_hash_and_tried_first() {
     let web = Server::serving(&archive);
     fetch("../mirror", "fetch --offline").ok();
     fetch(&web.url("sources/"), "fetch").ok();
-    assert_eq!((origin.requests().len(), &web.requests()[0].target), (1, &format!("/sources/{hash}")));
+    assert_eq!(
+        (origin.requests().len(), &web.requests()[0].target),
+        (1, &format!("/sources/{hash}"))
+    );
     write(&file, "damaged");
     fetch("../mirror", "fetch").ok().says(&["wrong contents"]);
     fetch("ftp://127.0.0.1/", "fetch").fails(&["QUARRY_MIRROR"]);

@@ -7,15 +7,27 @@ use crate::support::projects::scripted;
 fn the_shell_has_the_builds_environment_and_its_objects_are_kept() {
     let toy = Toy::new().with_app();
     let script = toy.folder.join("script");
-    write(&script, "echo \"$PWD [$CXXFLAGS] $SOURCE_DATE_EPOCH\"; ninja && ./app\n");
+    write(
+        &script,
+        "echo \"$PWD [$CXXFLAGS] $SOURCE_DATE_EPOCH\"; ninja && ./app\n",
+    );
     let mut shell = toy.command("shell app --gfx gfx1151");
-    let run = shell.env("CXXFLAGS", "-O0").stdin(std::fs::File::open(script).unwrap()).run().ok();
+    let run = shell
+        .env("CXXFLAGS", "-O0")
+        .stdin(std::fs::File::open(script).unwrap())
+        .run()
+        .ok();
     let is_sandboxed = !run.stderr.contains("allows no sandbox");
-    assert_eq!(run.stdout.starts_with("/quarry/build "), is_sandboxed, "{run:?}");
+    assert_eq!(
+        run.stdout.starts_with("/quarry/build "),
+        is_sandboxed,
+        "{run:?}"
+    );
     run.prints(&["/build [] 315532800", "hello gfx1151"]);
     assert_eq!(toy.build("").ok().actions(), "app:built greet:cached");
     assert!(!toy.run("log app").ok().stdout.contains("main.c.o"));
-    toy.run("shell app --gfx gfx1151 -- false").fails(&["false failed"]);
+    toy.run("shell app --gfx gfx1151 -- false")
+        .fails(&["false failed"]);
     toy.run("shell app greet --gfx gfx1151").exits(2);
 }
 
@@ -42,11 +54,18 @@ fn a_shell_opens_when_configuring_fails() {
 fn the_compile_commands_run_outside_the_sandbox() {
     let toy = Toy::named("my toy").with_app();
     let source = open(&toy, "app").join("main.c");
-    let path = toy.run("shell app --gfx gfx1151 --compile-commands").ok().stdout;
+    let path = toy
+        .run("shell app --gfx gfx1151 --compile-commands")
+        .ok()
+        .stdout;
     let entries: serde_json::Value = serde_json::from_str(&read(path.trim())).unwrap();
     assert_eq!(entries[0]["file"], source.to_str().unwrap());
-    let words: Vec<&str> =
-        entries[0]["arguments"].as_array().unwrap().iter().map(|it| it.as_str().unwrap()).collect();
+    let words: Vec<&str> = entries[0]["arguments"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it.as_str().unwrap())
+        .collect();
     Command::new(words[0])
         .args(&words[1..])
         .current_dir(entries[0]["directory"].as_str().unwrap())
@@ -57,6 +76,10 @@ fn the_compile_commands_run_outside_the_sandbox() {
 #[test]
 fn only_a_per_gfx_component_needs_a_target() {
     let toy = Toy::new().with_app();
-    toy.run("shell greet -- ls ../source").ok().prints(&["greet.c"]);
-    toy.run("shell app -- true").exits(2).says(&["app is built for each GPU", "--gfx"]);
+    toy.run("shell greet -- ls ../source")
+        .ok()
+        .prints(&["greet.c"]);
+    toy.run("shell app -- true")
+        .exits(2)
+        .says(&["app is built for each GPU", "--gfx"]);
 }

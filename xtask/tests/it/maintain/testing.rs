@@ -14,7 +14,13 @@ const SUITE: &str = "if(WITH_TESTS)
 
 fn verdicts(run: &Run) -> String {
     let pair = |it: &serde_json::Value| format!("{}:{}", it["name"], it["result"]).replace('"', "");
-    run.json()["tests"].as_array().unwrap().iter().map(pair).collect::<Vec<_>>().join(" ")
+    run.json()["tests"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(pair)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 #[test]
@@ -22,13 +28,20 @@ fn only_failures_that_the_recipe_accounts_for_are_allowed() {
     let toy = Toy::new();
     let recipe = "[cmake]\n[test]\ndefines.WITH_TESTS = true\n";
     toy.component("lib", recipe, &scripted(SUITE));
-    let run = toy.run("test lib --json").fails(&["2 of the tests of lib failed"]);
-    assert_eq!(verdicts(&run), "bad:failed good:passed skipping:skipped unbuilt:failed");
+    let run = toy
+        .run("test lib --json")
+        .fails(&["2 of the tests of lib failed"]);
+    assert_eq!(
+        verdicts(&run),
+        "bad:failed good:passed skipping:skipped unbuilt:failed"
+    );
     assert!(read(run.json()["log"].as_str().unwrap()).contains("the reason"));
 
     toy.recipe(
         "lib",
-        &format!("{recipe}known-failures = {{ bad = \"a bug\", unbuilt = \"gone\", good = \"old\" }}"),
+        &format!(
+            "{recipe}known-failures = {{ bad = \"a bug\", unbuilt = \"gone\", good = \"old\" }}"
+        ),
     );
     toy.run("test lib").ok().prints(&[
         "known    bad: a bug",
@@ -42,7 +55,8 @@ fn only_failures_that_the_recipe_accounts_for_are_allowed() {
 fn a_suite_that_is_missing_or_empty_is_no_success() {
     let toy = Toy::new();
     toy.component("lib", "[cmake]\n", &scripted(SUITE));
-    toy.run("test lib").fails(&["does not say how to test it", "[test]"]);
+    toy.run("test lib")
+        .fails(&["does not say how to test it", "[test]"]);
     toy.recipe("lib", "[cmake]\n[test]\n");
     toy.run("test lib").fails(&["no test of lib ran"]);
 }

@@ -14,15 +14,24 @@ fn a_large_sdk_goes_up_in_parts_and_comes_back_whole() {
     toy.component("data", "[cmake]\n", &data("data", &text));
     let run = |line: &str| toy.command(line).envs(s3.variables()).run();
     let place = s3.url("nightly é/rocm");
-    let dist =
-        run(&format!("dist --json --gfx gfx90a:xnack+ --with-sources --publish '{place}'")).ok().json();
+    let dist = run(&format!(
+        "dist --json --gfx gfx90a:xnack+ --with-sources --publish '{place}'"
+    ))
+    .ok()
+    .json();
     assert_eq!(dist["published"], format!("{place}/index.json"));
     assert!(dist["files"][0]["size"].as_u64().unwrap() > 16 << 20);
     let folder = s3.files.join("nightly é/rocm");
     assert_eq!(true_index(&folder), true_index(&toy.root.join("out/dist")));
-    assert_eq!(std::fs::read_dir(folder.join("sources")).unwrap().count(), 1);
+    assert_eq!(
+        std::fs::read_dir(folder.join("sources")).unwrap().count(),
+        1
+    );
 
-    run(&format!("install --from '{place}/index.json' --gfx gfx90a:xnack+ ../sdk")).ok();
+    run(&format!(
+        "install --from '{place}/index.json' --gfx gfx90a:xnack+ ../sdk"
+    ))
+    .ok();
     assert!(read(toy.sdk.join("share/data.txt")) == text);
 }
 
@@ -41,13 +50,25 @@ fn a_live_publishers_lock_is_waited_for_and_a_dead_ones_is_taken() {
     let (claim, log) = (s3.files.join("locks-v1/other"), toy.folder.join("log"));
     write(&claim, "");
     let mut command = toy.command(&format!("publish ../dist --to {}", s3.url("")));
-    command.envs(s3.variables()).stdout(Stdio::null()).stderr(std::fs::File::create(&log).unwrap());
+    command
+        .envs(s3.variables())
+        .stdout(Stdio::null())
+        .stderr(std::fs::File::create(&log).unwrap());
     let mut job = command.spawn().unwrap();
-    eventually("it waits", || read(&log).contains("waiting for another run"));
+    eventually("it waits", || {
+        read(&log).contains("waiting for another run")
+    });
     let had_written = s3.files.join("index.json").exists();
 
-    std::fs::File::open(&claim).unwrap().set_modified(SystemTime::now() - Duration::from_secs(600)).unwrap();
-    assert!(job.wait().unwrap().success() && !had_written, "{}", read(&log));
+    std::fs::File::open(&claim)
+        .unwrap()
+        .set_modified(SystemTime::now() - Duration::from_secs(600))
+        .unwrap();
+    assert!(
+        job.wait().unwrap().success() && !had_written,
+        "{}",
+        read(&log)
+    );
     assert_eq!(listed(&s3.files), "gfx1151@2025-01-01");
     assert!(!claim.exists());
 }
@@ -60,11 +81,26 @@ fn a_wrong_bucket_or_key_is_reported_before_anything_is_built() {
         command.envs(s3.variables());
         command
     };
-    dist("s3://missing").run().fails(&["s3://missing", "create the bucket"]);
-    let refused = dist(&s3.url("")).env("AWS_SECRET_ACCESS_KEY", format!("not-{SECRET}")).run();
-    assert!(!refused.fails(&["403", "check AWS_ACCESS_KEY_ID"]).stderr.contains(SECRET));
-    dist(&s3.url("")).env("AWS_SECRET_ACCESS_KEY", "").run().fails(&["only one of"]);
-    dist(&s3.url("")).env("AWS_ENDPOINT_URL", "localhost").run().fails(&["AWS_ENDPOINT_URL is not a URL"]);
+    dist("s3://missing")
+        .run()
+        .fails(&["s3://missing", "create the bucket"]);
+    let refused = dist(&s3.url(""))
+        .env("AWS_SECRET_ACCESS_KEY", format!("not-{SECRET}"))
+        .run();
+    assert!(
+        !refused
+            .fails(&["403", "check AWS_ACCESS_KEY_ID"])
+            .stderr
+            .contains(SECRET)
+    );
+    dist(&s3.url(""))
+        .env("AWS_SECRET_ACCESS_KEY", "")
+        .run()
+        .fails(&["only one of"]);
+    dist(&s3.url(""))
+        .env("AWS_ENDPOINT_URL", "localhost")
+        .run()
+        .fails(&["AWS_ENDPOINT_URL is not a URL"]);
     dist(&s3.url("")).arg("--offline").run().exits(2);
     dist("s3:///").run().exits(2);
     assert_eq!(toy.plan().actions(), "note:build");
@@ -74,13 +110,20 @@ fn a_wrong_bucket_or_key_is_reported_before_anything_is_built() {
 fn an_upload_that_fails_leaves_a_true_index() {
     let (toy, s3) = (Toy::new().with_note(), S3::start());
     let publish = |extra: &str| {
-        toy.command(&format!("dist --gfx gfx1151 --publish {} {extra}", s3.url("")))
-            .envs(s3.variables())
-            .run()
+        toy.command(&format!(
+            "dist --gfx gfx1151 --publish {} {extra}",
+            s3.url("")
+        ))
+        .envs(s3.variables())
+        .run()
     };
     publish("--date 20250101").ok();
     // A folder in its place makes the server refuse the second of the files.
-    write(&s3.files.join(format!("{}-20250102.spdx.json/x", super::sdk_name())), "");
+    write(
+        &s3.files
+            .join(format!("{}-20250102.spdx.json/x", super::sdk_name())),
+        "",
+    );
     publish("--date 20250102 --keep 1").fails(&["cannot write", "spdx.json"]);
     assert_eq!(listed(&s3.files), "gfx1151@2025-01-01");
 }

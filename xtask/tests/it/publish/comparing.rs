@@ -5,8 +5,7 @@ use crate::support::projects::data;
 use crate::support::*;
 use serde_json::json;
 
-const RECIPE: &str =
-    "[cmake]\n[options.mode]\ndescription = \"a mode\"\ndefault = \"slow\"\nvalues = [\"slow\", \"fast\"]\n";
+const RECIPE: &str = "[cmake]\n[options.mode]\ndescription = \"a mode\"\ndefault = \"slow\"\nvalues = [\"slow\", \"fast\"]\n";
 
 #[test]
 fn it_names_pins_patches_options_and_sizes() {
@@ -15,17 +14,31 @@ fn it_names_pins_patches_options_and_sizes() {
     toy.dist("").ok();
     let old = format!("../dist/{}.tar.zst", sdk_name());
     toy.build("").ok();
-    assert_eq!(toy.run(&format!("diff {old} ../sdk")).ok().stdout, "no differences\n");
+    assert_eq!(
+        toy.run(&format!("diff {old} ../sdk")).ok().stdout,
+        "no differences\n"
+    );
 
     let archive = tarball(&data("data", "two\n"));
     let url = toy.host_file(&archive);
-    toy.pin_text("data", &format!("version = \"2.0\"\nsha256 = \"{}\"\nurls = [{url:?}]", sha256(&archive)));
+    toy.pin_text(
+        "data",
+        &format!(
+            "version = \"2.0\"\nsha256 = \"{}\"\nurls = [{url:?}]",
+            sha256(&archive)
+        ),
+    );
     let patch = diff("data.txt", "two\n", "twenty\n");
     toy.series("data", &[("more.patch", &patch)]);
     toy.set_default(&["data"]);
     toy.build("--gfx gfx1100 --option data.mode=fast").ok();
 
-    let result = toy.run(&format!("diff --json {old} ../sdk/share/quarry/manifest.json")).ok().json();
+    let result = toy
+        .run(&format!(
+            "diff --json {old} ../sdk/share/quarry/manifest.json"
+        ))
+        .ok()
+        .json();
     let changes = result["changes"].as_array().unwrap();
     for expected in [
         json!({ "component": null, "kind": "targets", "name": null, "old": "gfx1151", "new": "gfx1100" }),
@@ -34,24 +47,38 @@ fn it_names_pins_patches_options_and_sizes() {
         json!({ "component": "data", "kind": "option", "name": "mode", "old": "slow", "new": "fast" }),
         json!({ "component": "data", "kind": "size", "name": null, "old": 4, "new": 7 }),
     ] {
-        assert!(changes.contains(&expected), "{expected} is not in {result:#}");
+        assert!(
+            changes.contains(&expected),
+            "{expected} is not in {result:#}"
+        );
     }
     assert!(
-        changes
-            .iter()
-            .any(|it| it["component"] == "note" && it["kind"] == "component" && it["new"].is_null())
+        changes.iter().any(|it| it["component"] == "note"
+            && it["kind"] == "component"
+            && it["new"].is_null())
     );
     assert_eq!(result["identical"], false);
-    let parts = ["patch more.patch", &sha256(&archive)[..16], "7 B (+3 B)", "share/note.txt: removed"];
+    let parts = [
+        "patch more.patch",
+        &sha256(&archive)[..16],
+        "7 B (+3 B)",
+        "share/note.txt: removed",
+    ];
     toy.run(&format!("diff {old} ../sdk")).ok().prints(&parts);
 }
 
 #[test]
 fn what_is_no_sdk_is_named() {
     let toy = Toy::new();
-    write(&toy.folder.join("other.tar.gz"), tarball(&files(&[("a", "b")])));
-    toy.run("diff ../root ../root").fails(&["../root is not a Quarry SDK"]);
-    toy.run("diff ../other.tar.gz ../root").fails(&["../other.tar.gz is not a Quarry SDK"]);
-    toy.run("diff manifests/toy.toml ../root").fails(&["cannot unpack manifests/toy.toml"]);
+    write(
+        &toy.folder.join("other.tar.gz"),
+        tarball(&files(&[("a", "b")])),
+    );
+    toy.run("diff ../root ../root")
+        .fails(&["../root is not a Quarry SDK"]);
+    toy.run("diff ../other.tar.gz ../root")
+        .fails(&["../other.tar.gz is not a Quarry SDK"]);
+    toy.run("diff manifests/toy.toml ../root")
+        .fails(&["cannot unpack manifests/toy.toml"]);
     toy.run("diff ../absent ../root").fails(&["../absent"]);
 }

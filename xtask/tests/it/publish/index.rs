@@ -7,16 +7,24 @@ use std::process::Stdio;
 #[test]
 fn retention_counts_each_target_and_spares_releases() {
     let toy = Toy::new().with_note();
-    toy.command("dist --out ../dist --gfx gfx1151").env("SOURCE_DATE_EPOCH", "1704067200").run().ok();
+    toy.command("dist --out ../dist --gfx gfx1151")
+        .env("SOURCE_DATE_EPOCH", "1704067200")
+        .run()
+        .ok();
     toy.dist("--gfx gfx1100 --date 20250101").ok();
     for day in [3, 2, 4] {
         toy.dist(&format!("--date 2025010{day} --keep 2")).ok();
     }
-    toy.dist("--date 20250101 --keep 2").ok().says(&["is older than all that --keep keeps"]);
+    toy.dist("--date 20250101 --keep 2")
+        .ok()
+        .says(&["is older than all that --keep keeps"]);
     let kept = "gfx1151@2025-01-04 gfx1151@2025-01-03 gfx1100@2025-01-01 gfx1151@2024-01-01";
     assert_eq!(listed(&toy.dist_folder()), kept);
     assert_eq!(
-        (find(&toy.dist_folder(), ".tar.zst").len(), find(&toy.dist_folder(), ".spdx.json").len()),
+        (
+            find(&toy.dist_folder(), ".tar.zst").len(),
+            find(&toy.dist_folder(), ".spdx.json").len()
+        ),
         (4, 4)
     );
     assert_eq!(
@@ -29,13 +37,21 @@ fn retention_counts_each_target_and_spares_releases() {
 #[test]
 fn a_second_run_adds_formats_of_the_same_sdk_and_replaces_those_of_another() {
     let toy = Toy::new().with_note();
-    let count = || true_index(&toy.dist_folder())["sdks"][0]["files"].as_array().unwrap().len();
+    let count = || {
+        true_index(&toy.dist_folder())["sdks"][0]["files"]
+            .as_array()
+            .unwrap()
+            .len()
+    };
     toy.dist("").ok();
     toy.dist("--format gz").ok();
     assert_eq!(count(), 3);
     toy.set_note("two");
     toy.dist("--format gz").ok();
-    assert_eq!((count(), find(&toy.dist_folder(), ".tar.zst").len()), (2, 0));
+    assert_eq!(
+        (count(), find(&toy.dist_folder(), ".tar.zst").len()),
+        (2, 0)
+    );
     toy.install("").ok();
     assert_eq!(toy.installed_note(), "two");
 }
@@ -47,14 +63,20 @@ fn a_file_that_was_deleted_by_hand_leaves_the_index() {
     for extension in [".tar.zst", ".spdx.json"] {
         std::fs::remove_file(find(&toy.dist_folder(), extension).remove(0)).unwrap();
     }
-    toy.dist("--date 20250102").ok().says(&["20250101.tar.zst is gone"]);
+    toy.dist("--date 20250102")
+        .ok()
+        .says(&["20250101.tar.zst is gone"]);
     assert_eq!(listed(&toy.dist_folder()), "gfx1151@2025-01-02");
 }
 
 #[test]
 fn a_users_own_files_are_never_overwritten() {
     let toy = Toy::new().with_note();
-    for (name, text) in [("index.html", "mine"), ("SHA256SUMS", "mine"), ("index.json", "{\"mine\": 1}")] {
+    for (name, text) in [
+        ("index.html", "mine"),
+        ("SHA256SUMS", "mine"),
+        ("index.json", "{\"mine\": 1}"),
+    ] {
         let path = toy.dist_folder().join(name);
         write(&path, text);
         let before = snapshot(&toy.dist_folder());
@@ -70,20 +92,32 @@ fn a_users_own_files_are_never_overwritten() {
 /// Publishes six SDKs to `place` at once, and returns what the index should then list.
 pub fn publish_at_once(toy: &Toy, place: &str, variables: &[(&str, &str)]) -> &'static str {
     toy.run("keygen ../ci").ok();
-    let jobs = ["gfx1100", "gfx1151"].map(|gfx| [1, 2, 3].map(|day| (gfx, day))).concat();
+    let jobs = ["gfx1100", "gfx1151"]
+        .map(|gfx| [1, 2, 3].map(|day| (gfx, day)))
+        .concat();
     for (gfx, day) in &jobs {
-        toy.run(&format!("dist --gfx {gfx} --date 2025010{day} --out ../{gfx}-{day}")).ok();
+        toy.run(&format!(
+            "dist --gfx {gfx} --date 2025010{day} --out ../{gfx}-{day}"
+        ))
+        .ok();
     }
     let start = |(gfx, day): &(&str, i32)| {
-        let mut command =
-            toy.command(&format!("publish ../{gfx}-{day} --to {place} --keep 2 --sign-key ../ci.key"));
-        command.envs(variables.iter().copied()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+        let mut command = toy.command(&format!(
+            "publish ../{gfx}-{day} --to {place} --keep 2 --sign-key ../ci.key"
+        ));
+        command
+            .envs(variables.iter().copied())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap()
     };
     for job in jobs.iter().map(start).collect::<Vec<_>>() {
         Run::from(job.wait_with_output().unwrap()).ok();
     }
-    let mut install =
-        toy.command(&format!("install --from {place} --gfx gfx1100 --public-key ../ci.pub ../sdk"));
+    let mut install = toy.command(&format!(
+        "install --from {place} --gfx gfx1100 --public-key ../ci.pub ../sdk"
+    ));
     install.envs(variables.iter().copied()).run().ok();
     "gfx1100@2025-01-03 gfx1151@2025-01-03 gfx1100@2025-01-02 gfx1151@2025-01-02"
 }
@@ -99,10 +133,14 @@ fn jobs_that_publish_to_a_folder_at_once_lose_nothing() {
 fn publish_refuses_a_changed_tarball_and_a_place_that_cannot_be_written() {
     let toy = Toy::new().with_note();
     toy.dist("").ok();
-    toy.run("publish ../dist --to http://127.0.0.1:1/").exits(2).says(&["can only be read"]);
-    toy.run("publish ../nothing --to ../site").fails(&["there is no index"]);
+    toy.run("publish ../dist --to http://127.0.0.1:1/")
+        .exits(2)
+        .says(&["can only be read"]);
+    toy.run("publish ../nothing --to ../site")
+        .fails(&["there is no index"]);
     write(&find(&toy.dist_folder(), ".tar.zst")[0], "other");
-    toy.run("publish ../dist --to ../site").fails(&["has changed since it was verified"]);
+    toy.run("publish ../dist --to ../site")
+        .fails(&["has changed since it was verified"]);
     assert!(!toy.folder.join("site").exists());
 }
 
@@ -113,7 +151,10 @@ fn the_published_sources_outlive_their_urls() {
     toy.run("publish ../dist --to ../site").ok();
     std::fs::remove_dir_all(toy.folder.join("archives")).unwrap();
     toy.run("fetch --cache ../empty").exits(1);
-    toy.command("fetch --cache ../empty").env("QUARRY_MIRROR", toy.folder.join("site/sources")).run().ok();
+    toy.command("fetch --cache ../empty")
+        .env("QUARRY_MIRROR", toy.folder.join("site/sources"))
+        .run()
+        .ok();
 
     // What the site has is not fetched again.
     std::fs::remove_dir_all(toy.cache.join("downloads-v1")).unwrap();
@@ -124,11 +165,30 @@ fn the_published_sources_outlive_their_urls() {
 fn the_page_links_each_file_and_keeps_text_as_text() {
     let toy = Toy::new().with_note();
     let manifest = read(toy.root.join("manifests/toy.toml"));
-    toy.write("manifests/toy.toml", manifest.replace("\"1.0\"", "\"1/<b>\""));
+    toy.write(
+        "manifests/toy.toml",
+        manifest.replace("\"1.0\"", "\"1/<b>\""),
+    );
     toy.dist("--gfx gfx90a:xnack+").ok();
     let page = read(toy.dist_folder().join("index.html"));
-    assert!(page.contains("1/&lt;b&gt;") && !page.contains("<b>"), "{page}");
-    let links: Vec<_> = page.split("href=\"").skip(1).map(|rest| rest.split('"').next().unwrap()).collect();
-    assert!(links.iter().any(|link| link.starts_with("rocm-sdk-1__b_-gfx90a-xnack%2B-")), "{links:?}");
-    assert!(links.iter().all(|link| toy.dist_folder().join(link.replace("%2B", "+")).is_file()));
+    assert!(
+        page.contains("1/&lt;b&gt;") && !page.contains("<b>"),
+        "{page}"
+    );
+    let links: Vec<_> = page
+        .split("href=\"")
+        .skip(1)
+        .map(|rest| rest.split('"').next().unwrap())
+        .collect();
+    assert!(
+        links
+            .iter()
+            .any(|link| link.starts_with("rocm-sdk-1__b_-gfx90a-xnack%2B-")),
+        "{links:?}"
+    );
+    assert!(
+        links
+            .iter()
+            .all(|link| toy.dist_folder().join(link.replace("%2B", "+")).is_file())
+    );
 }

@@ -11,12 +11,16 @@ fn it_takes_the_latest_or_the_day_that_is_named() {
         toy.set_note(text);
         toy.dist(&format!("--date 2025010{day}")).ok();
     }
-    assert_eq!(std::fs::canonicalize(toy.install("").ok().stdout.trim()).unwrap(), toy.sdk);
+    assert_eq!(
+        std::fs::canonicalize(toy.install("").ok().stdout.trim()).unwrap(),
+        toy.sdk
+    );
     assert_eq!(toy.installed_note(), "new");
     toy.verify().ok();
     toy.install("--date 2025-01-01 --version 1.0").ok();
     assert_eq!(toy.installed_note(), "old");
-    toy.install("--date 20250103").fails(&["from 2025-01-03", "2025-01-02", "2025-01-01"]);
+    toy.install("--date 20250103")
+        .fails(&["from 2025-01-03", "2025-01-02", "2025-01-01"]);
     toy.install("--version 2").fails(&["of version 2"]);
     toy.install("--runtime").fails(&["runtime-only"]);
 }
@@ -27,13 +31,15 @@ fn it_finds_a_target_in_a_family_and_substitutes_none() {
     for gfx in ["gfx110X-all", "gfx90a", "gfx942:xnack-"] {
         toy.dist(&format!("--gfx {gfx}")).ok();
     }
-    let chosen = |gfx: &str| toy.install(&format!("--json --gfx {gfx}")).ok().json()["file"].to_string();
+    let chosen =
+        |gfx: &str| toy.install(&format!("--json --gfx {gfx}")).ok().json()["file"].to_string();
     for gfx in ["GFX1101", "gfx1100,gfx1102", "gfx110x-all", "gfx110X-dgpu"] {
         assert!(chosen(gfx).contains("-gfx110X-all-"), "{gfx}");
     }
     assert!(chosen("gfx90a:xnack+").contains("-gfx90a-linux"));
     for gfx in ["gfx1151", "gfx942", "gfx942:xnack+", "gfx1100,gfx90a"] {
-        toy.install(&format!("--gfx {gfx}")).fails(&["has no SDK for", "gfx942:xnack-"]);
+        toy.install(&format!("--gfx {gfx}"))
+            .fails(&["has no SDK for", "gfx942:xnack-"]);
     }
     toy.install("--gfx gfx115l").exits(2).says(&["gfx1151"]);
 }
@@ -43,11 +49,28 @@ fn an_sdk_that_is_there_is_fetched_again_only_if_it_is_damaged() {
     let toy = Toy::new().with_note();
     toy.dist("").ok();
     let action = || toy.install("--json").ok().json()["action"].clone();
-    let before = toy.dist_folder().join("index.json").metadata().unwrap().modified().unwrap();
+    let before = toy
+        .dist_folder()
+        .join("index.json")
+        .metadata()
+        .unwrap()
+        .modified()
+        .unwrap();
     assert_eq!([action(), action()], ["installed", "unchanged"]);
-    assert!(toy.sdk.join("share/note.txt").metadata().unwrap().modified().unwrap() >= before);
+    assert!(
+        toy.sdk
+            .join("share/note.txt")
+            .metadata()
+            .unwrap()
+            .modified()
+            .unwrap()
+            >= before
+    );
     write(&toy.sdk.join("share/note.txt"), "eno");
-    assert_eq!((action(), toy.installed_note()), ("installed".into(), "one".into()));
+    assert_eq!(
+        (action(), toy.installed_note()),
+        ("installed".into(), "one".into())
+    );
 }
 
 #[test]
@@ -59,7 +82,10 @@ fn a_failed_install_leaves_the_old_sdk_as_it_was() {
     toy.dist("").ok();
     let before = snapshot(&toy.sdk);
     let path = toy.dist_folder().join(format!("{}.tar.zst", sdk_name()));
-    let (good, mut index) = (std::fs::read(&path).unwrap(), true_index(&toy.dist_folder()));
+    let (good, mut index) = (
+        std::fs::read(&path).unwrap(),
+        true_index(&toy.dist_folder()),
+    );
     let refused = |parts: &[&str]| {
         toy.install("").fails(parts);
         assert_eq!(snapshot(&toy.sdk), before);
@@ -73,7 +99,10 @@ fn a_failed_install_leaves_the_old_sdk_as_it_was() {
     std::fs::remove_file(&path).unwrap();
     refused(&["is not there"]);
     let no_sdk = tarball(&files(&[("a", "b")]));
-    for (bytes, complaint) in [(&good[..good.len() - 9], "cannot unpack"), (&no_sdk, "not a Quarry SDK")] {
+    for (bytes, complaint) in [
+        (&good[..good.len() - 9], "cannot unpack"),
+        (&no_sdk, "not a Quarry SDK"),
+    ] {
         index["sdks"][0]["files"][0]["sha256"] = sha256(bytes).into();
         write(&toy.dist_folder().join("index.json"), index.to_string());
         write(&path, bytes);
@@ -81,7 +110,10 @@ fn a_failed_install_leaves_the_old_sdk_as_it_was() {
     }
     index["sdks"][0]["files"][0]["name"] = "../sdk/env.sh".into();
     for (text, complaint) in [
-        (index.to_string().as_str(), "not the name of a published file"),
+        (
+            index.to_string().as_str(),
+            "not the name of a published file",
+        ),
         ("{\"format\": 2}", "upgrade Quarry"),
         ("<html>", "as an index of SDKs"),
     ] {
@@ -111,7 +143,11 @@ fn over_http_it_retries_resumes_and_shows_no_password() {
         match request.range_start() {
             _ if request.number == 0 => respond(stream, "503 Busy", "Retry-After: 0\r\n", b""),
             Some(start) => {
-                let range = format!("Content-Range: bytes {start}-{}/{}\r\n", bytes.len() - 1, bytes.len());
+                let range = format!(
+                    "Content-Range: bytes {start}-{}/{}\r\n",
+                    bytes.len() - 1,
+                    bytes.len()
+                );
                 respond(stream, "206 Partial Content", &range, &bytes[start..]);
             }
             None => respond_partly(stream, "200 OK", "", &bytes, 100),
@@ -127,6 +163,11 @@ fn over_http_it_retries_resumes_and_shows_no_password() {
         install(path).ok();
     }
     assert_eq!(toy.installed_note(), "one");
-    assert!(server.requests().iter().any(|it| it.target.ends_with(".zst") && it.range_start() == Some(100)));
+    assert!(
+        server
+            .requests()
+            .iter()
+            .any(|it| it.target.ends_with(".zst") && it.range_start() == Some(100))
+    );
     install("elsewhere").fails(&["there is no index at http://127.0.0.1"]);
 }

@@ -21,7 +21,11 @@ fn sdk_name() -> String {
 impl Toy {
     /// `dist` into `dist_folder`, for gfx1151 unless `extra` names targets.
     fn dist(&self, extra: &str) -> Run {
-        let gfx = if extra.contains("--gfx") { "" } else { "--gfx gfx1151" };
+        let gfx = if extra.contains("--gfx") {
+            ""
+        } else {
+            "--gfx gfx1151"
+        };
         self.run(&format!("dist --out ../dist {gfx} {extra}"))
     }
 
@@ -31,14 +35,23 @@ impl Toy {
 
     /// `install` from `dist_folder` into `self.sdk`, with the same default.
     fn install(&self, extra: &str) -> Run {
-        let gfx = if extra.contains("--gfx") { "" } else { "--gfx gfx1151" };
-        self.run(&format!("install --from ../dist/index.json ../sdk {gfx} {extra}"))
+        let gfx = if extra.contains("--gfx") {
+            ""
+        } else {
+            "--gfx gfx1151"
+        };
+        self.run(&format!(
+            "install --from ../dist/index.json ../sdk {gfx} {extra}"
+        ))
     }
 
     /// One component that needs no build system, and installs `text` as `share/note.txt`.
     fn set_note(&self, text: &str) {
         self.write("components/note/note.txt", text);
-        self.recipe("note", "source = false\n[files]\n\"share/note.txt\" = \"note.txt\"\n");
+        self.recipe(
+            "note",
+            "source = false\n[files]\n\"share/note.txt\" = \"note.txt\"\n",
+        );
     }
 
     fn with_note(self) -> Self {
@@ -55,9 +68,17 @@ impl Toy {
 #[track_caller]
 fn true_index(folder: &Path) -> Value {
     let index: Value = serde_json::from_str(&read(folder.join("index.json"))).unwrap();
-    for file in index["sdks"].as_array().unwrap().iter().flat_map(|sdk| sdk["files"].as_array().unwrap()) {
+    for file in index["sdks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .flat_map(|sdk| sdk["files"].as_array().unwrap())
+    {
         let bytes = std::fs::read(folder.join(file["name"].as_str().unwrap())).unwrap();
-        assert_eq!((&file["sha256"], &file["size"]), (&sha256(&bytes).into(), &bytes.len().into()));
+        assert_eq!(
+            (&file["sha256"], &file["size"]),
+            (&sha256(&bytes).into(), &bytes.len().into())
+        );
     }
     index
 }
@@ -65,9 +86,20 @@ fn true_index(folder: &Path) -> Value {
 /// Such as `gfx1151@2025-01-02 gfx1100@2025-01-01`, in the index's order.
 #[track_caller]
 fn listed(folder: &Path) -> String {
-    let describe =
-        |sdk: &Value| format!("{}@{}", sdk["gfx"].as_str().unwrap(), sdk["date"].as_str().unwrap());
-    true_index(folder)["sdks"].as_array().unwrap().iter().map(describe).collect::<Vec<_>>().join(" ")
+    let describe = |sdk: &Value| {
+        format!(
+            "{}@{}",
+            sdk["gfx"].as_str().unwrap(),
+            sdk["date"].as_str().unwrap()
+        )
+    };
+    true_index(folder)["sdks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(describe)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// Text that compresses only to three quarters.

@@ -10,11 +10,19 @@ pub const SECRET: &str = "test-secret";
 
 /// The path of an installed program.
 pub fn tool(name: &str) -> PathBuf {
-    let variable = |name| std::env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
+    let variable = |name| {
+        std::env::var_os(name)
+            .filter(|it| !it.is_empty())
+            .map(PathBuf::from)
+    };
     let folder = variable("QUARRY_TEST_TOOLS")
         .unwrap_or_else(|| variable("HOME").unwrap().join(".cache/quarry-test-tools"));
     let path = folder.join("bin").join(name);
-    assert!(path.exists(), "{} is missing: run ci/install-test-servers", path.display());
+    assert!(
+        path.exists(),
+        "{} is missing: run ci/install-test-servers",
+        path.display()
+    );
     path
 }
 
@@ -40,7 +48,14 @@ impl S3 {
         std::fs::create_dir_all(&files).unwrap();
         let child = Command::new(tool("rclone"))
             // Tests change its files behind its back. With no time at all, its timers spin.
-            .args(["serve", "s3", "--addr", "127.0.0.1:0", "--dir-cache-time", "5ms"])
+            .args([
+                "serve",
+                "s3",
+                "--addr",
+                "127.0.0.1:0",
+                "--dir-cache-time",
+                "5ms",
+            ])
             .args(["--auth-key", &format!("{KEY_ID},{SECRET}")])
             .args(flags)
             .arg(&data)
@@ -51,8 +66,22 @@ impl S3 {
             .stderr(std::fs::File::create(&log).unwrap())
             .spawn()
             .unwrap();
-        let mut server = Self { endpoint: String::new(), files, child, _guard: guard };
-        let port = || Some(read(&log).split_once("http://127.0.0.1:")?.1.split_once('/')?.0.to_owned());
+        let mut server = Self {
+            endpoint: String::new(),
+            files,
+            child,
+            _guard: guard,
+        };
+        let port = || {
+            Some(
+                read(&log)
+                    .split_once("http://127.0.0.1:")?
+                    .1
+                    .split_once('/')?
+                    .0
+                    .to_owned(),
+            )
+        };
         eventually("the S3 server listens", || port().is_some());
         server.endpoint = format!("http://127.0.0.1:{}", port().unwrap());
         server

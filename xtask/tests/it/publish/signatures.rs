@@ -8,10 +8,22 @@ use std::process::{Command, Stdio};
 
 fn minisign(toy: &Toy, line: &str, typed: &str) -> Run {
     let mut command = Command::new("minisign");
-    command.args(line.split(' ')).current_dir(&toy.folder).env("HOME", &toy.folder);
-    let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    command
+        .args(line.split(' '))
+        .current_dir(&toy.folder)
+        .env("HOME", &toy.folder);
+    let child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn();
     let mut child = child.expect("the tests need minisign");
-    child.stdin.take().unwrap().write_all(typed.as_bytes()).unwrap();
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(typed.as_bytes())
+        .unwrap();
     child.wait_with_output().unwrap().into()
 }
 
@@ -28,14 +40,17 @@ fn minisign_and_quarry_take_each_others_keys_and_signatures() {
     minisign(&toy, "-V -p ci.pub -m dist/index.json", "").ok();
     for flags in ["-S", "-S -l"] {
         minisign(&toy, &format!("{flags} -s ci.key -m dist/index.json"), "").ok();
-        toy.install("--public-key ../ci.pub").ok().says(&["the signature is good"]);
+        toy.install("--public-key ../ci.pub")
+            .ok()
+            .says(&["the signature is good"]);
     }
 
     minisign(&toy, "-G -W -s theirs.key -p theirs.pub", "").ok();
     toy.dist("--sign-key ../theirs.key --trust-index").ok();
     minisign(&toy, "-V -p theirs.pub -m dist/index.json", "").ok();
     let key = read(toy.folder.join("theirs.pub"));
-    toy.install(&format!("--public-key {}", key.lines().nth(1).unwrap())).ok();
+    toy.install(&format!("--public-key {}", key.lines().nth(1).unwrap()))
+        .ok();
 }
 
 #[test]
@@ -44,23 +59,32 @@ fn a_key_with_a_password_takes_it_from_the_environment() {
     minisign(&toy, "-G -s locked.key -p locked.pub", "sesame\nsesame\n").ok();
     let line = "dist --gfx gfx1151 --out ../dist --sign-key ../locked.key";
     toy.run(line).fails(&["QUARRY_KEY_PASSWORD"]);
-    toy.command(line).env("QUARRY_KEY_PASSWORD", "sesame").run().ok();
+    toy.command(line)
+        .env("QUARRY_KEY_PASSWORD", "sesame")
+        .run()
+        .ok();
     minisign(&toy, "-V -p locked.pub -m dist/index.json", "").ok();
 }
 
 #[test]
 fn install_refuses_an_index_that_the_key_has_not_signed() {
     let toy = signed();
-    let (index, signature) =
-        (toy.dist_folder().join("index.json"), toy.dist_folder().join("index.json.minisig"));
+    let (index, signature) = (
+        toy.dist_folder().join("index.json"),
+        toy.dist_folder().join("index.json.minisig"),
+    );
     toy.run("keygen ../other").ok();
-    toy.install("--public-key ../other.pub").fails(&["is signed with the key"]);
+    toy.install("--public-key ../other.pub")
+        .fails(&["is signed with the key"]);
     write(&index, read(&index) + " ");
-    toy.install("--public-key ../ci.pub").fails(&["does not match the contents"]);
+    toy.install("--public-key ../ci.pub")
+        .fails(&["does not match the contents"]);
     write(&signature, "<html>");
-    toy.install("--public-key ../ci.pub").fails(&["not in minisign's format"]);
+    toy.install("--public-key ../ci.pub")
+        .fails(&["not in minisign's format"]);
     std::fs::remove_file(&signature).unwrap();
-    toy.install("--public-key ../ci.pub").fails(&["it is not signed"]);
+    toy.install("--public-key ../ci.pub")
+        .fails(&["it is not signed"]);
     assert!(!toy.sdk.exists());
 }
 
@@ -70,9 +94,11 @@ fn a_publisher_neither_breaks_a_signature_nor_signs_what_others_wrote() {
     toy.dist("").fails(&["is signed", "--sign-key"]);
     let index = toy.dist_folder().join("index.json");
     write(&index, read(&index).replace("2025-01-01", "2030-01-01"));
-    toy.dist("--sign-key ../ci.key").fails(&["this key has not signed", "--trust-index"]);
+    toy.dist("--sign-key ../ci.key")
+        .fails(&["this key has not signed", "--trust-index"]);
     std::fs::remove_file(index.with_extension("json.minisig")).unwrap();
-    toy.dist("--sign-key ../ci.key").fails(&["it is not signed"]);
+    toy.dist("--sign-key ../ci.key")
+        .fails(&["it is not signed"]);
 }
 
 #[test]
@@ -86,8 +112,12 @@ fn a_publisher_cut_off_between_index_and_signature_stops_nobody() {
     write(&current, stale);
 
     toy.install("--public-key ../ci.pub").ok();
-    toy.dist("--date 20250103 --keep 2 --sign-key ../ci.key").ok();
-    assert_eq!(listed(&toy.dist_folder()), "gfx1151@2025-01-03 gfx1151@2025-01-02");
+    toy.dist("--date 20250103 --keep 2 --sign-key ../ci.key")
+        .ok();
+    assert_eq!(
+        listed(&toy.dist_folder()),
+        "gfx1151@2025-01-03 gfx1151@2025-01-02"
+    );
     assert!(!next.exists());
 }
 
@@ -103,10 +133,22 @@ fn keys_stay_secret_and_are_never_replaced() {
     assert_eq!(read(&path), secret);
 
     let line = secret.lines().nth(1).unwrap();
-    toy.dist("--sign-key ../ci.pub").fails(&["not a minisign secret key"]);
-    toy.install("--public-key ../ci.key").fails(&["holds no public key"]);
-    assert!(!toy.dist(&format!("--sign-key {line}")).exits(2).stderr.contains(line));
-    assert!(!toy.install(&format!("--public-key {line}")).exits(1).stderr.contains(line));
+    toy.dist("--sign-key ../ci.pub")
+        .fails(&["not a minisign secret key"]);
+    toy.install("--public-key ../ci.key")
+        .fails(&["holds no public key"]);
+    assert!(
+        !toy.dist(&format!("--sign-key {line}"))
+            .exits(2)
+            .stderr
+            .contains(line)
+    );
+    assert!(
+        !toy.install(&format!("--public-key {line}"))
+            .exits(1)
+            .stderr
+            .contains(line)
+    );
 }
 
 #[test]
@@ -125,6 +167,7 @@ fn a_mangled_signature_is_an_error_and_never_a_crash() {
             line.insert(place, 'é')
         }
         write(&path, lines.join("\n") + "\n");
-        toy.install("--public-key ../ci.pub").fails(&["the signature check"]);
+        toy.install("--public-key ../ci.pub")
+            .fails(&["the signature check"]);
     }
 }

@@ -10,7 +10,10 @@ fn untar(toy: &Toy, name: &str) -> std::path::PathBuf {
     let folder = toy.folder.join("unpacked").join(name);
     std::fs::create_dir_all(&folder).unwrap();
     let mut tar = Command::new("tar");
-    tar.args(["-xp", "--strip-components=1", "-f"]).arg(toy.dist_folder().join(name)).arg("-C").arg(&folder);
+    tar.args(["-xp", "--strip-components=1", "-f"])
+        .arg(toy.dist_folder().join(name))
+        .arg("-C")
+        .arg(&folder);
     assert_eq!(tar.run().ok().stderr, "");
     folder
 }
@@ -19,21 +22,35 @@ fn untar(toy: &Toy, name: &str) -> std::path::PathBuf {
 fn both_tarballs_hold_the_sdk_that_build_makes() {
     let toy = Toy::named("é toy").with_app();
     let long = format!("share/{}/{}", "a".repeat(120), "b".repeat(120));
-    let recipe = format!("source = false\n[files]\n\"{long}\" = \"x\"\n[links]\nshort = \"{long}\"\n");
+    let recipe =
+        format!("source = false\n[files]\n\"{long}\" = \"x\"\n[links]\nshort = \"{long}\"\n");
     toy.write("components/long/x", "x");
     toy.recipe("long", &recipe);
     let run = toy.dist("--format gz,zst").ok();
-    assert!(run.stdout.ends_with(&format!("/{}.tar.zst\n", sdk_name())), "{}", run.stdout);
+    assert!(
+        run.stdout.ends_with(&format!("/{}.tar.zst\n", sdk_name())),
+        "{}",
+        run.stdout
+    );
 
     toy.build("").ok();
     for extension in ["tar.zst", "tar.gz"] {
-        assert_eq!(snapshot(&untar(&toy, &format!("{}.{extension}", sdk_name()))), snapshot(&toy.sdk));
+        assert_eq!(
+            snapshot(&untar(&toy, &format!("{}.{extension}", sdk_name()))),
+            snapshot(&toy.sdk)
+        );
     }
-    let sums = Command::new("sha256sum").args(["-c", "SHA256SUMS"]).current_dir(toy.dist_folder()).run();
+    let sums = Command::new("sha256sum")
+        .args(["-c", "SHA256SUMS"])
+        .current_dir(toy.dist_folder())
+        .run();
     assert_eq!(sums.ok().stdout.matches(": OK").count(), 3);
     let index = true_index(&toy.dist_folder());
     assert_eq!(index["format"], 1);
-    assert_eq!(index["latest"]["gfx1151"], format!("{}.tar.zst", sdk_name()));
+    assert_eq!(
+        index["latest"]["gfx1151"],
+        format!("{}.tar.zst", sdk_name())
+    );
 }
 
 #[test]
@@ -43,7 +60,8 @@ fn the_bytes_depend_on_no_job_count_cache_or_umask() {
     toy.component("data", "[cmake]\n", &data("data", &noise(20 << 20)));
     let dist = |umask: &str, extra: &str| {
         let script = format!("umask {umask}; exec \"$0\" \"$@\"");
-        let line = format!("dist --gfx gfx1151 --date 20250101 --format zst,gz --out ../{umask} {extra}");
+        let line =
+            format!("dist --gfx gfx1151 --date 20250101 --format zst,gz --out ../{umask} {extra}");
         toy.command_under(&["sh", "-c", &script], &line).run().ok();
         true_index(&toy.folder.join(umask))
     };
@@ -56,14 +74,31 @@ fn the_bytes_depend_on_no_job_count_cache_or_umask() {
 fn a_nightly_has_its_date_in_its_name_and_not_in_its_bytes() {
     let toy = Toy::new().with_note();
     let mut nightly = toy.command("dist --gfx gfx1151 --nightly --json");
-    let first = nightly.env("SOURCE_DATE_EPOCH", "1735776000").run().ok().json();
-    let path = toy.root.join(format!("out/dist/{}-20250102.tar.zst", sdk_name()));
+    let first = nightly
+        .env("SOURCE_DATE_EPOCH", "1735776000")
+        .run()
+        .ok()
+        .json();
+    let path = toy
+        .root
+        .join(format!("out/dist/{}-20250102.tar.zst", sdk_name()));
     assert_eq!(first["tarball"], path.to_str().unwrap());
     let second = toy.dist("--date 2025-01-03 --json").ok();
     assert_eq!(second.actions(), "note:cached");
-    assert_eq!(first["files"][0]["sha256"], second.json()["files"][0]["sha256"]);
-    for date in ["20250230", "2025-1-2", "20-25-0102", "yesterday", "2025é102"] {
-        toy.dist(&format!("--date {date}")).exits(2).says(&["is not a date"]);
+    assert_eq!(
+        first["files"][0]["sha256"],
+        second.json()["files"][0]["sha256"]
+    );
+    for date in [
+        "20250230",
+        "2025-1-2",
+        "20-25-0102",
+        "yesterday",
+        "2025é102",
+    ] {
+        toy.dist(&format!("--date {date}"))
+            .exits(2)
+            .says(&["is not a date"]);
     }
 }
 
@@ -77,11 +112,15 @@ fn an_sdk_that_fails_to_build_or_verify_is_not_published() {
         "bad",
         "source = false\nfiles.bad = \"empty\"\n[[checks]]\nname = \"it works\"\nrun = [[\"false\"]]\n",
     );
-    toy.dist("--publish ../site").fails(&["fails verify, so nothing is published", "bad: it works"]);
+    toy.dist("--publish ../site")
+        .fails(&["fails verify, so nothing is published", "bad: it works"]);
 
     toy.component("bad", "[cmake]\n", &scripted("message(FATAL_ERROR no)"));
     let run = toy.dist("--json --publish ../site").exits(1);
-    assert_eq!((run.actions().as_str(), run.json()["tarball"].is_null()), ("bad:failed note:cached", true));
+    assert_eq!(
+        (run.actions().as_str(), run.json()["tarball"].is_null()),
+        ("bad:failed note:cached", true)
+    );
     assert_eq!(snapshot(&toy.dist_folder()), before);
     assert!(!toy.folder.join("site").exists());
 }
@@ -92,7 +131,8 @@ fn a_checkout_is_never_published() {
     for (path, text) in data("data", "mine\n") {
         write(&toy.folder.join("checkout").join(path), text);
     }
-    toy.dist("--source data=../checkout").fails(&["data comes from the checkout", "patch save"]);
+    toy.dist("--source data=../checkout")
+        .fails(&["data comes from the checkout", "patch save"]);
     assert!(!toy.dist_folder().exists());
 }
 
@@ -102,7 +142,11 @@ fn the_runtime_runs_programs_and_has_nothing_to_build_with() {
     let body = "add_library(tiny STATIC main.c)\ninstall(TARGETS tiny)\ninstall(FILES main.c DESTINATION lib/tables)";
     let recipe = "[cmake]\n[links]\nheaders = \"include\"\n\
         [[checks]]\nname = \"has headers\"\nrun = [[\"test\", \"-f\", \"{sdk}/include/greet.h\"]]\n";
-    toy.component("tiny", &format!("depends = [\"greet\"]\n{recipe}"), &c_project(body, "int tiny;\n"));
+    toy.component(
+        "tiny",
+        &format!("depends = [\"greet\"]\n{recipe}"),
+        &c_project(body, "int tiny;\n"),
+    );
     toy.dist("--runtime").ok();
     toy.install("--runtime").ok();
     toy.verify().ok();
@@ -111,7 +155,10 @@ fn the_runtime_runs_programs_and_has_nothing_to_build_with() {
         assert!(toy.sdk.join(kept).is_file(), "{kept}");
     }
     let gone = ["include", "headers", "lib/cmake", "lib/libtiny.a"];
-    assert!(gone.iter().all(|path| toy.sdk.join(path).symlink_metadata().is_err()));
+    assert!(
+        gone.iter()
+            .all(|path| toy.sdk.join(path).symlink_metadata().is_err())
+    );
     toy.install("").ok();
     assert!(gone.iter().all(|path| toy.sdk.join(path).exists()));
 }
@@ -121,10 +168,23 @@ fn the_bill_of_materials_passes_spdx_validation() {
     let toy = Toy::new();
     let archive = tarball(&data("data", "one\n"));
     // The first URL serves, so the second is only quoted.
-    toy.pin("data", &archive, &[toy.host_file(&archive), "https://example.org/data-1.0.tar.gz".into()]);
+    toy.pin(
+        "data",
+        &archive,
+        &[
+            toy.host_file(&archive),
+            "https://example.org/data-1.0.tar.gz".into(),
+        ],
+    );
     toy.recipe("data", "license = \"Apache-2.0 WITH LLVM-exception\"\nbuild-depends = [\"odd_name\"]\ndepends = [\"bare\"]\n[cmake]\n");
-    toy.series("data", &[("two.patch", &diff("data.txt", "one\n", "two\n"))]);
-    toy.recipe("odd_name", "source = false\nlicense = \"ask the author\"\nfiles.odd = \"empty\"\n");
+    toy.series(
+        "data",
+        &[("two.patch", &diff("data.txt", "one\n", "two\n"))],
+    );
+    toy.recipe(
+        "odd_name",
+        "source = false\nlicense = \"ask the author\"\nfiles.odd = \"empty\"\n",
+    );
     toy.recipe("bare", "source = false\nfiles.bare = \"empty\"\n");
     for name in ["odd_name", "bare"] {
         toy.write(&format!("components/{name}/empty"), "");
@@ -144,7 +204,9 @@ fn the_bill_of_materials_passes_spdx_validation() {
         "BUILD_DEPENDENCY_OF",
     ];
     assert!(parts.iter().all(|part| text.contains(part)), "{text}");
-    assert!(text.contains("\"downloadLocation\": \"https://example.org/") && !text.contains("file:"));
+    assert!(
+        text.contains("\"downloadLocation\": \"https://example.org/") && !text.contains("file:")
+    );
     write(&path, text.replace("LLVM-exception", "no-exception"));
     validate().exits(1);
 }

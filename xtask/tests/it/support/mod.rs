@@ -16,7 +16,9 @@ pub const QUARRY: &str = env!("CARGO_BIN_EXE_quarry");
 pub type Files = Vec<(String, String)>;
 
 pub fn files(list: &[(&str, &str)]) -> Files {
-    list.iter().map(|(path, text)| (path.to_string(), text.to_string())).collect()
+    list.iter()
+        .map(|(path, text)| (path.to_string(), text.to_string()))
+        .collect()
 }
 
 pub fn sha256(bytes: &[u8]) -> String {
@@ -37,13 +39,17 @@ pub fn read(path: impl AsRef<Path>) -> String {
 
 /// A gzipped tarball with everything in one top folder.
 pub fn tarball(files: &Files) -> Vec<u8> {
-    let mut tar = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
+    let mut tar = tar::Builder::new(flate2::write::GzEncoder::new(
+        Vec::new(),
+        flate2::Compression::fast(),
+    ));
     for (path, text) in files {
         let mut header = tar::Header::new_gnu();
         header.set_size(text.len() as u64);
         header.set_mode(if text.starts_with("#!") { 0o755 } else { 0o644 });
         header.set_mtime(1_700_000_000);
-        tar.append_data(&mut header, format!("top/{path}"), text.as_bytes()).unwrap();
+        tar.append_data(&mut header, format!("top/{path}"), text.as_bytes())
+            .unwrap();
     }
     tar.into_inner().unwrap().finish().unwrap()
 }
@@ -57,16 +63,26 @@ pub fn snapshot(folder: &Path) -> BTreeMap<PathBuf, String> {
             _ => String::new(),
         };
         let mode = entry.metadata().unwrap().permissions().mode();
-        (entry.path().strip_prefix(folder).unwrap().to_owned(), format!("{mode:o} {content}"))
+        (
+            entry.path().strip_prefix(folder).unwrap().to_owned(),
+            format!("{mode:o} {content}"),
+        )
     };
-    walkdir::WalkDir::new(folder).into_iter().map(|entry| describe(entry.unwrap())).collect()
+    walkdir::WalkDir::new(folder)
+        .into_iter()
+        .map(|entry| describe(entry.unwrap()))
+        .collect()
 }
 
 /// The paths below `folder` whose names end in `suffix`.
 pub fn find(folder: &Path, suffix: &str) -> Vec<PathBuf> {
-    let all =
-        walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten().map(|it| it.into_path());
-    all.filter(|path| path.to_string_lossy().ends_with(suffix)).collect()
+    let all = walkdir::WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten()
+        .map(|it| it.into_path());
+    all.filter(|path| path.to_string_lossy().ends_with(suffix))
+        .collect()
 }
 
 /// Waits for something that another process is about to do.
@@ -74,16 +90,26 @@ pub fn find(folder: &Path, suffix: &str) -> Vec<PathBuf> {
 pub fn eventually(what: &str, has_happened: impl Fn() -> bool) {
     let start = std::time::Instant::now();
     while !has_happened() {
-        assert!(start.elapsed().as_secs() < 120, "gave up waiting until {what}");
+        assert!(
+            start.elapsed().as_secs() < 120,
+            "gave up waiting until {what}"
+        );
         std::thread::sleep(std::time::Duration::from_millis(10));
     }
 }
 
 /// A patch that turns the whole text `old` of `file` into `new`, in git's format.
 pub fn diff(file: &str, old: &str, new: &str) -> String {
-    let marked =
-        |sign: char, text: &str| text.lines().map(|line| format!("{sign}{line}\n")).collect::<String>();
-    let counts = format!("@@ -1,{} +1,{} @@", old.lines().count(), new.lines().count());
+    let marked = |sign: char, text: &str| {
+        text.lines()
+            .map(|line| format!("{sign}{line}\n"))
+            .collect::<String>()
+    };
+    let counts = format!(
+        "@@ -1,{} +1,{} @@",
+        old.lines().count(),
+        new.lines().count()
+    );
     format!(
         "diff --git a/{file} b/{file}\n--- a/{file}\n+++ b/{file}\n{counts}\n{}{}",
         marked('-', old),
@@ -130,27 +156,43 @@ impl Toy {
     }
 
     fn write_manifest(&self) {
-        let pins: String =
-            self.pins.borrow().iter().map(|(name, pin)| format!("\n[sources.{name}]\n{pin}\n")).collect();
+        let pins: String = self
+            .pins
+            .borrow()
+            .iter()
+            .map(|(name, pin)| format!("\n[sources.{name}]\n{pin}\n"))
+            .collect();
         self.write(
             "manifests/toy.toml",
-            format!("version = \"1.0\"\n\n[sets]\ndefault = {:?}\n{pins}", self.default_set.borrow()),
+            format!(
+                "version = \"1.0\"\n\n[sets]\ndefault = {:?}\n{pins}",
+                self.default_set.borrow()
+            ),
         );
     }
 
     pub fn set_default(&self, names: &[&str]) {
-        self.default_set.replace(names.iter().map(|name| name.to_string()).collect());
+        self.default_set
+            .replace(names.iter().map(|name| name.to_string()).collect());
         self.write_manifest();
     }
 
     /// Sets the body of `[sources.NAME]`.
     pub fn pin_text(&self, name: &str, text: &str) {
-        self.pins.borrow_mut().insert(name.to_owned(), text.to_owned());
+        self.pins
+            .borrow_mut()
+            .insert(name.to_owned(), text.to_owned());
         self.write_manifest();
     }
 
     pub fn pin(&self, name: &str, archive: &[u8], urls: &[String]) {
-        self.pin_text(name, &format!("version = \"1.0\"\nsha256 = \"{}\"\nurls = {urls:?}", sha256(archive)));
+        self.pin_text(
+            name,
+            &format!(
+                "version = \"1.0\"\nsha256 = \"{}\"\nurls = {urls:?}",
+                sha256(archive)
+            ),
+        );
     }
 
     /// Keeps `archive` in a file, and returns its `file:` URL.
@@ -183,7 +225,10 @@ impl Toy {
     pub fn series(&self, component: &str, patches: &[(&str, &str)]) {
         let mut series = String::new();
         for (line, text) in patches {
-            self.write(&format!("patches/{component}/{}", line.split(' ').next().unwrap()), text);
+            self.write(
+                &format!("patches/{component}/{}", line.split(' ').next().unwrap()),
+                text,
+            );
             series += &format!("{line}\n");
         }
         self.write(&format!("patches/{component}/series"), series);
@@ -203,7 +248,11 @@ impl Toy {
             .chain(shlex::split(line).unwrap())
             .collect();
         let mut command = Command::new(&words[0]);
-        command.args(&words[1..]).current_dir(&self.root).stdin(Stdio::null()).env_clear();
+        command
+            .args(&words[1..])
+            .current_dir(&self.root)
+            .stdin(Stdio::null())
+            .env_clear();
         command
             .env("PATH", "/usr/bin:/bin")
             .env("HOME", self.folder.join("home"))
@@ -217,7 +266,11 @@ impl Toy {
 
     /// `build --json` into `self.sdk`, for gfx1151 unless `extra` names targets.
     pub fn build_command(&self, wrapper: &[&str], extra: &str) -> Command {
-        let gfx = if extra.contains("--gfx") { "" } else { "--gfx gfx1151" };
+        let gfx = if extra.contains("--gfx") {
+            ""
+        } else {
+            "--gfx gfx1151"
+        };
         let mut command = self.command_under(wrapper, &format!("build --json {gfx} {extra}"));
         command.arg("--out").arg(&self.sdk);
         command
@@ -250,7 +303,13 @@ impl Toy {
 
     /// What a program in the SDK prints, with no variable set.
     pub fn output_of(&self, program: &str) -> String {
-        Command::new(self.sdk.join(program)).env_clear().run().ok().stdout.trim().to_owned()
+        Command::new(self.sdk.join(program))
+            .env_clear()
+            .run()
+            .ok()
+            .stdout
+            .trim()
+            .to_owned()
     }
 }
 
@@ -267,21 +326,33 @@ pub trait Runnable {
 
 impl Runnable for Command {
     fn run(&mut self) -> Run {
-        self.output().unwrap_or_else(|error| panic!("{self:?}: {error}")).into()
+        self.output()
+            .unwrap_or_else(|error| panic!("{self:?}: {error}"))
+            .into()
     }
 }
 
 impl From<std::process::Output> for Run {
     fn from(output: std::process::Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 
 impl Run {
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, Some(code), "\nstdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        assert_eq!(
+            self.code,
+            Some(code),
+            "\nstdout:\n{}\nstderr:\n{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
@@ -294,7 +365,11 @@ impl Run {
     #[track_caller]
     pub fn says(self, parts: &[&str]) -> Self {
         for part in parts {
-            assert!(self.stderr.contains(part), "stderr lacks `{part}`:\n{}", self.stderr);
+            assert!(
+                self.stderr.contains(part),
+                "stderr lacks `{part}`:\n{}",
+                self.stderr
+            );
         }
         self
     }
@@ -303,7 +378,11 @@ impl Run {
     #[track_caller]
     pub fn prints(self, parts: &[&str]) -> Self {
         for part in parts {
-            assert!(self.stdout.contains(part), "stdout lacks `{part}`:\n{}", self.stdout);
+            assert!(
+                self.stdout.contains(part),
+                "stdout lacks `{part}`:\n{}",
+                self.stdout
+            );
         }
         self
     }
@@ -334,9 +413,18 @@ impl Run {
     #[track_caller]
     pub fn actions(&self) -> String {
         let pair = |it: &serde_json::Value| {
-            format!("{}:{}", it["name"].as_str().unwrap(), it["action"].as_str().unwrap())
+            format!(
+                "{}:{}",
+                it["name"].as_str().unwrap(),
+                it["action"].as_str().unwrap()
+            )
         };
-        let mut pairs: Vec<_> = self.json()["components"].as_array().unwrap().iter().map(pair).collect();
+        let mut pairs: Vec<_> = self.json()["components"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(pair)
+            .collect();
         pairs.sort();
         pairs.join(" ")
     }

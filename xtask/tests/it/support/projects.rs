@@ -17,7 +17,10 @@ pub fn scripted(body: &str) -> Files {
 /// Installs `data.txt`, holding `text`, as `share/NAME.txt`.
 pub fn data(name: &str, text: &str) -> Files {
     let body = format!("install(FILES data.txt DESTINATION share RENAME {name}.txt)");
-    files(&[("CMakeLists.txt", &cmake("NONE", &body)), ("data.txt", text)])
+    files(&[
+        ("CMakeLists.txt", &cmake("NONE", &body)),
+        ("data.txt", text),
+    ])
 }
 
 /// A C project with one source file, `main.c`.

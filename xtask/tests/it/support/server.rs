@@ -15,7 +15,13 @@ pub struct Request {
 
 impl Request {
     pub fn range_start(&self) -> Option<usize> {
-        self.headers.split_once("range: bytes=")?.1.split_once('-')?.0.parse().ok()
+        self.headers
+            .split_once("range: bytes=")?
+            .1
+            .split_once('-')?
+            .0
+            .parse()
+            .ok()
     }
 }
 
@@ -30,16 +36,29 @@ pub fn respond(stream: &mut impl Write, status: &str, headers: &str, body: &[u8]
 }
 
 /// Promises all of `body`, and sends its first `sent` bytes.
-pub fn respond_partly(stream: &mut impl Write, status: &str, headers: &str, body: &[u8], sent: usize) {
-    let head =
-        format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n{headers}\r\n", body.len());
-    stream.write_all(&[head.as_bytes(), &body[..sent]].concat()).ok();
+pub fn respond_partly(
+    stream: &mut impl Write,
+    status: &str,
+    headers: &str,
+    body: &[u8],
+    sent: usize,
+) {
+    let head = format!(
+        "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n{headers}\r\n",
+        body.len()
+    );
+    stream
+        .write_all(&[head.as_bytes(), &body[..sent]].concat())
+        .ok();
 }
 
 impl Server {
     pub fn start(handle: impl Fn(&Request, &mut TcpStream) + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { port: listener.local_addr().unwrap().port(), requests: Arc::default() };
+        let server = Self {
+            port: listener.local_addr().unwrap().port(),
+            requests: Arc::default(),
+        };
         let (requests, handle) = (server.requests.clone(), Arc::new(handle));
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
@@ -47,7 +66,9 @@ impl Server {
                 std::thread::spawn(move || {
                     let lines = BufReader::new(&stream).lines().map_while(Result::ok);
                     let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
-                    let Some(target) = head.first().and_then(|line| line.split(' ').nth(1)) else { return };
+                    let Some(target) = head.first().and_then(|line| line.split(' ').nth(1)) else {
+                        return;
+                    };
                     let mut requests = requests.lock().unwrap();
                     let request = Request {
                         target: target.to_owned(),

@@ -16,23 +16,44 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn start() -> Self {
-        assert!(Path::new("/usr/sbin/slurmd").exists(), "Slurm is missing: run ci/install-test-packages");
+        assert!(
+            Path::new("/usr/sbin/slurmd").exists(),
+            "Slurm is missing: run ci/install-test-packages"
+        );
         let folder = tempfile::tempdir().unwrap();
         let here = folder.path().display().to_string();
-        let mut cluster = Self { conf: folder.path().join("slurm.conf"), daemons: Vec::new(), folder };
+        let mut cluster = Self {
+            conf: folder.path().join("slurm.conf"),
+            daemons: Vec::new(),
+            folder,
+        };
         let key = cluster.folder.path().join("munge.key");
-        write(&key, std::iter::repeat_with(|| fastrand::u8(..)).take(64).collect::<Vec<_>>());
+        write(
+            &key,
+            std::iter::repeat_with(|| fastrand::u8(..))
+                .take(64)
+                .collect::<Vec<_>>(),
+        );
         fs::set_permissions(&key, fs::Permissions::from_mode(0o600)).unwrap();
         fs::set_permissions(&here, fs::Permissions::from_mode(0o755)).unwrap();
-        let files =
-            ["key-file", "socket", "pid-file", "seed-file"].into_iter().zip(["key", "socket", "pid", "seed"]);
+        let files = ["key-file", "socket", "pid-file", "seed-file"]
+            .into_iter()
+            .zip(["key", "socket", "pid", "seed"]);
         let flags = files.map(|(flag, name)| format!("--{flag}={here}/munge.{name}"));
         cluster.spawn("munged", flags.chain(["--foreground".into()]));
-        eventually("munge listens", || Path::new(&format!("{here}/munge.socket")).exists());
+        eventually("munge listens", || {
+            Path::new(&format!("{here}/munge.socket")).exists()
+        });
 
         let free = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
         let [controller, node] = free.map(|listener| listener.local_addr().unwrap().port());
-        let user = Command::new("id").arg("-un").run().ok().stdout.trim().to_owned();
+        let user = Command::new("id")
+            .arg("-un")
+            .run()
+            .ok()
+            .stdout
+            .trim()
+            .to_owned();
         // The two `InAddrAny` settings make the daemons bind to the address of the host's name. In a
         // namespace of their own that name is `localhost`, so they listen on loopback alone.
         let settings = format!(
@@ -77,9 +98,25 @@ impl Cluster {
     fn spawn(&mut self, name: &str, arguments: impl IntoIterator<Item = String>) {
         let log = fs::File::create(self.folder.path().join(format!("{name}.log"))).unwrap();
         let mut command = Command::new("unshare");
-        command.args(["--uts", "sh", "-ec", "hostname localhost; exec \"$@\"", "sh"]);
-        command.arg(format!("/usr/sbin/{name}")).args(arguments).env("SLURM_CONF", &self.conf);
-        self.daemons.push(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log).spawn().unwrap());
+        command.args([
+            "--uts",
+            "sh",
+            "-ec",
+            "hostname localhost; exec \"$@\"",
+            "sh",
+        ]);
+        command
+            .arg(format!("/usr/sbin/{name}"))
+            .args(arguments)
+            .env("SLURM_CONF", &self.conf);
+        self.daemons.push(
+            command
+                .stdin(Stdio::null())
+                .stdout(Stdio::null())
+                .stderr(log)
+                .spawn()
+                .unwrap(),
+        );
     }
 
     fn command(&self, line: &str) -> Command {
@@ -91,10 +128,18 @@ impl Cluster {
 
     /// Each job as its component and the fields that `format` picks, sorted.
     pub fn jobs(&self, format: &str) -> Vec<String> {
-        let listed =
-            self.command("squeue --noheader --states=all").arg(format!("--format=%j {format}")).run().ok();
-        let job =
-            |line: &str| format!("{} {}", line.split('-').nth(1).unwrap(), line.split_once(' ').unwrap().1);
+        let listed = self
+            .command("squeue --noheader --states=all")
+            .arg(format!("--format=%j {format}"))
+            .run()
+            .ok();
+        let job = |line: &str| {
+            format!(
+                "{} {}",
+                line.split('-').nth(1).unwrap(),
+                line.split_once(' ').unwrap().1
+            )
+        };
         let mut jobs: Vec<_> = listed.stdout.lines().map(job).collect();
         jobs.sort();
         jobs
@@ -112,7 +157,11 @@ impl Drop for Cluster {
         }
         // A job's processes outlive a daemon that is killed while it ends them.
         for _ in 0..100 {
-            if self.command("squeue --noheader").output().is_ok_and(|it| it.stdout.is_empty()) {
+            if self
+                .command("squeue --noheader")
+                .output()
+                .is_ok_and(|it| it.stdout.is_empty())
+            {
                 break;
             }
             std::thread::sleep(std::time::Duration::from_millis(100));

@@ -12,24 +12,52 @@ fn with_another_compiler_only_the_patched_component_is_compiled() {
     let expected = snapshot(&toy.sdk);
     let compiler = toy.folder.join("other/bin/cc");
     write(&compiler, "#!/bin/sh\nexec /usr/bin/gcc \"$@\" -O0\n");
-    let build = |user: &str, extra: &str| shared.pull_command(user, extra).env("CC", &compiler).run().ok();
+    let build = |user: &str, extra: &str| {
+        shared
+            .pull_command(user, extra)
+            .env("CC", &compiler)
+            .run()
+            .ok()
+    };
 
     assert_eq!(build("strict", "").actions(), "app:built greet:built");
     assert_ne!(snapshot(&toy.sdk), expected);
-    assert_eq!(build("user", "--accept-remote-host").actions(), "app:cached greet:cached");
+    assert_eq!(
+        build("user", "--accept-remote-host").actions(),
+        "app:cached greet:cached"
+    );
     assert_eq!(snapshot(&toy.sdk), expected);
-    let without_tools =
-        |user: &str| shared.pull_command(user, "--accept-remote-host").env("PATH", "/nowhere").run();
-    assert_eq!(without_tools("bare").ok().actions(), "app:cached greet:cached");
+    let without_tools = |user: &str| {
+        shared
+            .pull_command(user, "--accept-remote-host")
+            .env("PATH", "/nowhere")
+            .run()
+    };
+    assert_eq!(
+        without_tools("bare").ok().actions(),
+        "app:cached greet:cached"
+    );
 
-    toy.series("greet", &[("hi.patch", &diff("greet.c", GREET_C, &GREET_C.replace("hello", "hi")))]);
+    toy.series(
+        "greet",
+        &[(
+            "hi.patch",
+            &diff("greet.c", GREET_C, &GREET_C.replace("hello", "hi")),
+        )],
+    );
     without_tools("bare").fails(&["this machine lacks", "cmake"]);
-    assert_eq!(build("user", "--accept-remote-host").actions(), "app:cached greet:built");
+    assert_eq!(
+        build("user", "--accept-remote-host").actions(),
+        "app:cached greet:built"
+    );
     assert_eq!(toy.output_of("bin/app"), "hi gfx1151");
 
     // What was pulled stays of use, and neither host's builds pass for the other's.
     std::fs::remove_dir_all(&shared.remote).unwrap();
-    assert_eq!(build("user", "--accept-remote-host").actions(), "app:cached greet:cached");
+    assert_eq!(
+        build("user", "--accept-remote-host").actions(),
+        "app:cached greet:cached"
+    );
     assert_eq!(build("user", "").actions(), "app:built greet:cached");
 }
 
@@ -62,7 +90,10 @@ fn a_borrowed_component_comes_from_the_cache_when_ours_is_absent_or_differs() {
     let toy = &shared.toy;
     let prefix = toy.folder.join("installed");
     let install = |version: &str| {
-        write(&prefix.join("bin/version"), format!("#!/bin/sh\necho {version}\n"));
+        write(
+            &prefix.join("bin/version"),
+            format!("#!/bin/sh\necho {version}\n"),
+        );
         write(&prefix.join("include/tool.h"), version);
     };
     let host = "version = \"19\"\nversion-command = [\"bin/version\"]\ninto = \"lib/tool\"\nship = [\"bin/version\"]\nbuild-with = [\"include\"]";
@@ -83,7 +114,9 @@ fn a_borrowed_component_comes_from_the_cache_when_ours_is_absent_or_differs() {
     let expected = snapshot(&toy.sdk);
 
     std::fs::remove_dir_all(&prefix).unwrap();
-    shared.pull("absent", "").fails(&["this machine lacks", "tool 19"]);
+    shared
+        .pull("absent", "")
+        .fails(&["this machine lacks", "tool 19"]);
     assert_eq!(
         shared.pull("absent", "--accept-remote-host").ok().actions(),
         "includes:cached runs:cached tool:cached"
@@ -93,7 +126,10 @@ fn a_borrowed_component_comes_from_the_cache_when_ours_is_absent_or_differs() {
     install("19.0.1");
     user("runs", "sh", "bin/version", 2);
     assert_eq!(
-        shared.pull("differs", "--accept-remote-host").ok().actions(),
+        shared
+            .pull("differs", "--accept-remote-host")
+            .ok()
+            .actions(),
         "includes:cached runs:built tool:cached"
     );
     assert_eq!(read(toy.sdk.join("share/runs")), "19.1.7\n");

@@ -16,18 +16,35 @@ fn repository() -> PathBuf {
 fn toy() -> Toy {
     let toy = Toy::new().with_data();
     for side in ["left", "right"] {
-        toy.component(side, "depends = [\"data\"]\nper-gfx = true\n[cmake]\n", &data(side, "s\n"));
+        toy.component(
+            side,
+            "depends = [\"data\"]\nper-gfx = true\n[cmake]\n",
+            &data(side, "s\n"),
+        );
     }
-    toy.component("top", "depends = [\"left\"]\n[cmake]\n", &data("top", "t\n"));
+    toy.component(
+        "top",
+        "depends = [\"left\"]\n[cmake]\n",
+        &data("top", "t\n"),
+    );
     toy
 }
 
 /// Such as `gfx90a left top`.
 fn jobs(stages: &Value, stage: &str) -> Vec<String> {
     let job = |it: &Value| {
-        format!("{} {}", it["gfx"].as_str().unwrap(), it["components"].as_str().unwrap_or("sdk"))
+        format!(
+            "{} {}",
+            it["gfx"].as_str().unwrap(),
+            it["components"].as_str().unwrap_or("sdk")
+        )
     };
-    let mut jobs: Vec<_> = stages[stage]["include"].as_array().unwrap().iter().map(job).collect();
+    let mut jobs: Vec<_> = stages[stage]["include"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(job)
+        .collect();
     jobs.sort();
     jobs
 }
@@ -35,15 +52,35 @@ fn jobs(stages: &Value, stage: &str) -> Vec<String> {
 #[test]
 fn neutral_components_are_in_one_job_and_the_others_fan_out() {
     let toy = toy();
-    let stages = || toy.run("plan --matrix --gfx gfx1151,gfx110X-all,GFX1151").ok().json();
+    let stages = || {
+        toy.run("plan --matrix --gfx gfx1151,gfx110X-all,GFX1151")
+            .ok()
+            .json()
+    };
     assert_eq!(jobs(&stages(), "neutral"), ["gfx110X-all data"]);
-    let fanned = ["GFX1151 left top", "GFX1151 right", "gfx110X-all left top", "gfx110X-all right"];
+    let fanned = [
+        "GFX1151 left top",
+        "GFX1151 right",
+        "gfx110X-all left top",
+        "gfx110X-all right",
+    ];
     assert_eq!(jobs(&stages(), "per-gfx"), fanned);
     assert_eq!(jobs(&stages(), "sdks"), ["GFX1151 sdk", "gfx110X-all sdk"]);
 
-    toy.series("data", &[("two.patch #+gfx1151", &diff("data.txt", "one\n", "two\n"))]);
-    assert_eq!((jobs(&stages(), "neutral").len(), jobs(&stages(), "per-gfx").len()), (0, 2));
-    toy.run("plan --matrix --gfx ,").exits(2).says(&["no GPU target"]);
+    toy.series(
+        "data",
+        &[("two.patch #+gfx1151", &diff("data.txt", "one\n", "two\n"))],
+    );
+    assert_eq!(
+        (
+            jobs(&stages(), "neutral").len(),
+            jobs(&stages(), "per-gfx").len()
+        ),
+        (0, 2)
+    );
+    toy.run("plan --matrix --gfx ,")
+        .exits(2)
+        .says(&["no GPU target"]);
 }
 
 #[test]
@@ -54,9 +91,18 @@ fn the_stages_of_a_nightly_build_each_component_once() {
     let nightly = |words: &str| {
         let machine = tempfile::tempdir().unwrap();
         let mut command = Command::new(repository().join("ci/nightly"));
-        command.args(words.split(' ')).current_dir(&toy.root).env_clear().envs(s3.variables());
-        command.env("PATH", "/usr/bin:/bin").env("HOME", machine.path()).env("QUARRY", QUARRY);
-        command.env("QUARRY_REMOTE_CACHE", s3.url("cache")).env("NIGHTLY_PUBLISH", s3.url("nightly"));
+        command
+            .args(words.split(' '))
+            .current_dir(&toy.root)
+            .env_clear()
+            .envs(s3.variables());
+        command
+            .env("PATH", "/usr/bin:/bin")
+            .env("HOME", machine.path())
+            .env("QUARRY", QUARRY);
+        command
+            .env("QUARRY_REMOTE_CACHE", s3.url("cache"))
+            .env("NIGHTLY_PUBLISH", s3.url("nightly"));
         command
             .env("NIGHTLY_KEY", read(toy.root.join("ci.key")))
             .env("NIGHTLY_OUT", machine.path().join("out"));
@@ -64,17 +110,35 @@ fn the_stages_of_a_nightly_build_each_component_once() {
     };
     let stages = nightly("plan gfx1151 gfx942:xnack-").json();
     let all = [jobs(&stages, "neutral"), jobs(&stages, "per-gfx")].concat();
-    let builds: usize =
-        all.iter().map(|job| nightly(&format!("build {job}")).stderr.matches(": built in").count()).sum();
+    let builds: usize = all
+        .iter()
+        .map(|job| {
+            nightly(&format!("build {job}"))
+                .stderr
+                .matches(": built in")
+                .count()
+        })
+        .sum();
     // `left` comes out the same for both targets, so one build of `top` serves both.
     assert_eq!(builds, 6);
 
     shared.remove_sources();
     let stages = nightly("plan gfx1151 gfx942:xnack-").json();
-    assert_eq!(["neutral", "per-gfx", "sdks"].map(|stage| jobs(&stages, stage).len()), [0, 0, 2]);
-    assert_eq!(nightly("all gfx1151 gfx942:xnack-").stderr.matches("nothing to build").count(), 2);
-    let install =
-        format!("install --from {} --gfx gfx942:xnack- --public-key ci.pub ../sdk", s3.url("nightly"));
+    assert_eq!(
+        ["neutral", "per-gfx", "sdks"].map(|stage| jobs(&stages, stage).len()),
+        [0, 0, 2]
+    );
+    assert_eq!(
+        nightly("all gfx1151 gfx942:xnack-")
+            .stderr
+            .matches("nothing to build")
+            .count(),
+        2
+    );
+    let install = format!(
+        "install --from {} --gfx gfx942:xnack- --public-key ci.pub ../sdk",
+        s3.url("nightly")
+    );
     toy.command(&install).envs(s3.variables()).run().ok();
     toy.verify().ok();
 }

@@ -20,12 +20,17 @@ struct Shared {
 impl Shared {
     fn new(toy: Toy) -> Self {
         toy.run("keygen ci").ok();
-        Self { remote: toy.folder.join("remote"), toy }
+        Self {
+            remote: toy.folder.join("remote"),
+            toy,
+        }
     }
 
     /// `build` as CI runs it, with the toy's own cache.
     fn push_command(&self, extra: &str) -> Command {
-        let mut command = self.toy.build_command(&[], &format!("--push --sign-key ci.key {extra}"));
+        let mut command = self
+            .toy
+            .build_command(&[], &format!("--push --sign-key ci.key {extra}"));
         command.env("QUARRY_REMOTE_CACHE", &self.remote);
         command
     }
@@ -36,8 +41,12 @@ impl Shared {
 
     /// `build` with the public key alone, and the cache of the machine named `user`.
     fn pull_command(&self, user: &str, extra: &str) -> Command {
-        let mut command = self.toy.build_command(&[], &format!("--public-key ci.pub {extra}"));
-        command.env("QUARRY_REMOTE_CACHE", &self.remote).env("QUARRY_CACHE", self.toy.folder.join(user));
+        let mut command = self
+            .toy
+            .build_command(&[], &format!("--public-key ci.pub {extra}"));
+        command
+            .env("QUARRY_REMOTE_CACHE", &self.remote)
+            .env("QUARRY_CACHE", self.toy.folder.join(user));
         command
     }
 

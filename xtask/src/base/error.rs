@@ -1,0 +1,140 @@
+//! Errors that say what went wrong, where, and what to do next.
+
+use std::fmt;
+use std::path::PathBuf;
+
+/// A line of a file that the user wrote.
+#[derive(Clone, Debug, Default)]
+pub struct Place {
+    pub file: PathBuf,
+    pub line: usize,
+    pub text: String,
+}
+
+#[derive(Debug)]
+pub struct Problem {
+    message: String,
+    place: Option<Box<Place>>,
+    help: Option<String>,
+    wrong_call: bool,
+}
+
+impl Problem {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self {
+            message: message.into(),
+            place: None,
+            help: None,
+            wrong_call: false,
+        }
+    }
+
+    pub fn at(mut self, place: Place) -> Self {
+        self.place = Some(Box::new(place));
+        self
+    }
+
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    /// Offers the nearest of `known`, or lists them when none is near.
+    pub fn suggest<S: AsRef<str>>(self, typed: &str, known: impl IntoIterator<Item = S>) -> Self {
+        const MOST_LISTED: usize = 30;
+        let known: Vec<S> = known.into_iter().collect();
+        let known: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
+        match nearest(typed, &known) {
+            Some(name) => self.help(format!("did you mean `{name}`?")),
+            None if known.is_empty() => self.help("none is defined"),
+            None if known.len() > MOST_LISTED => self.help(format!(
+                "use one of: {}, …",
+                known[..MOST_LISTED].join(", ")
+            )),
+            None => self.help(format!("use one of: {}", known.join(", "))),
+        }
+    }
+
+    /// Marks a mistake on the command line, which exits with 2.
+    pub fn wrong_call(mut self) -> Self {
+        self.wrong_call = true;
+        self
+    }
+}
+
+fn nearest<'a>(typed: &str, known: &[&'a str]) -> Option<&'a str> {
+    let typed: String = typed.trim().to_lowercase().chars().take(100).collect();
+    // `l` and `o` are typed for the digits that they look like.
+    let digits = typed.replace('l', "1").replace('o', "0");
+    let distance = |name: &str| {
+        let name = name.to_lowercase();
+        if name == digits {
+            0
+        } else {
+            strsim::osa_distance(&typed, &name)
+        }
+    };
+    known
+        .iter()
+        .map(|name| (distance(name), *name))
+        .min_by_key(|(distance, _)| *distance)
+        .filter(|(distance, _)| *distance <= (typed.len() / 3).max(1))
+        .map(|(_, name)| name)
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.message)?;
+        if let Some(place) = &self.place {
+            write!(f, "\n  --> {}:{}", place.file.display(), place.line)?;
+            write!(f, "\n   | {}", place.text)?;
+        }
+        if let Some(help) = &self.help {
+            write!(f, "\nhelp: {help}")?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for Problem {}
+
+pub fn exit_code(error: &anyhow::Error) -> u8 {
+    let wrong_call = |cause: &(dyn std::error::Error + 'static)| {
+        cause
+            .downcast_ref::<Problem>()
+            .is_some_and(|problem| problem.wrong_call)
+    };
+    if error.chain().any(wrong_call) { 2 } else { 1 }
+}
+
+pub const DISK_FULL_HELP: &str = "the disk is full: free some space (`quarry cache gc`) or move the \
+    cache (`--cache DIR`), then run the same command again; compiled objects are kept";
+
+/// The whole error as it is shown to the user.
+pub fn describe(error: &anyhow::Error) -> String {
+    use std::io::ErrorKind::{QuotaExceeded, StorageFull};
+    let disk_full = error
+        .chain()
+        .filter_map(|cause| cause.downcast_ref::<std::io::Error>())
+        .any(|cause| matches!(cause.kind(), StorageFull | QuotaExceeded));
+    if disk_full {
+        format!("{error:#}\nhelp: {DISK_FULL_HELP}")
+    } else {
+        format!("{error:#}")
+    }
+}
+
+/// One indented line for each item, cut short when there are very many.
+pub fn bullets<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
+    const MOST: usize = 40;
+    let mut items = items.into_iter();
+    let mut text: String = items
+        .by_ref()
+        .take(MOST)
+        .map(|item| format!("\n  {item}"))
+        .collect();
+    if let more @ 1.. = items.count() {
+        text += &format!("\n  … and {more} more");
+    }
+    text
+}

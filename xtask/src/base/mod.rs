@@ -1,0 +1,13 @@
+//! Errors, digests, paths, sizes and events. This layer knows nothing of the others.
+
+pub mod digest;
+pub mod error;
+pub mod events;
+pub mod files;
+pub mod location;
+pub mod paths;
+pub mod pin;
+pub mod size;
+pub mod sync;
+pub mod text;
+pub mod tree;

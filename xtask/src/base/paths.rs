@@ -1,0 +1,174 @@
+//! Paths that stay inside a folder, patterns for them, and arithmetic on path names.
+
+use anyhow::{Result, bail};
+use globset::{GlobBuilder, GlobMatcher};
+use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::path::{Component, Path, PathBuf};
+
+/// A relative path with no `..` in it. The empty path is the folder itself.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct InnerPath(String);
+
+impl InnerPath {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The path below `root`, refused if a link on the way leads out of `root`.
+    pub fn below(&self, root: &Path) -> Result<PathBuf> {
+        let path = if self.0.is_empty() {
+            root.to_owned()
+        } else {
+            root.join(&self.0)
+        };
+        let existing = path
+            .ancestors()
+            .find(|part| part.symlink_metadata().is_ok());
+        let real_root = fs_err::canonicalize(root)?;
+        if !existing
+            .and_then(|part| part.canonicalize().ok())
+            .is_some_and(|real| real.starts_with(real_root))
+        {
+            bail!("`{self}` goes through a link that dangles or leads out of its folder");
+        }
+        Ok(path)
+    }
+}
+
+impl TryFrom<String> for InnerPath {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let parts: Vec<_> = text
+            .split('/')
+            .filter(|part| !matches!(*part, "" | "."))
+            .collect();
+        if text.starts_with('/') || parts.contains(&"..") || text.contains('\0') {
+            return Err(format!(
+                "`{text}` leaves its folder; write a relative path without `..`"
+            ));
+        }
+        Ok(Self(parts.join("/")))
+    }
+}
+
+impl AsRef<Path> for InnerPath {
+    fn as_ref(&self) -> &Path {
+        Path::new(&self.0)
+    }
+}
+
+impl fmt::Display for InnerPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// A glob over relative paths. A pattern that matches a folder matches all that is in it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Pattern(GlobMatcher);
+
+impl Pattern {
+    pub fn as_str(&self) -> &str {
+        self.0.glob().glob()
+    }
+
+    pub fn matches(&self, path: impl AsRef<Path>) -> bool {
+        path.as_ref().ancestors().any(|part| self.0.is_match(part))
+    }
+
+    pub fn any(patterns: &[Self], path: impl AsRef<Path>) -> bool {
+        patterns.iter().any(|pattern| pattern.matches(&path))
+    }
+
+    /// What the pattern names below `root`, relative to it and sorted. Only the folders on the
+    /// way are listed, so this is quick below `/usr`; `**` counts as `*`.
+    pub fn find(&self, root: &Path) -> Vec<PathBuf> {
+        let mut found = vec![PathBuf::new()];
+        for part in self.as_str().split('/') {
+            let wildcard = part
+                .contains(['*', '?', '[', '{'])
+                .then(|| globset::Glob::new(part));
+            let Some(Ok(glob)) = wildcard else {
+                found.iter_mut().for_each(|path| path.push(part));
+                continue;
+            };
+            let glob = glob.compile_matcher();
+            found = found
+                .iter()
+                .flat_map(|folder| {
+                    let entries = std::fs::read_dir(root.join(folder)).into_iter().flatten();
+                    let names = entries.flatten().map(|entry| entry.file_name());
+                    names
+                        .filter(|name| glob.is_match(name))
+                        .map(|name| folder.join(name))
+                })
+                .collect();
+        }
+        found.retain(|path| root.join(path).exists());
+        found.sort();
+        found
+    }
+}
+
+impl TryFrom<String> for Pattern {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let path = InnerPath::try_from(text)?;
+        let glob = GlobBuilder::new(path.as_str())
+            .literal_separator(true)
+            .build();
+        glob.map(|glob| Self(glob.compile_matcher()))
+            .map_err(|error| error.to_string())
+    }
+}
+
+impl From<Pattern> for String {
+    fn from(pattern: Pattern) -> Self {
+        pattern.as_str().to_owned()
+    }
+}
+
+/// Removes `.` and `..` without looking at the disk; `None` if the path climbs above its start.
+pub fn normalise(path: &Path) -> Option<PathBuf> {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir => plain.pop().then_some(())?,
+            other => plain.push(other),
+        }
+    }
+    Some(plain)
+}
+
+pub fn parent(path: &(impl AsRef<Path> + ?Sized)) -> &Path {
+    path.as_ref().parent().unwrap_or(Path::new(""))
+}
+
+pub fn file_name(path: &(impl AsRef<Path> + ?Sized)) -> std::borrow::Cow<'_, str> {
+    path.as_ref()
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+}
+
+/// The way from the folder `from` to `to`, both normalised and relative to the same root.
+pub fn relative(from: &Path, to: &Path) -> PathBuf {
+    let shared = from
+        .components()
+        .zip(to.components())
+        .take_while(|(a, b)| a == b)
+        .count();
+    let up = from.components().skip(shared).map(|_| Component::ParentDir);
+    let way: PathBuf = up.chain(to.components().skip(shared)).collect();
+    if way.as_os_str().is_empty() {
+        PathBuf::from(".")
+    } else {
+        way
+    }
+}

@@ -1,0 +1,55 @@
+//! Amounts of memory and disk, as people type and read them.
+
+use serde::Deserialize;
+use std::fmt;
+use std::str::FromStr;
+
+pub const MIB: u64 = 1 << 20;
+pub const GIB: u64 = 1 << 30;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Size(pub u64);
+
+impl FromStr for Size {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let wrong = || format!("`{text}` is not a size; write one like `500MiB` or `1.5GiB`");
+        let lower = text.trim().to_lowercase();
+        let unit_start = lower.find(char::is_alphabetic).unwrap_or(lower.len());
+        let (number, unit) = lower.split_at(unit_start);
+        let number: f64 = number.trim().parse().map_err(|_| wrong())?;
+        let unit: u64 = match unit {
+            "" | "b" => 1,
+            "k" | "kib" => 1 << 10,
+            "m" | "mib" => MIB,
+            "g" | "gib" => GIB,
+            "t" | "tib" => 1 << 40,
+            "kb" => 1_000,
+            "mb" => 1_000_000,
+            "gb" => 1_000_000_000,
+            "tb" => 1_000_000_000_000,
+            _ => return Err(wrong()),
+        };
+        if number < 0.0 {
+            Err(wrong())
+        } else {
+            Ok(Self((number * unit as f64) as u64))
+        }
+    }
+}
+
+impl TryFrom<String> for Size {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&indicatif::HumanBytes(self.0).to_string())
+    }
+}

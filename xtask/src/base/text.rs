@@ -1,0 +1,155 @@
+//! Reads the files that users type, and points into them.
+
+use crate::base::error::{Place, Problem};
+use crate::base::size::{MIB, Size};
+use anyhow::{Result, bail};
+use serde::{Deserialize, de::DeserializeOwned};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use toml::Spanned;
+
+const MAX_TEXT_BYTES: u64 = 4 * MIB;
+
+#[derive(Default)]
+pub struct TextFile {
+    pub path: PathBuf,
+    /// Without a byte order mark.
+    pub text: String,
+}
+
+pub fn read_limited(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    fs_err::File::open(path)?
+        .take(limit + 1)
+        .read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit {
+        bail!(
+            "{} is over the limit of {} for such a file",
+            path.display(),
+            Size(limit)
+        );
+    }
+    Ok(bytes)
+}
+
+impl TextFile {
+    pub fn built_in(name: &str, text: &str) -> Self {
+        Self {
+            path: format!("<built-in>/{name}").into(),
+            text: text.to_owned(),
+        }
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let bytes = read_limited(path, MAX_TEXT_BYTES)?;
+        let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes);
+        let file = Self {
+            path: path.to_owned(),
+            text: String::from_utf8_lossy(bytes).into_owned(),
+        };
+        if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") || bytes.contains(&0) {
+            bail!(
+                Problem::new(format!("{} is UTF-16 or binary", path.display()))
+                    .help("save it as UTF-8 text")
+            );
+        }
+        if let Err(error) = std::str::from_utf8(bytes) {
+            let place = file.place(error.valid_up_to());
+            bail!(
+                Problem::new("this line is not UTF-8")
+                    .at(place)
+                    .help("save the file as UTF-8")
+            );
+        }
+        if bytes.contains(&b'\r') && !bytes.contains(&b'\n') {
+            let problem = Problem::new(format!("the lines of {} end in CR alone", path.display()));
+            bail!(problem.help("save it with LF or CRLF line ends"));
+        }
+        Ok(file)
+    }
+
+    pub fn place(&self, offset: usize) -> Place {
+        let before = &self.text.as_bytes()[..offset.min(self.text.len())];
+        self.line(before.iter().filter(|byte| **byte == b'\n').count() + 1)
+    }
+
+    pub fn place_of<T>(&self, value: &Spanned<T>) -> Place {
+        self.place(value.span().start)
+    }
+
+    pub fn line(&self, line: usize) -> Place {
+        let text = self
+            .text
+            .lines()
+            .nth(line.saturating_sub(1))
+            .unwrap_or_default();
+        Place {
+            file: self.path.clone(),
+            line,
+            text: text.chars().take(200).collect(),
+        }
+    }
+
+    pub fn parse_toml<T: DeserializeOwned>(&self) -> Result<T, Problem> {
+        toml::from_str(&self.text).map_err(|error| {
+            let place = self.place(error.span().map_or(0, |span| span.start));
+            explain(error.message().trim(), &place.text).at(place)
+        })
+    }
+}
+
+/// Rewords the TOML reader's message for someone who is editing `line`.
+fn explain(message: &str, line: &str) -> Problem {
+    let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
+    match &quoted[..] {
+        [typed, known @ ..] if message.starts_with("unknown field") => {
+            Problem::new(format!("unknown key `{typed}`")).suggest(typed, known)
+        }
+        [typed, known @ ..] if message.starts_with("unknown variant") => {
+            Problem::new(format!("unknown value `{typed}`")).suggest(typed, known)
+        }
+        [key] if message.starts_with("missing field") => {
+            Problem::new(format!("the key `{key}` is missing"))
+                .help(format!("add `{key} = …` to this table"))
+        }
+        _ if line.contains(['“', '”', '‘', '’']) => {
+            Problem::new(message).help("replace the curly quotes with straight ones")
+        }
+        _ if line.contains(['\u{a0}', '\u{200b}', '\u{feff}']) => Problem::new(message)
+            .help("the line holds a no-break or invisible space: type it again"),
+        _ if message.contains("expected a sequence") => {
+            Problem::new(message).help("write a list in brackets, as in [\"one\", \"two\"]")
+        }
+        _ if message.contains("expected a string") => {
+            Problem::new(message).help("put the value in double quotes")
+        }
+        _ if message.contains("expected a boolean") => {
+            Problem::new(message).help("write true or false, without quotes")
+        }
+        _ => Problem::new(message),
+    }
+}
+
+/// The optional `format` key of a file. Version 1 is the only one so far.
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, Deserialize)]
+#[serde(try_from = "u64", into = "u64")]
+pub struct FormatVersion;
+
+impl TryFrom<u64> for FormatVersion {
+    type Error = String;
+
+    fn try_from(version: u64) -> Result<Self, String> {
+        if version == 1 {
+            return Ok(Self);
+        }
+        Err(format!(
+            "the file is in format {version} and this Quarry reads format 1; upgrade Quarry"
+        ))
+    }
+}
+
+impl From<FormatVersion> for u64 {
+    fn from(_: FormatVersion) -> Self {
+        1
+    }
+}

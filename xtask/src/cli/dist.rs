@@ -1,0 +1,210 @@
+//! `quarry dist`.
+
+use super::output::{print, print_json};
+use super::publish::{PolicyArgs, writable};
+use super::request::{RequestArgs, RunArgs};
+use super::{Global, build, plan};
+use crate::base::error::Problem;
+use crate::base::events::Ui;
+use crate::engine::plan::{Plan, Source};
+use crate::engine::sdk::contents::Contents;
+use crate::model::project::Project;
+use crate::sys::cache::Cache;
+use crate::sys::capacity;
+use crate::sys::fetch::Fetcher;
+use crate::sys::pack::Compression;
+use crate::sys::storage::Address;
+use crate::tools::publish::date::Date;
+use crate::tools::publish::edition::{Naming, Packer};
+use crate::tools::publish::index::Kind;
+use crate::tools::publish::site::{Offer, Site};
+use anyhow::{Result, bail, ensure};
+use serde_json::json;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+#[command(mut_arg("sign_key", |arg| arg.help("Sign the index, and pushed builds, with this minisign secret key")))]
+pub struct Args {
+    #[command(flatten)]
+    request: RequestArgs,
+    #[command(flatten)]
+    run: RunArgs,
+    /// The folder for the tarballs and their index
+    #[arg(long, value_name = "DIR", default_value = "out/dist")]
+    out: PathBuf,
+    /// Put today's date (UTC) in the names
+    #[arg(long)]
+    nightly: bool,
+    /// Make the nightly of this day
+    #[arg(long, value_name = "YYYYMMDD")]
+    date: Option<Date>,
+    /// The kinds of tarball, split by commas
+    #[arg(
+        long,
+        value_enum,
+        value_name = "LIST",
+        value_delimiter = ',',
+        default_value = "zst"
+    )]
+    format: Vec<Compression>,
+    /// Also write a tarball without headers, static libraries and compilers
+    #[arg(long)]
+    runtime: bool,
+    /// Also publish to this folder or s3://BUCKET/PREFIX
+    #[arg(long, value_name = "PLACE", value_parser = writable)]
+    publish: Option<Address>,
+    /// Put the sources in sources/ of the --publish place, or else of --out
+    #[arg(long)]
+    with_sources: bool,
+    #[command(flatten)]
+    policy: PolicyArgs,
+}
+
+pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
+    ensure!(
+        !args.run.offline || args.publish.as_ref().is_none_or(Address::is_local),
+        Problem::new("--offline forbids publishing to a bucket")
+            .help("leave out `--publish`, and run `quarry publish` later")
+            .wrong_call()
+    );
+    let (project, cache) = (global.project()?, global.cache()?);
+    let planned = args.request.plan(&project, &cache, ui, &args.run)?;
+    let plan = &planned.plan;
+    refuse_checkouts(plan)?;
+    let date = args.date.clone().map_or_else(Date::today, Ok)?;
+    let nightly = args.nightly || args.date.is_some();
+    let naming = Naming::new(
+        &project.manifest.version,
+        &planned.request.label,
+        date,
+        nightly,
+    )?;
+    let policy = args.policy.policy(args.run.remote.sign_key.as_deref())?;
+    let out = Site::in_folder(&args.out)?;
+    let remote = args.publish.as_ref().map(Site::open).transpose()?;
+    [&out]
+        .into_iter()
+        .chain(&remote)
+        .try_for_each(|site| site.check(&policy, ui))?;
+
+    let fetcher = Fetcher::new(&cache, ui, args.run.offline);
+    let context = build::context(&planned, &cache, &fetcher, ui, &args.run)?;
+    let outcomes = build::execute(&context)?;
+    let rows = plan::rows(
+        plan,
+        outcomes.iter().map(|it| (it.action(), it.reason())),
+        "skipped",
+    );
+    let mut result = json!({
+        "targets": plan.targets, "components": rows, "tarball": null, "files": [], "index": null, "published": null,
+    });
+    let mut finish = || -> Result<Vec<String>> {
+        let results = build::results(&context, &outcomes)?;
+        let scratch = cache.scratch()?;
+        let packer = Packer {
+            cache: &cache,
+            gpus: &project.gpus,
+            ui,
+            naming: &naming,
+            formats: args.format.iter().copied().collect(),
+            threads: args
+                .run
+                .jobs
+                .map_or_else(capacity::default_jobs, usize::from),
+            folder: &scratch.path,
+        };
+        let runtime = args
+            .runtime
+            .then(|| Contents::runtime(&project, plan, &results))
+            .transpose()?;
+        let entry = packer.write(&Contents::new(&project, plan, &results)?, runtime.as_ref())?;
+        let tarball = entry.file(Kind::Sdk).map(|file| file.name.clone());
+        let offers = [Offer {
+            entry,
+            folder: scratch.path.clone(),
+        }];
+        let added = out.publish(&offers, &policy, ui)?.added;
+        // The SDK's own tarball is the last line.
+        let mut names: Vec<_> = added.iter().map(|file| &file.name).collect();
+        names.sort_by_key(|name| Some(*name) == tarball.as_ref());
+        let paths: Vec<_> = names
+            .into_iter()
+            .map(|name| out.storage.name(name))
+            .collect();
+        (result["tarball"], result["files"], result["index"]) = (
+            json!(paths.last()),
+            json!(added),
+            json!(out.index_address()),
+        );
+        if args.with_sources {
+            mirror_sources(
+                args,
+                &project,
+                &cache,
+                &fetcher,
+                remote.as_ref().unwrap_or(&out),
+                ui,
+            )?;
+        }
+        if let Some(remote) = &remote {
+            remote.publish(&offers, &policy, ui)?;
+            ui.note(format!("published in {}", remote.index_address()));
+            result["published"] = json!(remote.index_address());
+        }
+        Ok(paths)
+    };
+    let finished = finish();
+    if global.json {
+        print_json(&result).and(finished.map(drop))
+    } else {
+        finished?.iter().try_for_each(print)
+    }
+}
+
+/// Nobody else could build such an SDK again, or say what is in it.
+fn refuse_checkouts(plan: &Plan) -> Result<()> {
+    for step in &plan.steps {
+        if let Source::Checkout(checkout) = &step.source {
+            let (name, folder) = (step.name(), checkout.path.display());
+            bail!(
+                Problem::new(format!(
+                    "{name} comes from the checkout {folder}, and only pinned sources are published"
+                ))
+                .help("leave out `--source`, or turn the changes into patches with `quarry patch save`")
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Fetches only what `site` lacks, so a night without new pins downloads nothing.
+fn mirror_sources(
+    args: &Args,
+    project: &Project,
+    cache: &Cache,
+    fetcher: &Fetcher,
+    site: &Site,
+    ui: &Ui,
+) -> Result<()> {
+    let mut lacking = Vec::new();
+    // With Ninja whatever this machine has, since the mirror serves others.
+    for selected in args.request.selection.select(project, true)?.components {
+        let Some(pin) = selected.pin(project)? else {
+            continue;
+        };
+        let held = pin
+            .archives
+            .iter()
+            .map(|it| site.has_source(it.sha256))
+            .collect::<Result<Vec<_>>>()?;
+        lacking.extend((!held.contains(&true)).then_some(pin));
+    }
+    let scratch = cache.scratch()?;
+    for download in fetcher.get_all(&lacking)?.values() {
+        crate::base::files::copy(
+            &download.path,
+            &scratch.path.join(download.archive.sha256.to_string()),
+        )?;
+    }
+    site.add_sources(&scratch.path, ui)
+}

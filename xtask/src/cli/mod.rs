@@ -1,0 +1,221 @@
+//! The command line. Each command has a file of its own, with its arguments.
+
+mod build;
+mod cache;
+mod completions;
+mod diff;
+mod dist;
+mod doctor;
+mod examples;
+mod fetch;
+mod init;
+mod inspect;
+mod install;
+mod keygen;
+mod log;
+mod one_component;
+mod output;
+mod patch;
+mod patch_check;
+mod patch_list;
+mod pin;
+mod pin_check;
+mod plan;
+mod publish;
+mod repin;
+mod request;
+mod shell;
+mod sysroot;
+mod targets;
+mod test;
+mod ui;
+mod verify;
+
+use crate::base::error;
+use crate::engine::built_in;
+use crate::model::gfx::GpuTable;
+use crate::model::project::Project;
+use crate::sys::cache::Cache;
+use crate::sys::process::supervisor;
+use crate::tools::verify::loading;
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches, Parser};
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// Builds AMD's ROCm stack from pinned sources into a relocatable SDK.
+#[derive(Parser)]
+#[command(name = "quarry", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options for every command")]
+struct Global {
+    /// The folder with components/, manifests/ and patches/ [default: the one you are in, else the built-in one]
+    #[arg(long, global = true, value_name = "DIR")]
+    root: Option<PathBuf>,
+    /// The release manifest to use, when the root has several
+    #[arg(long, global = true, value_name = "NAME")]
+    manifest: Option<String>,
+    /// Where downloads and builds are kept [default: ~/.cache/quarry]
+    #[arg(long, global = true, env = "QUARRY_CACHE", value_name = "DIR")]
+    cache: Option<PathBuf>,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Build components and assemble the SDK
+    Build(build::Args),
+    /// Say what `build` would build, reuse or skip, and why
+    Plan(plan::Args),
+    /// Download and check the sources of a selection
+    Fetch(fetch::Args),
+    /// Check an SDK folder or tarball
+    Verify(verify::Args),
+    /// Build and verify an SDK, and write its tarball, checksums, bill of materials and index
+    Dist(Box<dist::Args>),
+    /// Add what `dist` wrote to the index in a folder or S3 bucket
+    Publish(publish::Args),
+    /// Fetch, check and unpack a published SDK
+    Install(install::Args),
+    /// Say what changed between two SDKs
+    Diff(diff::Args),
+    /// Make a pair of signing keys, in minisign's format
+    Keygen(keygen::Args),
+    /// List, check, edit, rebase and import patches
+    #[command(subcommand)]
+    Patch(patch::Command),
+    /// Pin a source to another version, or check the pins' URLs
+    Pin(pin::Args),
+    /// Open a shell in a component's build environment
+    Shell(Box<shell::Args>),
+    /// Build and run a component's own tests
+    Test(Box<one_component::Single>),
+    /// List the known GPUs, or say which target a card is
+    Targets(targets::Args),
+    /// Check that this machine can build an SDK and reach its GPUs
+    Doctor(doctor::Args),
+    /// List the GPU code in a file, and say whether a GPU can load it
+    Inspect(inspect::Args),
+    /// Write the built-in recipes, patches and manifests to a folder, to edit
+    Init(init::Args),
+    /// Print a script that completes Quarry's commands in a shell
+    Completions(completions::Args),
+    /// Print the log of a component's last build
+    Log(log::Args),
+    /// Show or free the cache's disk space
+    #[command(subcommand)]
+    Cache(cache::Command),
+}
+
+impl Global {
+    /// `None` where the built-in recipes apply.
+    fn find_root(&self) -> Result<Option<PathBuf>> {
+        self.root
+            .clone()
+            .map_or_else(Project::find_root, |root| Ok(Some(root)))
+    }
+
+    fn project(&self) -> Result<Project> {
+        if self.find_root()?.is_none() {
+            eprintln!("using the built-in recipes; `quarry init DIR` writes them out to edit");
+            warn_of_edited_checkout();
+        }
+        self.quiet_project()
+    }
+
+    fn quiet_project(&self) -> Result<Project> {
+        match self.find_root()? {
+            Some(root) => Project::load(&root, self.manifest.as_deref()),
+            None => built_in::load(&self.cache()?, self.manifest.as_deref()),
+        }
+    }
+
+    fn gpus(&self) -> Result<GpuTable> {
+        self.find_root()?
+            .map_or_else(GpuTable::built_in, |root| Project::gpus_of(&root))
+    }
+
+    fn cache(&self) -> Result<Cache> {
+        Cache::open(self.cache.as_deref())
+    }
+}
+
+fn warn_of_edited_checkout() {
+    if let Some(checkout) = built_in::edited_checkout() {
+        eprintln!(
+            "warning: the recipes in {} have changed since they were built in; pass `--root` to use them, \
+             or touch xtask/build.rs there and install again",
+            checkout.display()
+        );
+    }
+}
+
+fn command_line() -> clap::Command {
+    examples::attach(Cli::command())
+}
+
+/// Runs the command on the command line, or one of the two that Quarry starts for itself.
+pub fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    let result = match &arguments[..] {
+        [command] if command == supervisor::COMMAND => supervisor::main().map(|code| code as u8),
+        [command, library] if command == loading::COMMAND => {
+            loading::open_and_close(library.as_ref()).map(|()| 0)
+        }
+        _ => run().map(|()| 0),
+    };
+    ExitCode::from(result.unwrap_or_else(|error| {
+        writeln!(std::io::stderr(), "error: {}", error::describe(&error)).ok();
+        error::exit_code(&error)
+    }))
+}
+
+fn run() -> Result<()> {
+    let Cli { command, global } =
+        Cli::from_arg_matches(&command_line().get_matches()).unwrap_or_else(|error| error.exit());
+    // Each cache entry in use holds a file open as its lock.
+    if let Ok((_, most)) =
+        nix::sys::resource::getrlimit(nix::sys::resource::Resource::RLIMIT_NOFILE)
+    {
+        let most_useful = most.min(1 << 16);
+        nix::sys::resource::setrlimit(
+            nix::sys::resource::Resource::RLIMIT_NOFILE,
+            most_useful,
+            most,
+        )
+        .ok();
+    }
+    let ui = ui::Terminal::default();
+    match command {
+        Command::Build(args) => build::run(&global, &ui, &args),
+        Command::Plan(args) => plan::run(&global, &ui, &args),
+        Command::Fetch(args) => fetch::run(&global, &ui, &args),
+        Command::Verify(args) => verify::run(&global, &ui, &args),
+        Command::Dist(args) => dist::run(&global, &ui, &args),
+        Command::Publish(args) => publish::run(&global, &ui, &args),
+        Command::Install(args) => install::run(&global, &ui, &args),
+        Command::Diff(args) => diff::run(&global, &args),
+        Command::Keygen(args) => keygen::run(&global, &ui, &args),
+        Command::Patch(command) => patch::run(&global, &ui, &command),
+        Command::Pin(args) => pin::run(&global, &ui, &args),
+        Command::Shell(args) => shell::run(&global, &ui, &args),
+        Command::Test(args) => test::run(&global, &ui, &args),
+        Command::Targets(args) => targets::run(&global, &ui, &args),
+        Command::Doctor(args) => doctor::run(&global, &args),
+        Command::Inspect(args) => inspect::run(&global, &args),
+        Command::Init(args) => init::run(&global, &ui, &args),
+        Command::Completions(args) => completions::run(&args),
+        Command::Log(args) => log::run(&global, &args),
+        Command::Cache(command) => cache::run(&global, &command),
+    }
+}

@@ -1,0 +1,88 @@
+//! What `shell` and `test` share: one component, with its dependencies built.
+
+use super::request::{RequestArgs, RunArgs};
+use super::{Global, build};
+use crate::base::error::Problem;
+use crate::base::events::Ui;
+use crate::engine::build::{Context, Task};
+use crate::sys::fetch::Fetcher;
+use anyhow::{Context as _, Result, bail};
+
+#[derive(clap::Args)]
+#[command(mut_arg("components", |arg| arg.help("The component to work on").required(true)))]
+#[command(mut_arg("gfx", |arg| arg.help("GPU targets, for a per-gfx component or guarded patches").required(false)))]
+#[command(mut_arg("sets", |arg| arg.hide(true)))]
+pub struct Single {
+    #[command(flatten)]
+    request: RequestArgs,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+impl Single {
+    pub fn name(&self) -> Result<&str, Problem> {
+        match (
+            &self.request.selection.components[..],
+            &self.request.selection.sets[..],
+        ) {
+            ([name], []) => Ok(name),
+            _ => Err(Problem::new("this command is for one component")
+                .help("name only one")
+                .wrong_call()),
+        }
+    }
+
+    /// Builds what the component needs, then hands its task to `work`.
+    pub fn with_task(
+        &self,
+        global: &Global,
+        ui: &Ui,
+        is_tested: bool,
+        work: impl FnOnce(&Context, &Task) -> Result<()>,
+    ) -> Result<()> {
+        let (name, project, cache) = (self.name()?, global.project()?, global.cache()?);
+        let component = project.component(name).map_err(Problem::wrong_call)?;
+        if is_tested && component.recipe.test.is_none() {
+            let problem =
+                Problem::new(format!("the recipe for {name} does not say how to test it"));
+            bail!(
+                problem
+                    .at(component.file.line(1))
+                    .help("add a [test] table with the defines that turn its tests on")
+            );
+        }
+        let request = RequestArgs {
+            tested: is_tested.then(|| name.to_owned()),
+            ..self.request.clone()
+        };
+        let mut planned = request.plan(&project, &cache, ui, &self.run)?;
+        let per_gfx = planned
+            .plan
+            .steps
+            .iter()
+            .find(|step| step.component.recipe.per_gfx);
+        if let Some(step) = per_gfx.filter(|_| planned.plan.targets.is_empty()) {
+            let problem = Problem::new(format!("{} is built for each GPU", step.name()));
+            bail!(problem.help("name one, as in `--gfx gfx1151`").wrong_call());
+        }
+        let step = planned.plan.take_step(name)?;
+        if !step.compiles() {
+            let problem = Problem::new(format!(
+                "{name} is copied, not compiled, so it has no build environment"
+            ));
+            bail!(problem.wrong_call());
+        }
+        let fetcher = Fetcher::new(&cache, ui, self.run.offline);
+        let context = build::context(&planned, &cache, &fetcher, ui, &self.run)?;
+        let outcomes = build::execute(&context)?;
+        let results = outcomes
+            .iter()
+            .map(|it| it.built())
+            .collect::<Option<Vec<_>>>();
+        let results = results.with_context(|| format!("a dependency of {name} failed"))?;
+        work(
+            &context,
+            &build::task_after(&context, &results, results.len(), &step)?,
+        )
+    }
+}

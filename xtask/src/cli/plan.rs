@@ -1,0 +1,195 @@
+//! `quarry plan`.
+
+use super::Global;
+use super::output::{print, print_json, print_table};
+use super::request::{Planned, Purpose, RequestArgs, RunArgs};
+use crate::base::events::Ui;
+use crate::engine::host::packages;
+use crate::engine::plan::{Plan, Step};
+use crate::engine::remote::matrix;
+use crate::engine::schedule::forecast::{self, Forecast};
+use crate::model::project::{DependencyKind, Project};
+use crate::sys::cache::Cache;
+use anyhow::Result;
+use serde::Serialize;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    request: RequestArgs,
+    /// Print the graph in Graphviz's format
+    #[arg(long, conflicts_with = "json")]
+    dot: bool,
+    /// Print the stages of a GitHub Actions matrix, with one SDK for each name in `--gfx`
+    #[arg(long, conflicts_with = "dot")]
+    matrix: bool,
+    /// Changes nothing; taken so that `plan` can stand in for `build`
+    #[arg(long = "out", value_name = "DIR")]
+    _out: Option<std::path::PathBuf>,
+    /// Changes nothing; taken so that `plan` can stand in for `build`
+    #[arg(long = "no-sdk")]
+    _no_sdk: bool,
+    #[command(flatten, next_help_heading = "Options of `build`")]
+    run: RunArgs,
+}
+
+/// One component in the results of `plan` and `build`.
+#[derive(Serialize)]
+pub struct Row<'a> {
+    pub name: &'a str,
+    pub action: &'a str,
+    pub reason: String,
+    pub patches: Vec<&'a str>,
+    pub version: &'a str,
+    pub targets: &'a [crate::model::gfx::Target],
+}
+
+/// A row for each step, from its action and reason, then one for each skipped component.
+pub fn rows<'a>(
+    plan: &'a Plan,
+    verdicts: impl Iterator<Item = (&'a str, &'a str)>,
+    skip: &'a str,
+) -> Vec<Row<'a>> {
+    let row = |(step, (action, reason)): (&'a Step, (&'a str, &str))| Row {
+        name: step.name(),
+        action,
+        reason: [reason]
+            .into_iter()
+            .chain(step.limitation.as_deref())
+            .collect::<Vec<_>>()
+            .join("; "),
+        patches: step.patch_names(),
+        version: &step.version,
+        targets: &step.spec.targets,
+    };
+    let skipped = plan.skipped.iter().map(|it| Row {
+        name: it.name,
+        action: skip,
+        reason: it.reason.clone(),
+        patches: Vec::new(),
+        version: "",
+        targets: &[],
+    });
+    plan.steps
+        .iter()
+        .zip(verdicts)
+        .map(row)
+        .chain(skipped)
+        .collect()
+}
+
+pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
+    let (project, cache) = (global.project()?, global.cache()?);
+    if args.matrix {
+        return print_matrix(&project, &cache, ui, args);
+    }
+    let (planned, forecasts) = look(&args.request.gfx.join(","), &project, &cache, ui, args)?;
+    let plan = &planned.plan;
+    let rows = rows(
+        plan,
+        forecasts.iter().map(|it| (it.action(), it.reason())),
+        "skip",
+    );
+    if global.json {
+        print_json(&serde_json::json!({ "targets": plan.targets, "components": rows }))
+    } else if args.dot {
+        print(dot(plan, &rows))
+    } else {
+        let cells = |row: &Row| {
+            [
+                row.name,
+                row.version,
+                row.action,
+                &row.patches.len().to_string(),
+                &row.reason,
+            ]
+            .map(str::to_owned)
+        };
+        print_table(
+            ["component", "version", "action", "patches", "reason"],
+            rows.iter().map(cells),
+        )
+    }
+}
+
+fn look<'a>(
+    gfx: &str,
+    project: &'a Project,
+    cache: &Cache,
+    ui: &Ui,
+    args: &Args,
+) -> Result<(Planned<'a>, Vec<Forecast>)> {
+    let purpose = if args.matrix {
+        Purpose::Matrix
+    } else {
+        Purpose::Look
+    };
+    let planned = args
+        .request
+        .plan_for(gfx, purpose, project, cache, ui, &args.run)?;
+    let finder = planned.finder(cache, ui);
+    let (forecasts, _) = forecast::forecast(&planned.plan, planned.sandboxed, |step, inputs| {
+        finder.forecast(step, inputs)
+    })?;
+    let uncached = planned
+        .plan
+        .steps
+        .iter()
+        .zip(&forecasts)
+        .filter(|(_, it)| !it.is_cached());
+    let missing = planned
+        .host
+        .missing_for(uncached.map(|(step, _)| step.name()));
+    if !missing.is_empty() {
+        ui.warn(packages::report(&missing));
+    }
+    Ok((planned, forecasts))
+}
+
+fn print_matrix(project: &Project, cache: &Cache, ui: &Ui, args: &Args) -> Result<()> {
+    let list = args.request.gfx.join(",");
+    let names = project.gpus.resolve(&list, &mut Vec::new())?;
+    if names.is_empty() {
+        project.gpus.request(&list)?;
+    }
+    let mut plans = std::collections::BTreeMap::new();
+    for gfx in &names {
+        let (planned, forecasts) = look(gfx, project, cache, ui, args)?;
+        plans.insert(planned.request.label.clone(), (gfx, planned, forecasts));
+    }
+    let sdks = plans
+        .iter()
+        .map(|(label, (gfx, planned, forecasts))| matrix::Sdk {
+            gfx,
+            label,
+            plan: &planned.plan,
+            is_cached: forecasts.iter().map(Forecast::is_cached).collect(),
+        });
+    // On one line, as a step's output must be.
+    print(serde_json::to_string(&matrix::stages(
+        &sdks.collect::<Vec<_>>(),
+    )?)?)
+}
+
+/// Component names hold no character that needs escaping in quotes.
+fn dot(plan: &Plan, rows: &[Row]) -> String {
+    let mut text = String::from("digraph quarry {\n  node [shape=box];\n");
+    for Row { name, action, .. } in rows {
+        text += &format!("  \"{name}\" [label=\"{name}\\n{action}\"];\n");
+    }
+    for step in &plan.steps {
+        for (index, kind) in &step.dependencies {
+            let style = if *kind == DependencyKind::Build {
+                " [style=dashed]"
+            } else {
+                ""
+            };
+            text += &format!(
+                "  \"{}\" -> \"{}\"{style};\n",
+                step.name(),
+                plan.steps[*index].name()
+            );
+        }
+    }
+    text + "}"
+}

@@ -1,0 +1,72 @@
+//! `quarry shell`.
+
+use super::Global;
+use super::one_component::Single;
+use super::output::{print, print_json};
+use crate::base::error::Problem;
+use crate::base::events::Ui;
+use crate::engine::build::shell::Shell;
+use crate::engine::build::{Context, Task};
+use anyhow::{Result, ensure};
+use std::ffi::OsString;
+use std::io::IsTerminal;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    single: Single,
+    /// Only configure, and print the path of a compile_commands.json for editors
+    #[arg(long, conflicts_with = "command")]
+    compile_commands: bool,
+    /// A command to run in place of the shell
+    #[arg(last = true)]
+    command: Vec<OsString>,
+}
+
+pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
+    let advice = "put a command to run after `--`";
+    args.single.name().map_err(|problem| problem.help(advice))?;
+    args.single.with_task(global, ui, false, |context, task| {
+        enter(global, args, context, task)
+    })
+}
+
+fn enter(global: &Global, args: &Args, context: &Context, task: &Task) -> Result<()> {
+    let (shell, name, ui) = (Shell::prepare(context, task)?, task.step.name(), context.ui);
+    if args.compile_commands {
+        let problem = Problem::new(format!("configuring {name} gave no compile_commands.json"));
+        let path = shell
+            .compile_commands
+            .as_ref()
+            .ok_or(problem.help("only CMake and Meson write one"))?;
+        return if global.json {
+            print_json(&serde_json::json!({ "path": path }))
+        } else {
+            print(path.display())
+        };
+    }
+    if let [program, arguments @ ..] = &args.command[..] {
+        let status = shell.run(program, arguments)?;
+        ensure!(status.success(), "{} failed ({status})", program.display());
+        return Ok(());
+    }
+    ui.note(format!(
+        "work folder: {}\nthe build's next command: {}",
+        shell.work_folder().display(),
+        shell.next_command()
+    ));
+    shell
+        .compile_commands
+        .iter()
+        .for_each(|path| ui.note(format!("for editors: {}", path.display())));
+    // The machine's start-up files would change the environment.
+    let status = match std::path::Path::new("/bin/bash").exists() {
+        true => shell.run(&"/bin/bash".into(), &["--norc".into()]),
+        false => shell.run(&"/bin/sh".into(), &[]),
+    }?;
+    ensure!(
+        status.success() || std::io::stdin().is_terminal(),
+        "the shell failed ({status})"
+    );
+    Ok(())
+}

@@ -1,0 +1,82 @@
+//! `quarry verify`.
+
+use super::Global;
+use super::output::{print, print_json};
+use crate::base::events::Ui;
+use crate::model::gfx::GpuTable;
+use crate::tools::verify::{self, Status};
+use anyhow::{Result, ensure};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// An SDK folder, or a tarball of one
+    sdk: PathBuf,
+    /// Instead, say whether it has what llama.cpp, PyTorch, AMDGPU.jl, ZLUDA or Antares looks for
+    #[arg(long = "for", value_name = "NAME")]
+    consumer: Option<String>,
+}
+
+pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
+    if let Some(consumer) = &args.consumer {
+        return run_for(global, args, consumer);
+    }
+    let findings = verify::verify(&global.cache()?, &GpuTable::built_in()?, ui, &args.sdk)?;
+    let failed: Vec<_> = findings
+        .iter()
+        .filter(|finding| finding.status == Status::Failed)
+        .collect();
+    if global.json {
+        print_json(&serde_json::json!({ "passed": failed.is_empty(), "checks": findings }))?;
+    } else {
+        findings.iter().try_for_each(print)?;
+    }
+    let faults = failed
+        .iter()
+        .flat_map(|finding| &finding.details)
+        .filter_map(|fault| fault.lines().next());
+    ensure!(
+        failed.is_empty(),
+        "{} failed {} of {} checks:{}",
+        args.sdk.display(),
+        failed.len(),
+        findings.len(),
+        crate::base::error::bullets(faults)
+    );
+    Ok(())
+}
+
+fn run_for(global: &Global, args: &Args, consumer: &str) -> Result<()> {
+    let report = verify::fitness::check(
+        &global.cache()?,
+        &global.gpus()?.with_built_in()?,
+        &args.sdk,
+        consumer,
+    )?;
+    if global.json {
+        print_json(&report)?;
+    } else {
+        for check in &report.checks {
+            match check.status {
+                Status::Failed => print(format!("LACKS    {}", check.details.join("; ")))?,
+                _ => print(check)?,
+            }
+        }
+        report
+            .notes
+            .iter()
+            .try_for_each(|note| print(format!("note     {note}")))?;
+    }
+    let lack = if report.missing.is_empty() {
+        "a working compiler".into()
+    } else {
+        report.missing.join(", ")
+    };
+    ensure!(
+        report.passed,
+        "{} lacks what {} looks for: {lack}",
+        args.sdk.display(),
+        report.consumer
+    );
+    Ok(())
+}

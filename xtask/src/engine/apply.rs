@@ -1,0 +1,157 @@
+//! Applies a patch with `git apply`: whole or not at all, with offsets but no fuzz.
+
+use crate::base::error::Problem;
+use crate::model::project::queue::Patch;
+use crate::sys::cache::{Cache, Scratch};
+use crate::sys::process::Process;
+use crate::sys::programs;
+use anyhow::{Result, bail};
+use fs_err as fs;
+use std::path::Path;
+
+/// No attribute in the source may convert line ends or run a filter.
+pub const NEUTRAL_ATTRIBUTES: &str = "* -text -eol -crlf -ident -filter -working-tree-encoding\n";
+
+pub enum Outcome {
+    Applied,
+    /// The tree already holds this change, and is untouched.
+    AlreadyPresent,
+    /// The tree is untouched. The text names the file and the hunk.
+    Conflict(String),
+}
+
+/// git, cut off from the user's settings and from any repository around the tree.
+pub struct Applier {
+    git: Process,
+    scratch: Scratch,
+}
+
+impl Applier {
+    pub fn new(cache: &Cache, tree: &Path) -> Result<Self> {
+        let scratch = cache.scratch()?;
+        let repository = scratch.path.join("git");
+        for folder in ["objects", "refs", "info"] {
+            fs::create_dir_all(repository.join(folder))?;
+        }
+        fs::write(repository.join("HEAD"), "ref: refs/heads/none\n")?;
+        fs::write(repository.join("info/attributes"), NEUTRAL_ATTRIBUTES)?;
+        let git = Process::new(programs::require("git")?)
+            .env("GIT_DIR", repository)
+            .env("GIT_WORK_TREE", tree)
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("GIT_ATTR_NOSYSTEM", "1")
+            .dir(tree);
+        Ok(Self { git, scratch })
+    }
+
+    pub fn apply(&self, patch: &Patch) -> Result<Outcome> {
+        let file = self.scratch.path.join("patch");
+        fs::write(&file, &patch.bytes)?;
+        let git_apply = |reverse: bool| {
+            let options = [
+                "apply",
+                "--whitespace=nowarn",
+                &format!("-p{}", patch.entry.strip),
+            ];
+            self.git
+                .clone()
+                .args(options)
+                .args(reverse.then_some("-R"))
+                .arg(&file)
+        };
+        let output = git_apply(patch.entry.reverse).output()?;
+        if output.status.success() {
+            return Ok(Outcome::Applied);
+        }
+        if git_apply(!patch.entry.reverse)
+            .arg("--check")
+            .output()?
+            .status
+            .success()
+        {
+            return Ok(Outcome::AlreadyPresent);
+        }
+        Ok(Outcome::Conflict(explain(&output.stderr, patch)))
+    }
+
+    /// Applies a whole series. After an error the tree is half patched and must be thrown away.
+    pub fn apply_all(&self, component: &str, patches: &[Patch]) -> Result<()> {
+        for (index, patch) in patches.iter().enumerate() {
+            let which = format!(
+                "patch {} of {}, patches/{component}/{},",
+                index + 1,
+                patches.len(),
+                patch.entry.name
+            );
+            let (message, mut help) = match self.apply(patch)? {
+                Outcome::Applied => continue,
+                Outcome::AlreadyPresent => (
+                    format!("{which} is already applied in the source"),
+                    format!("take it out of the series, as `quarry patch rebase {component}` does"),
+                ),
+                Outcome::Conflict(detail) => (
+                    format!("{which} does not apply: {detail}"),
+                    format!(
+                        "its context must match exactly; `quarry patch rebase {component}` brings it up to date with the pinned source"
+                    ),
+                ),
+            };
+            let for_others = |earlier: &&Patch| {
+                earlier.is_guarded() && earlier.entry.guards != patch.entry.guards
+            };
+            for earlier in patches[..index].iter().filter(for_others) {
+                help += &format!(
+                    "\n      it may conflict with {} (for {}); if so, build those targets separately",
+                    earlier.entry.name,
+                    earlier.entry.guards.join(", ")
+                );
+            }
+            bail!(Problem::new(message).help(help));
+        }
+        Ok(())
+    }
+}
+
+/// Why `git apply` refused a patch, from what it said.
+pub fn explain(stderr: &[u8], patch: &Patch) -> String {
+    let complaint = String::from_utf8_lossy(stderr);
+    let text = String::from_utf8_lossy(&patch.bytes);
+    let mut detail = failed_hunk(&complaint, &text, patch.entry.reverse)
+        .unwrap_or_else(|| complaint.trim().replace("error: ", "").replace('\n', "; "));
+    if text.lines().any(|line| line.starts_with("@@"))
+        && text
+            .split('\n')
+            .all(|line| line.is_empty() || line.ends_with('\r'))
+    {
+        detail += "\n  (every line of the patch ends in CRLF; unless the source's do too, save it with LF)";
+    }
+    detail
+}
+
+/// git names a failed hunk as `file:line`; this finds it in the patch and quotes it.
+fn failed_hunk(complaint: &str, patch: &str, reverse: bool) -> Option<String> {
+    const QUOTED_LINES: usize = 16;
+    let place = complaint
+        .lines()
+        .find_map(|line| line.strip_prefix("error: patch failed: "))?;
+    let (file, start) = place.rsplit_once(':')?;
+    let (mut in_file, mut number) = (false, 0);
+    let mut lines = patch.lines();
+    while let Some(line) = lines.next() {
+        if let Some(name) = line.strip_prefix("+++ ") {
+            (in_file, number) = (name.split('\t').next()?.ends_with(file), 0);
+        } else if in_file && line.starts_with("@@ ") {
+            number += 1;
+            let range = line.split(' ').nth(if reverse { 2 } else { 1 })?;
+            if range.get(1..)?.split(',').next() == Some(start) {
+                let body = lines.take_while(|line| {
+                    line.starts_with([' ', '+', '-']) && !line.starts_with("--- ")
+                });
+                let quoted =
+                    crate::base::error::bullets([line].into_iter().chain(body).take(QUOTED_LINES));
+                return Some(format!("hunk {number} conflicts at {file}:{start}{quoted}"));
+            }
+        }
+    }
+    Some(format!("a hunk conflicts at {place}"))
+}

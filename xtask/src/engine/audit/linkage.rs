@@ -1,0 +1,91 @@
+//! Whether a binary finds its libraries inside the SDK, wherever that is and whatever is set.
+
+use crate::base::paths;
+use crate::base::tree::{Node, Tree};
+use crate::sys::elf::{self, Dynamic};
+use std::path::{Component, Path, PathBuf};
+
+const MAX_LINKS: usize = 40;
+
+/// Where `path` leads in `tree`, following links. `None` if nowhere, or out of the tree.
+pub fn resolve(tree: &Tree, path: &Path) -> Option<PathBuf> {
+    let mut pending: Vec<Component> = path.components().rev().collect();
+    let mut reached = PathBuf::new();
+    let mut links = 0;
+    while let Some(part) = pending.pop() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir => reached.pop().then_some(())?,
+            Component::Normal(name) => {
+                reached.push(name);
+                let key = reached.to_str()?;
+                let below = format!("{key}/");
+                match tree.get(key) {
+                    Some(Node::Link(target)) if links < MAX_LINKS => {
+                        links += 1;
+                        reached.pop();
+                        pending.extend(Path::new(target).components().rev());
+                    }
+                    Some(Node::Link(_)) => return None,
+                    Some(_) => {}
+                    None => tree
+                        .range(below.clone()..)
+                        .next()
+                        .filter(|(it, _)| it.starts_with(&below))
+                        .map(drop)?,
+                }
+            }
+            Component::RootDir | Component::Prefix(_) => return None,
+        }
+    }
+    Some(reached)
+}
+
+/// `provider` names the declared dependency that holds a library, if one does.
+pub fn faults<'a>(
+    path: &str,
+    dynamic: &Dynamic,
+    tree: &Tree,
+    system_libs: &[String],
+    provider: &dyn Fn(&str) -> Option<&'a str>,
+) -> Vec<String> {
+    let mut faults = Vec::new();
+    let mut folders = Vec::new();
+    for run_path in &dynamic.run_paths {
+        let rest = run_path
+            .strip_prefix("$ORIGIN")
+            .or(run_path.strip_prefix("${ORIGIN}"));
+        match rest.map(|rest| paths::parent(path).join(rest.trim_start_matches('/'))) {
+            Some(folder) => folders.push(folder),
+            None => faults.push(format!("{path}: the run path `{run_path}` is not relative to $ORIGIN; stop the project from adding it, with a define or a patch")),
+        }
+    }
+    let ours = dynamic
+        .needed
+        .iter()
+        .filter(|name| !elf::is_system_library(name) && !system_libs.contains(name));
+    if dynamic.is_overridable && ours.clone().next().is_some() {
+        faults.push(format!("{path}: it has DT_RUNPATH, so LD_LIBRARY_PATH can displace its libraries; link it with --disable-new-dtags"));
+    }
+    for library in ours {
+        if folders
+            .iter()
+            .any(|folder| resolve(tree, &folder.join(library)).is_some())
+        {
+            continue;
+        }
+        let elsewhere = tree
+            .keys()
+            .find(|other| paths::file_name(other) == *library);
+        let advice = match (elsewhere, provider(library)) {
+            (Some(other), _) => {
+                let way = paths::relative(paths::parent(path), paths::parent(other));
+                format!("which its run paths do not reach; add \"$ORIGIN/{}\" to `run-paths`", way.display())
+            }
+            (None, Some(name)) => format!("from `{name}`, which does not go into the SDK; list that under `depends`"),
+            (None, None) => "which no declared dependency provides; list its component under `depends`, or the library under `system-libs`".to_owned(),
+        };
+        faults.push(format!("{path}: it needs {library}, {advice}"));
+    }
+    faults
+}

@@ -1,0 +1,167 @@
+//! Finds the first real error in a build's output, and what to try next.
+
+use crate::base::error::DISK_FULL_HELP;
+
+const EXCERPT_LINES: usize = 12;
+const ERROR_SIGNS: [&str; 7] = [
+    "CMake Error",
+    "error:",
+    "Error:",
+    "ERROR:",
+    "undefined reference",
+    "*** ",
+    "Traceback",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cause {
+    DiskFull,
+    OutOfMemory,
+    Network,
+    MissingDependency,
+}
+
+const CAUSES: [(Cause, &[&str]); 4] = [
+    (
+        Cause::DiskFull,
+        &["No space left on device", "Disk quota exceeded"],
+    ),
+    (
+        Cause::OutOfMemory,
+        &[
+            "Killed signal terminated",
+            "command: Killed",
+            "signal 9 [Killed]",
+            "[code=137]",
+            "out of memory",
+            "memory exhausted",
+            "Subprocess killed",
+        ],
+    ),
+    (
+        Cause::Network,
+        &[
+            "resolve host",
+            "name resolution",
+            "Network is unreachable",
+            "connect to server",
+            "Failed to connect",
+            "Connection refused",
+            "error: downloading",
+            "Each download failed",
+            "Failed to clone",
+            "file DOWNLOAD",
+            "resolve proxy",
+            "Unsupported proxy",
+            super::runner::NO_NETWORK,
+        ],
+    ),
+    (
+        Cause::MissingDependency,
+        &[
+            "Could not find a package configuration",
+            "Could NOT find",
+            "Could not find ",
+            "cannot find -l",
+            ".h: No such file",
+            ".hpp: No such file",
+            "' file not found",
+            "' not found",
+            "\" not found",
+        ],
+    ),
+];
+
+#[derive(Default)]
+pub struct Diagnosis {
+    first_error: Vec<String>,
+    last_lines: std::collections::VecDeque<String>,
+    /// Ninja has named the command that failed, so earlier errors were somebody's warnings.
+    has_failed_command: bool,
+    has_real_error: bool,
+    cause: Option<Cause>,
+}
+
+impl Diagnosis {
+    pub fn read(&mut self, line: &str) {
+        let shown: String = line.chars().take(300).collect();
+        let is_status = line.starts_with("-- ") || line.starts_with("checking ");
+        if line.starts_with("FAILED: ") && !self.has_failed_command {
+            (self.has_failed_command, self.has_real_error) = (true, false);
+            self.first_error.clear();
+        }
+        // GNU ld does not say "error"; only the driver's summary after it does.
+        let is_linker_error = line.contains("bin/ld: ") && !line.contains("warning");
+        let is_error = is_linker_error || ERROR_SIGNS.iter().any(|sign| line.contains(sign));
+        if !self.has_real_error && !is_status && is_error {
+            self.has_real_error = true;
+            self.first_error.clear();
+        }
+        let is_in_error = (self.has_real_error || self.has_failed_command)
+            && self.first_error.len() < EXCERPT_LINES;
+        if is_in_error && !line.trim().is_empty() && progress(line).is_none() {
+            self.first_error.push(shown.clone());
+        }
+        let is_killed = line.trim() == "Killed" && self.has_failed_command;
+        // Optional packages are reported as missing all the time; only an error's word counts.
+        let counts =
+            |cause: Cause| cause != Cause::MissingDependency || (is_in_error && !is_status);
+        let found = CAUSES
+            .iter()
+            .find(|(cause, signs)| counts(*cause) && signs.iter().any(|sign| line.contains(sign)));
+        let causes = [
+            self.cause,
+            found.map(|(cause, _)| *cause),
+            is_killed.then_some(Cause::OutOfMemory),
+        ];
+        self.cause = causes.into_iter().flatten().min();
+        self.last_lines.push_back(shown);
+        if self.last_lines.len() > EXCERPT_LINES {
+            self.last_lines.pop_front();
+        }
+    }
+
+    pub fn cause(&self, exit_code: Option<i32>) -> Option<Cause> {
+        if exit_code == Some(crate::sys::process::supervisor::KILLED) {
+            Some(Cause::OutOfMemory)
+        } else {
+            self.cause
+        }
+    }
+
+    pub fn excerpt(&self) -> Vec<&String> {
+        if self.first_error.is_empty() {
+            self.last_lines.iter().collect()
+        } else {
+            self.first_error.iter().collect()
+        }
+    }
+}
+
+pub fn advice(cause: Option<Cause>) -> &'static str {
+    match cause {
+        Some(Cause::DiskFull) => DISK_FULL_HELP,
+        Some(Cause::OutOfMemory) => {
+            "a command was killed, most likely for lack of memory: close other programs or add swap, then run the same command again; compiled objects are kept"
+        }
+        Some(Cause::Network) => {
+            "builds have no network: pin what this component downloads as a component of its own, and list that under `build-depends`"
+        }
+        Some(Cause::MissingDependency) => {
+            "a build sees only its declared dependencies: if what is missing is a component, list it under `depends` or `build-depends`; if it comes from the machine, under `needs`"
+        }
+        None => {
+            "fix it with a patch or in the recipe, then run the same command again; compiled objects are kept"
+        }
+    }
+}
+
+/// The numbers in one of Ninja's `[3/120] …` lines.
+pub fn progress(line: &str) -> Option<(u64, u64)> {
+    let (done, total) = line
+        .strip_prefix('[')?
+        .split_once("] ")?
+        .0
+        .split_once('/')?;
+    Some((done.parse().ok()?, total.parse().ok()?))
+}

@@ -1,0 +1,112 @@
+//! What a recipe adds to, and takes from, the files that its build system installed.
+
+use super::layout::{INSTALL_PREFIX, Layout};
+use crate::base::error::{Problem, bullets};
+use crate::base::paths::{self, InnerPath, Pattern};
+use crate::base::{files, tree};
+use crate::engine::plan::spec::Spec;
+use anyhow::{Result, bail};
+use fs_err as fs;
+use std::path::{Path, PathBuf};
+
+pub const LICENSES: &str = "share/licenses";
+const USUAL_LICENSE_NAMES: [&str; 4] = ["LICENSE", "LICENCE", "COPYING", "NOTICE"];
+
+pub fn finish(spec: &Spec, layout: &Layout) -> Result<()> {
+    let (source, prefix, install) = (layout.source(), layout.stage_prefix(), &spec.install);
+    refuse_strays(layout)?;
+    for (from, to) in &install.copy {
+        files::copy_all(&in_source(from, &source, "copy")?, &to.below(&prefix)?)?;
+    }
+    omit(&prefix, &install.omit)?;
+    for (path, bytes) in &install.files {
+        files::write(&path.below(&prefix)?, bytes, bytes.starts_with(b"#!"))?;
+    }
+    for (link, target) in &install.links {
+        let folder = InnerPath::try_from(paths::parent(link).to_string_lossy().into_owned())
+            .map_err(Problem::new)?;
+        let way = paths::relative(folder.as_ref(), target.as_ref());
+        files::symlink(way, &folder.below(&prefix)?.join(&*paths::file_name(link)))?;
+    }
+    let licenses = prefix.join(LICENSES).join(&spec.name);
+    for file in license_files(spec, &source)? {
+        let name = file
+            .strip_prefix(&source)?
+            .to_string_lossy()
+            .replace('/', "-");
+        files::write(&licenses.join(name), fs::read(&file)?, false)?;
+    }
+    Ok(())
+}
+
+fn in_source(path: &InnerPath, source: &Path, key: &str) -> Result<PathBuf> {
+    let found = path.below(source)?;
+    if !found.exists() {
+        bail!(
+            Problem::new(format!("the source has no `{path}`"))
+                .help(format!("correct `{key}` in the recipe"))
+        );
+    }
+    Ok(found)
+}
+
+fn license_files(spec: &Spec, source: &Path) -> Result<Vec<PathBuf>> {
+    if let Some(named) = &spec.install.license_files {
+        return named
+            .iter()
+            .map(|path| in_source(path, source, "license-files"))
+            .collect();
+    }
+    let is_license = |path: &PathBuf| {
+        let name = paths::file_name(path).to_uppercase();
+        path.is_file()
+            && !path.is_symlink()
+            && USUAL_LICENSE_NAMES
+                .iter()
+                .any(|usual| name.starts_with(usual))
+    };
+    Ok(fs::read_dir(source)?
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(is_license)
+        .collect())
+}
+
+fn refuse_strays(layout: &Layout) -> Result<()> {
+    let prefix = Path::new(INSTALL_PREFIX.trim_start_matches('/'));
+    let strays = tree::scan_except(&layout.stage(), |path| path == prefix)?;
+    if strays.is_empty() {
+        return Ok(());
+    }
+    let list = bullets(strays.keys().map(|path| format!("/{path}")));
+    bail!(
+        Problem::new(format!(
+            "files were installed outside the install prefix:{list}"
+        ))
+        .help("make the project's install destinations relative, with a define or a patch")
+    )
+}
+
+/// Also drops libtool's `.la` files, which hold absolute paths, and the folders left empty.
+fn omit(prefix: &Path, patterns: &[Pattern]) -> Result<()> {
+    let all = walkdir::WalkDir::new(prefix)
+        .min_depth(1)
+        .contents_first(true);
+    let mut thinned = std::collections::HashSet::new();
+    for entry in all.into_iter().collect::<Result<Vec<_>, _>>()? {
+        let path = entry.path();
+        let is_libtool =
+            path.extension().is_some_and(|it| it == "la") && entry.file_type().is_file();
+        let is_emptied = thinned.contains(path) && fs::read_dir(path)?.next().is_none();
+        if is_libtool || is_emptied || Pattern::any(patterns, path.strip_prefix(prefix)?) {
+            files::remove(path)?;
+            thinned.insert(paths::parent(path).to_owned());
+        } else if !entry.file_type().is_symlink() {
+            files::set_executable(
+                path,
+                entry.file_type().is_dir() || files::is_executable(&entry.metadata()?),
+            )?;
+        }
+    }
+    Ok(())
+}

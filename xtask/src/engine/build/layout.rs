@@ -1,0 +1,59 @@
+//! The folders of one component's build.
+
+use std::path::{Path, PathBuf};
+
+/// Where the sandbox shows them. Clang hashes real paths into HIP objects, so only fixed paths
+/// make device code reproducible.
+pub const SANDBOX_ROOT: &str = "/quarry";
+/// The prefix that every component is told to install to. It exists on no machine.
+pub const INSTALL_PREFIX: &str = "/quarry/prefix";
+
+#[derive(Clone)]
+pub struct Layout {
+    pub root: PathBuf,
+}
+
+impl Layout {
+    pub fn source(&self) -> PathBuf {
+        self.root.join("source")
+    }
+
+    pub fn build(&self) -> PathBuf {
+        self.root.join("build")
+    }
+
+    /// All declared dependencies, merged into one prefix.
+    pub fn deps(&self) -> PathBuf {
+        self.root.join("deps")
+    }
+
+    /// `DESTDIR`.
+    pub fn stage(&self) -> PathBuf {
+        self.root.join("stage")
+    }
+
+    pub fn stage_prefix(&self) -> PathBuf {
+        self.stage()
+            .join(Path::new(INSTALL_PREFIX.trim_start_matches('/')))
+    }
+
+    /// The programs that were found for this build, first on its `PATH`.
+    pub fn tools(&self) -> PathBuf {
+        self.root.join("tools")
+    }
+
+    /// `HOME` and `TMPDIR`.
+    pub fn temporary(&self) -> PathBuf {
+        self.root.join("tmp")
+    }
+
+    /// This component's own ccache, if it has one.
+    pub fn ccache(&self) -> PathBuf {
+        self.root.join("ccache")
+    }
+
+    /// The dynamic loader's record of what each program in the build loaded.
+    pub fn traces(&self) -> PathBuf {
+        self.root.join("traces")
+    }
+}

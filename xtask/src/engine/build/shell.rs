@@ -1,0 +1,85 @@
+//! A shell in a component's build environment.
+
+use super::runner::Runner;
+use super::workspace::Workspace;
+use super::{Context, Task, editor, source, systems};
+use crate::sys::process::Process;
+use anyhow::{Result, anyhow};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitStatus;
+
+/// A work folder that is up to date and, if that worked, configured.
+pub struct Shell<'a> {
+    runner: Runner<'a>,
+    workspace: Workspace,
+    /// The command that the build would run next, or the one that failed.
+    next: Process,
+    pub compile_commands: Option<PathBuf>,
+}
+
+impl<'a> Shell<'a> {
+    pub fn prepare(context: &'a Context, task: &'a Task) -> Result<Self> {
+        let mut workspace = Workspace::open(context, task)?;
+        let mut runner = Runner::for_shell(context, task)?;
+        workspace.update(
+            context,
+            task,
+            source::prepare(context.cache, context.fetcher, task.step)?,
+        )?;
+        let slot = context.jobs.acquire(task.index, 0, 0);
+        let stop = systems::build(&mut runner, &mut workspace, slot).err();
+        let Some(next) = runner.last_command.take() else {
+            return Err(
+                stop.unwrap_or_else(|| anyhow!("{} runs no build command", task.step.name()))
+            );
+        };
+        // A failure to configure is a good reason to want a shell.
+        if let Some(failure) = stop.filter(|error| !error.is::<super::runner::Configured>()) {
+            context.ui.warn(format!("{failure:#}"));
+        }
+        let compile_commands = editor::write_compile_commands(task.step, &workspace)?;
+        Ok(Self {
+            runner,
+            workspace,
+            next,
+            compile_commands,
+        })
+    }
+
+    pub fn work_folder(&self) -> &std::path::Path {
+        &self.workspace.real.root
+    }
+
+    /// Runs `program` on the user's terminal, in the build folder.
+    pub fn run(&self, program: &OsString, arguments: &[OsString]) -> Result<ExitStatus> {
+        let (context, name, workspace) = (
+            self.runner.context,
+            self.runner.task.step.name(),
+            &self.workspace,
+        );
+        let process = self
+            .next
+            .clone()
+            .instead(program)
+            .args(arguments)
+            .dir(workspace.seen.build());
+        let process = process
+            .inherit(&["TERM"])
+            .env("PS1", format!("[{name}] \\w \\$ "));
+        let sandbox = self.runner.sandbox(workspace);
+        let (status, is_untouched) =
+            workspace.lend(|| process.interactive(sandbox.as_ref(), &workspace.lock))?;
+        if !is_untouched {
+            context.ui.warn(format!(
+                "the sources or settings in {} were changed, so the next build or shell replaces them; `quarry patch edit {name}` is for changes that last",
+                workspace.real.root.display()
+            ));
+        }
+        Ok(status)
+    }
+
+    pub fn next_command(&self) -> String {
+        self.next.to_string()
+    }
+}

@@ -1,0 +1,109 @@
+//! Makes a step's source tree: unpacked, laid out and patched, or not at all.
+
+use crate::base::digest::Digest;
+use crate::base::error::Problem;
+use crate::base::pin::Archive;
+use crate::base::tree::{self, Tree};
+use crate::base::{files, paths};
+use crate::engine::apply::Applier;
+use crate::engine::plan::{Checkout, Source, Step};
+use crate::sys::archive;
+use crate::sys::cache::{Cache, Scratch};
+use crate::sys::fetch::{Download, Fetcher};
+use anyhow::{Context, Result, bail, ensure};
+use fs_err as fs;
+use std::path::{Path, PathBuf};
+
+/// A source tree in a scratch folder, which goes with this value unless it is moved out.
+pub struct SourceTree {
+    pub path: PathBuf,
+    pub archive: Option<Archive>,
+    _scratch: Scratch,
+}
+
+pub fn prepare(cache: &Cache, fetcher: &Fetcher, step: &Step) -> Result<SourceTree> {
+    let checkout = match &step.source {
+        Source::Pinned(pin) => {
+            let tree = unpack(cache, &*fetcher.get(pin)?)
+                .with_context(|| format!("cannot unpack {} {}", pin.name, pin.version))?;
+            if !step.spec.patches.is_empty() {
+                Applier::new(cache, &tree.path)?.apply_all(step.name(), &step.spec.patches)?;
+            }
+            return Ok(tree);
+        }
+        Source::Checkout(checkout) => Some(checkout),
+        Source::None => None,
+    };
+    let scratch = cache.scratch()?;
+    let path = scratch.path.join("tree");
+    fs::create_dir(&path)?;
+    if let Some(checkout) = checkout {
+        snapshot(checkout, &path)?;
+    }
+    Ok(SourceTree {
+        path,
+        archive: None,
+        _scratch: scratch,
+    })
+}
+
+/// The pristine tree of a download.
+pub fn unpack(cache: &Cache, download: &Download) -> Result<SourceTree> {
+    let scratch = cache.scratch()?;
+    let mut path = archive::unpack(&download.path, &scratch.path.join("archive"))?;
+    if !download.archive.layout.is_empty() {
+        let laid_out = scratch.path.join("tree");
+        fs::create_dir(&laid_out)?;
+        // Sorted by destination, so that a folder is in place before anything is moved into it.
+        let mut moves: Vec<_> = download.archive.layout.iter().collect();
+        moves.sort_by_key(|(_, to)| *to);
+        for (from, to) in moves {
+            let (from_path, to_path) = (from.below(&path)?, to.below(&laid_out)?);
+            ensure!(
+                from_path.exists(),
+                "the pin's `layout` names `{from}`, which is not in the archive"
+            );
+            fs::create_dir_all(paths::parent(&to_path))?;
+            fs::rename(from_path, to_path)?;
+        }
+        path = laid_out;
+    }
+    Ok(SourceTree {
+        path,
+        archive: Some(download.archive.clone()),
+        _scratch: scratch,
+    })
+}
+
+fn scan_checkout(path: &Path) -> Result<Tree> {
+    tree::scan_except(path, |path| path.ends_with(".git"))
+}
+
+pub fn open_checkout(path: &Path) -> Result<Checkout> {
+    let path = fs::canonicalize(path)?;
+    ensure!(path.is_dir(), "{} is not a folder", path.display());
+    Ok(Checkout {
+        content: Digest::of_json(&scan_checkout(&path)?)?,
+        path,
+        edit: None,
+    })
+}
+
+/// Copies a checkout, which must still be what the key says.
+fn snapshot(checkout: &Checkout, into: &Path) -> Result<()> {
+    for (path, node) in scan_checkout(&checkout.path)? {
+        let (from, to) = (checkout.path.join(&path), into.join(&path));
+        node.copy(&from, &to)?;
+        if let tree::Node::File { .. } = node {
+            files::keep_time(&from, &to)?;
+        }
+    }
+    if Digest::of_json(&scan_checkout(into)?)? != checkout.content {
+        let problem = Problem::new(format!(
+            "{} changed after the build was planned",
+            checkout.path.display()
+        ));
+        bail!(problem.help("run the same command again"));
+    }
+    Ok(())
+}

@@ -1,0 +1,131 @@
+//! Builds and runs a project's own CTest suite. Nothing of this is stored.
+
+use super::runner::Runner;
+use super::workspace::Workspace;
+use super::{Context, Task, source, systems};
+use crate::base::events::{Ending, Event, Phase};
+use crate::base::{files, paths};
+use anyhow::{Context as _, Result, bail};
+use serde::Serialize;
+use std::path::PathBuf;
+
+const RESULTS: &str = "quarry-tests.xml";
+/// For a test that sets no limit of its own.
+const TIMEOUT_SECONDS: &str = "1500";
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Passed,
+    Failed,
+    KnownFailure,
+    Skipped,
+}
+
+#[derive(Serialize)]
+pub struct Test {
+    pub name: String,
+    pub result: Verdict,
+    /// What the recipe says, if it lists the test as a known failure.
+    pub reason: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    pub tests: Vec<Test>,
+    pub log: PathBuf,
+}
+
+impl Report {
+    pub fn count(&self, verdict: Verdict) -> usize {
+        self.tests
+            .iter()
+            .filter(|test| test.result == verdict)
+            .count()
+    }
+}
+
+pub fn run(context: &Context, task: &Task) -> Result<Report> {
+    let (name, recipe) = (task.step.name(), &task.step.component.recipe);
+    context.send(Event::Planned {
+        steps: 1,
+        cached: 0,
+    });
+    let mut workspace = Workspace::open(context, task)?;
+    let mut runner = Runner::for_tests(context, task)?;
+    workspace.update(
+        context,
+        task,
+        source::prepare(context.cache, context.fetcher, task.step)?,
+    )?;
+    let slot = context
+        .jobs
+        .acquire(task.index, 0, recipe.resources.compile_memory.0);
+    systems::compile_only(&mut runner, &mut workspace, slot)?;
+
+    let results = workspace.real.build().join(RESULTS);
+    files::remove(&results)?;
+    let ctest = runner
+        .process(
+            &workspace,
+            &paths::parent(&context.host.tool("cmake")?.canonicalize()?).join("ctest"),
+        )?
+        .args([
+            "--output-on-failure",
+            "--output-junit",
+            RESULTS,
+            "--timeout",
+            TIMEOUT_SECONDS,
+        ])
+        .arg(format!("-j{}", context.jobs.total));
+    let ran = runner.attempt(&workspace, Phase::Test, &ctest)?;
+    // The tests may have loaded a dependency, and a build can share this folder.
+    workspace.read_traces(&task.dependencies(context, |_| true))?;
+    context.send(Event::Ended {
+        component: name,
+        ending: Ending::Built,
+    });
+    context.send(Event::Over);
+    let text = match (std::fs::read(&results), ran) {
+        (Ok(bytes), _) => String::from_utf8_lossy(&bytes).into_owned(),
+        (Err(_), Err(failure)) => bail!(failure.problem),
+        (Err(_), Ok(())) => "<none/>".to_owned(),
+    };
+
+    let document = roxmltree::Document::parse(&text).context("cannot read CTest's results")?;
+    let test = |case: roxmltree::Node| {
+        let name = case.attribute("name").unwrap_or_default().to_owned();
+        let reason = recipe
+            .test
+            .as_ref()
+            .and_then(|it| it.get_ref().known_failures.get(&name))
+            .cloned();
+        // "notrun" also covers a test whose program is missing, which is a failure.
+        let chose_to_skip = case.children().any(|it| {
+            it.attribute("message")
+                .is_some_and(|it| it.starts_with("SKIP_"))
+        });
+        let result = match case.attribute("status") {
+            Some("run") => Verdict::Passed,
+            Some("disabled") => Verdict::Skipped,
+            _ if chose_to_skip => Verdict::Skipped,
+            _ if reason.is_some() => Verdict::KnownFailure,
+            _ => Verdict::Failed,
+        };
+        Test {
+            name,
+            result,
+            reason,
+        }
+    };
+    let mut tests: Vec<Test> = document
+        .descendants()
+        .filter(|it| it.has_tag_name("testcase"))
+        .map(test)
+        .collect();
+    tests.sort_by(|one, other| one.name.cmp(&other.name));
+    Ok(Report {
+        tests,
+        log: runner.log_path().to_owned(),
+    })
+}

@@ -1,0 +1,323 @@
+//! A component's work folder, and deciding which of the objects in it can be kept.
+
+use super::layout::{Layout, SANDBOX_ROOT};
+use super::source::SourceTree;
+use super::{Context, Dependencies, Task};
+use crate::base::digest::{Digest, Stamp};
+use crate::base::error::Problem;
+use crate::base::events::Phase;
+use crate::base::tree::{self, Change, Node, Tree};
+use crate::base::{files, paths};
+use crate::engine::plan::spec::{Method, Spec};
+use crate::sys::cache::Area;
+use crate::sys::cache::lock::Lock;
+use anyhow::{Result, bail};
+use fs_err as fs;
+use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+const COMPILED: [&str; 9] = ["c", "cc", "cpp", "cxx", "hip", "cl", "cu", "s", "S"];
+const INCLUDED: [&str; 8] = ["h", "hh", "hpp", "hxx", "cuh", "inc", "inl", "def"];
+
+pub struct Workspace {
+    /// The folders on this machine.
+    pub real: Layout,
+    /// The same folders as the build sees them.
+    pub seen: Layout,
+    pub lock: Lock,
+    state: State,
+}
+
+/// What the folders were made from. It is on disk only while it is true.
+#[derive(Default, Serialize, Deserialize)]
+struct State {
+    source: Tree,
+    deps: Tree,
+    is_configured: bool,
+    /// Generated files and configure results may be out of date.
+    must_regenerate: bool,
+    ran_a_dependency: bool,
+}
+
+/// How much of an earlier build survives a change, least first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Keep {
+    Nothing,
+    /// Ninja tracks what compilers read, but not what generators and configure checks read.
+    Objects,
+    All,
+}
+
+fn has_kind(path: &str, kinds: &[&str]) -> bool {
+    Path::new(path)
+        .extension()
+        .is_some_and(|it| kinds.iter().any(|kind| it == *kind))
+}
+
+pub fn is_c_family(path: &str) -> bool {
+    has_kind(path, &COMPILED) || has_kind(path, &INCLUDED)
+}
+
+impl Workspace {
+    pub fn open(context: &Context, task: &Task) -> Result<Self> {
+        let root = context
+            .cache
+            .area(Area::Work)
+            .join(task.step.name())
+            .join(task.inputs.shape()?.short());
+        if !context.sandboxed
+            && root
+                .to_string_lossy()
+                .contains([':', ';', '$', '"', '\\', '\n'])
+        {
+            let problem = Problem::new(format!(
+                "build tools cannot work under {}",
+                context.cache.root.display()
+            ));
+            bail!(problem.help("choose a `--cache` path without any of : ; $ \" \\"));
+        }
+        let lock = Lock::own_folder(&root, || context.announce(task, Phase::Locked))?;
+        lock.touch();
+        let seen = Layout {
+            root: if context.sandboxed {
+                SANDBOX_ROOT.into()
+            } else {
+                root.clone()
+            },
+        };
+        Ok(Self {
+            real: Layout { root },
+            seen,
+            lock,
+            state: State::default(),
+        })
+    }
+
+    fn state_path(&self) -> PathBuf {
+        self.real.root.join("state.json")
+    }
+
+    fn save(&self) -> Result<()> {
+        files::write_atomically(&self.state_path(), serde_json::to_vec(&self.state)?)
+    }
+
+    /// Makes the next `update` start from nothing.
+    pub fn forget(&self) -> Result<()> {
+        files::remove(&self.state_path())?;
+        files::remove(&self.real.ccache())
+    }
+
+    /// Lets the user work in the folders. Their objects are trusted afterwards only if the
+    /// sources, the dependencies and the configuration are as they were, which is returned too.
+    pub fn lend<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<(T, bool)> {
+        let fingerprint = || {
+            let settings = ["CMakeCache.txt", "build.ninja"]
+                .map(|name| Digest::of_file(&self.real.build().join(name)).ok());
+            // In the sandbox these are read-only, and are links to stored files, whose stamps move.
+            let deps = (self.seen.root == self.real.root)
+                .then(|| Stamp::of_folder(&self.real.deps()).ok());
+            (Stamp::of_folder(&self.real.source()).ok(), deps, settings)
+        };
+        let before = fingerprint();
+        files::remove(&self.state_path())?;
+        let result = work()?;
+        let is_untouched = fingerprint() == before;
+        if is_untouched {
+            self.save()?;
+        }
+        Ok((result, is_untouched))
+    }
+
+    /// Brings the source and the dependencies up to date. Returns whether nothing was kept.
+    pub fn update(&mut self, context: &Context, task: &Task, source: SourceTree) -> Result<bool> {
+        let dependencies = if task.step.compiles() {
+            task.dependencies(context, |_| true)
+        } else {
+            Dependencies(Vec::new())
+        };
+        let overlay = dependencies.overlay()?;
+        let dependency_file =
+            |path: &str| Some(dependencies.0[overlay.0.get(path)?.0].1.files().join(path));
+        let new = State {
+            source: tree::scan(&source.path)?,
+            deps: overlay.tree(),
+            ..State::default()
+        };
+        // make cannot tell an object that a kill cut short from a finished one.
+        let can_resume = matches!(
+            task.step.spec.method,
+            Method::Cmake { .. } | Method::Meson { .. }
+        );
+        let old = files::read_json::<State>(&self.state_path())
+            .filter(|old| can_resume && old.is_configured);
+        if let Some(old) = old {
+            self.state = old;
+            self.read_traces(&dependencies)?;
+        }
+        let keep = self.what_to_keep(&new, &dependencies, &task.step.spec);
+
+        let source_changes = tree::changes(&self.state.source, &new.source);
+        let dependency_changes = tree::changes(&self.state.deps, &new.deps);
+        if keep != Keep::All || !source_changes.is_empty() {
+            files::remove(&self.state_path())?;
+        }
+        if keep == Keep::Nothing {
+            // ccache slows a first build, so it comes in once a component is being worked on.
+            if self.state.is_configured {
+                fs::create_dir_all(self.real.ccache())?;
+            }
+            for folder in [self.real.source(), self.real.build(), self.real.deps()] {
+                files::empty_folder(&folder)?;
+            }
+            fs::rename(&source.path, self.real.source())?;
+            for (path, node) in &new.deps {
+                let (from, to) = (
+                    dependency_file(path).unwrap_or_default(),
+                    self.real.deps().join(path),
+                );
+                // Only the sandbox keeps a build from writing through a link into the store.
+                if context.sandboxed {
+                    node.share(&from, &to)
+                } else {
+                    node.copy(&from, &to)
+                }?;
+            }
+            self.state = new;
+        } else {
+            // Copies are newer than any object, which is what makes Ninja rebuild from them.
+            for (path, _) in source_changes {
+                files::copy(&source.path.join(path), &self.real.source().join(path))?;
+            }
+            for (path, _) in dependency_changes {
+                files::copy(
+                    &dependency_file(path).unwrap_or_default(),
+                    &self.real.deps().join(path),
+                )?;
+            }
+            self.state.must_regenerate |= keep == Keep::Objects;
+            (self.state.source, self.state.deps) = (new.source, new.deps);
+        }
+        for folder in [self.real.stage(), self.real.temporary(), self.real.traces()] {
+            files::empty_folder(&folder)?;
+        }
+        fs::create_dir_all(self.real.stage_prefix())?;
+        self.save()?;
+        Ok(keep == Keep::Nothing)
+    }
+
+    /// Objects are kept only across edits to existing C-family files. Anything else (a build
+    /// script, a new file that a glob or an include path would find, a compiler) starts afresh.
+    fn what_to_keep(&self, new: &State, dependencies: &Dependencies, spec: &Spec) -> Keep {
+        let old = &self.state;
+        let libraries = linked_libraries(dependencies);
+        let is_file = |tree: &Tree, path: &str| matches!(tree.get(path), Some(Node::File { .. }));
+        let of_source = tree::changes(&old.source, &new.source).into_iter().map(
+            |(path, change)| match change {
+                _ if !is_file(&old.source, path)
+                    || !is_file(&new.source, path)
+                    || !self.source_is_untouched(path) =>
+                {
+                    Keep::Nothing
+                }
+                Change::Modified if has_kind(path, &COMPILED) => Keep::All,
+                Change::Modified if has_kind(path, &INCLUDED) => Keep::Objects,
+                _ => Keep::Nothing,
+            },
+        );
+        let of_dependencies = tree::changes(&old.deps, &new.deps)
+            .into_iter()
+            .map(|(path, _)| {
+                let is_linked_only = libraries.contains(path) && !old.ran_a_dependency;
+                let is_harmless = is_file(&old.deps, path)
+                    && is_file(&new.deps, path)
+                    && (has_kind(path, &INCLUDED) || is_linked_only);
+                if is_harmless {
+                    Keep::Objects
+                } else {
+                    Keep::Nothing
+                }
+            });
+        match of_source.chain(of_dependencies).min().unwrap_or(Keep::All) {
+            _ if !old.is_configured || !self.real.build().join("build.ninja").exists() => {
+                Keep::Nothing
+            }
+            Keep::Objects if !matches!(spec.method, Method::Cmake { .. }) => Keep::Nothing,
+            // Clang's dependency file for a HIP source leaves out what only device code includes.
+            Keep::Objects if spec.toolchain.is_some() => Keep::Nothing,
+            keep => keep,
+        }
+    }
+
+    /// Some projects rewrite their own sources while they configure.
+    fn source_is_untouched(&self, path: &str) -> bool {
+        let on_disk = Digest::of_file(&self.real.source().join(path)).ok();
+        matches!(self.state.source.get(path), Some(Node::File { sha256, .. }) if Some(*sha256) == on_disk)
+    }
+
+    /// A hash of the dependencies' files that can steer a compiler without being preprocessed.
+    pub fn compiler_inputs(&self, dependencies: &Dependencies) -> Result<Digest> {
+        let libraries = linked_libraries(dependencies);
+        let steers = |path: &str| !has_kind(path, &INCLUDED) && !libraries.contains(path);
+        Digest::of_json(&Vec::from_iter(
+            self.state.deps.iter().filter(|(path, _)| steers(path)),
+        ))
+    }
+
+    pub fn must_regenerate(&self) -> bool {
+        self.state.must_regenerate
+    }
+
+    /// A build folder whose configuring was cut short is not trusted again.
+    pub fn set_configured(&mut self, is_configured: bool) -> Result<()> {
+        self.state.is_configured = is_configured;
+        self.state.must_regenerate &= !is_configured;
+        self.save()
+    }
+
+    pub fn ran_a_dependency(&self) -> bool {
+        self.state.ran_a_dependency
+    }
+
+    /// Notes whether any program of the build loaded a library that the key may hold only by
+    /// its interface.
+    pub fn read_traces(&mut self, dependencies: &Dependencies) -> Result<()> {
+        let libraries = linked_libraries(dependencies);
+        let (real_deps, mut checked) = (self.real.deps(), HashSet::new());
+        for entry in std::fs::read_dir(self.real.traces()).into_iter().flatten() {
+            let trace = fs::read(entry?.path())?;
+            let trace = String::from_utf8_lossy(&trace);
+            for (_, loaded) in trace
+                .lines()
+                .filter_map(|line| line.split_once("calling init: "))
+            {
+                if self.state.ran_a_dependency || !checked.insert(loaded.to_owned()) {
+                    continue;
+                }
+                // By name, so that a copy in the build folder counts too.
+                let named = real_deps.join(
+                    Path::new(loaded)
+                        .strip_prefix(self.seen.deps())
+                        .unwrap_or(Path::new(loaded)),
+                );
+                let real = named.canonicalize().unwrap_or(named);
+                let name = paths::file_name(&real);
+                let is_ours = loaded.starts_with(&*self.seen.root.to_string_lossy())
+                    || !loaded.starts_with('/');
+                self.state.ran_a_dependency = is_ours
+                    && libraries
+                        .iter()
+                        .any(|it| paths::file_name(it).starts_with(&*name));
+            }
+        }
+        self.save()
+    }
+}
+
+/// The shared libraries of those dependencies that are keyed by their interface.
+pub fn linked_libraries<'a>(dependencies: &Dependencies<'a>) -> HashSet<&'a str> {
+    let by_interface = dependencies.0.iter().filter(|(step, _)| !step.is_toolchain);
+    by_interface
+        .flat_map(|(_, entry)| entry.output.libraries.iter().map(String::as_str))
+        .collect()
+}

@@ -1,0 +1,244 @@
+//! A recipe as resolved: exactly what the executor receives, and so what the cache key hashes.
+
+use super::selection::Selected;
+use crate::base::digest::Digest;
+use crate::base::error::Problem;
+use crate::base::paths::{InnerPath, Pattern};
+use crate::engine::build::layout::INSTALL_PREFIX;
+use crate::engine::host::{self, Host};
+use crate::model::gfx::{self, Target};
+use crate::model::project::queue::Patch;
+use crate::model::project::recipe::{BUILD_TYPE, HostCopy, Recipe, Settings};
+use crate::model::project::{Project, placeholder};
+use anyhow::Result;
+use serde::{Serialize, Serializer};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// Texts may still hold the placeholders for folders.
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Spec {
+    pub name: String,
+    /// Empty in a component that is built once for all GPUs.
+    pub targets: Vec<Target>,
+    #[serde(serialize_with = "describe_patches")]
+    pub patches: Vec<Patch>,
+    pub options: BTreeMap<String, String>,
+    pub method: Method,
+    pub env: BTreeMap<String, String>,
+    pub toolchain: Option<Compilers>,
+    pub host: BTreeMap<String, Digest>,
+    pub run_paths: Vec<String>,
+    pub install: Install,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Method {
+    Cmake {
+        dir: InnerPath,
+        defines: BTreeMap<String, String>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        targets: Vec<String>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        install_targets: Vec<String>,
+    },
+    Meson {
+        dir: InnerPath,
+        options: BTreeMap<String, String>,
+    },
+    Autotools {
+        dir: InnerPath,
+        autoreconf: bool,
+        configure: Vec<String>,
+        make: Vec<Vec<String>>,
+        install: Vec<Vec<String>>,
+    },
+    FromHost(HostCopy),
+    /// Nothing is compiled; `Install` says it all.
+    Copy,
+}
+
+#[derive(Serialize)]
+pub struct Compilers {
+    pub cc: InnerPath,
+    pub cxx: InnerPath,
+    pub flags: Vec<String>,
+}
+
+/// What happens after the build system has installed. No compiled object depends on it.
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Install {
+    pub copy: BTreeMap<InnerPath, InnerPath>,
+    #[serde(serialize_with = "describe_files")]
+    pub files: BTreeMap<InnerPath, Arc<[u8]>>,
+    pub links: BTreeMap<InnerPath, InnerPath>,
+    pub omit: Vec<Pattern>,
+    pub license_files: Option<Vec<InnerPath>>,
+    pub system_libs: Vec<String>,
+}
+
+fn describe_patches<S: Serializer>(patches: &[Patch], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(patches.iter().map(|Patch { entry, sha256, .. }| {
+        serde_json::json!({ "name": entry.name, "sha256": sha256, "strip": entry.strip, "reverse": entry.reverse })
+    }))
+}
+
+fn describe_files<S: Serializer>(
+    files: &BTreeMap<InnerPath, Arc<[u8]>>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(files.iter().map(|(path, bytes)| (path, Digest::of(bytes))))
+}
+
+/// What the planner has decided about one component.
+pub struct Choices<'a> {
+    pub version: &'a str,
+    pub targets: &'a [Target],
+    pub patches: Vec<Patch>,
+    pub options: BTreeMap<String, String>,
+    /// Configure it with its own tests.
+    pub is_tested: bool,
+}
+
+impl Spec {
+    pub fn resolve(
+        project: &Project,
+        host: &Host,
+        selected: &Selected,
+        choices: Choices,
+    ) -> Result<Self> {
+        let component = selected.component;
+        let recipe = &component.recipe;
+        let fill = |text: &str| {
+            placeholder::fill_some(text, |name| match name {
+                "gfx" => Some(gfx::join(choices.targets, ";")),
+                "version" => Some(choices.version.to_owned()),
+                "release" => Some(project.manifest.version.clone()),
+                "prefix" => Some(INSTALL_PREFIX.to_owned()),
+                _ => choices.options.get(name.strip_prefix("option:")?).cloned(),
+            })
+        };
+        let method = match selected.from_host {
+            Some(copy) => Method::FromHost(copy.clone()),
+            None => method(recipe, &choices, &fill)?,
+        };
+        let tools = host::tools_for(selected).into_iter();
+        let mut identities: BTreeMap<String, Digest> = tools
+            .filter_map(|name| Some((name.to_owned(), host.tools.get(name)?.identity)))
+            .collect();
+        identities.extend(
+            host.installed
+                .get(&component.name)
+                .map(|it| (component.name.clone(), it.identity)),
+        );
+        let toolchain = recipe
+            .toolchain
+            .as_ref()
+            .and_then(|name| project.manifest.toolchains.get(name.get_ref()));
+        let own_file = |(path, own): (&InnerPath, &toml::Spanned<InnerPath>)| {
+            Some((
+                path.clone(),
+                component.own_files.get(own.get_ref())?.clone(),
+            ))
+        };
+        Ok(Self {
+            name: component.name.clone(),
+            targets: if recipe.per_gfx {
+                choices.targets.to_vec()
+            } else {
+                Vec::new()
+            },
+            method,
+            env: settings(&recipe.env, ["1", "0"], ":", &fill)?,
+            toolchain: toolchain.map(|it| Compilers {
+                cc: it.cc.clone(),
+                cxx: it.cxx.clone(),
+                flags: it.flags.clone(),
+            }),
+            host: identities,
+            run_paths: ["$ORIGIN", "$ORIGIN/../lib"]
+                .into_iter()
+                .chain(recipe.run_paths.iter().map(|path| path.get_ref().as_str()))
+                .map(str::to_owned)
+                .collect(),
+            install: Install {
+                copy: recipe.copy.clone(),
+                files: recipe.files.iter().filter_map(own_file).collect(),
+                links: recipe.links.clone(),
+                omit: recipe.omit.clone(),
+                license_files: recipe.license_files.clone(),
+                system_libs: recipe.system_libs.clone(),
+            },
+            patches: choices.patches,
+            options: choices.options,
+        })
+    }
+}
+
+type Fill<'a> = &'a dyn Fn(&str) -> Result<String, Problem>;
+
+fn settings(
+    written: &Settings,
+    switches: [&str; 2],
+    separator: &str,
+    fill: Fill,
+) -> Result<BTreeMap<String, String>> {
+    written
+        .iter()
+        .map(|(name, value)| {
+            Ok((
+                name.clone(),
+                fill(&value.get_ref().render(switches, separator))?,
+            ))
+        })
+        .collect()
+}
+
+fn method(recipe: &Recipe, choices: &Choices, fill: Fill) -> Result<Method> {
+    Ok(if let Some(cmake) = &recipe.cmake {
+        let mut defines = settings(&cmake.defines, ["ON", "OFF"], ";", fill)?;
+        if let Some(test) = recipe.test.as_ref().filter(|_| choices.is_tested) {
+            defines.extend(settings(&test.get_ref().defines, ["ON", "OFF"], ";", fill)?);
+        }
+        let build_type = choices
+            .options
+            .get(BUILD_TYPE)
+            .filter(|_| !recipe.options.contains_key(BUILD_TYPE));
+        defines.extend(build_type.map(|value| ("CMAKE_BUILD_TYPE".to_owned(), value.clone())));
+        Method::Cmake {
+            dir: cmake.dir.clone(),
+            defines,
+            targets: if choices.is_tested {
+                Vec::new()
+            } else {
+                cmake.targets.clone()
+            },
+            install_targets: cmake.install_targets.clone(),
+        }
+    } else if let Some(meson) = &recipe.meson {
+        Method::Meson {
+            dir: meson.dir.clone(),
+            options: settings(&meson.options, ["true", "false"], ",", fill)?,
+        }
+    } else if let Some(autotools) = &recipe.autotools {
+        Method::Autotools {
+            dir: autotools.dir.clone(),
+            autoreconf: autotools.autoreconf,
+            configure: autotools
+                .configure
+                .iter()
+                .map(|it| fill(it.get_ref()))
+                .collect::<Result<_, _>>()?,
+            make: autotools.make.clone().unwrap_or_else(|| vec![Vec::new()]),
+            install: autotools
+                .install
+                .clone()
+                .unwrap_or_else(|| vec![vec!["install".to_owned()]]),
+        }
+    } else {
+        Method::Copy
+    })
+}

@@ -1,0 +1,70 @@
+//! The arguments for a remote cache and for other machines.
+
+use crate::base::error::Problem;
+use crate::sys::storage::Address;
+use std::path::PathBuf;
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Remote cache")]
+pub struct RemoteArgs {
+    /// Take builds from a folder, an https:// URL or s3://BUCKET/PREFIX
+    #[arg(
+        long,
+        env = "QUARRY_REMOTE_CACHE",
+        hide_env_values = true,
+        value_name = "ADDRESS"
+    )]
+    pub remote_cache: Option<Address>,
+    /// Trust builds signed with this minisign key, or the key in this file; may be repeated
+    #[arg(
+        long = "public-key",
+        env = "QUARRY_REMOTE_CACHE_KEY",
+        value_name = "KEY"
+    )]
+    pub public_keys: Vec<String>,
+    /// Also take builds made with the host tools of the machines that fill the remote cache
+    #[arg(long, requires = "remote_cache")]
+    pub accept_remote_host: bool,
+    /// Add the builds that the remote cache lacks
+    #[arg(long, requires_all = ["remote_cache", "sign_key"])]
+    pub push: bool,
+    /// The minisign secret key to sign with
+    #[arg(long, value_name = "FILE")]
+    pub sign_key: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Engine {
+    /// This machine
+    #[default]
+    Local,
+    /// One Slurm job for each component that is not cached
+    Slurm,
+}
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Other machines")]
+pub struct EngineArgs {
+    /// Where components are built
+    #[arg(long, value_enum, default_value_t, value_name = "ENGINE")]
+    pub on: Engine,
+    /// An argument for `sbatch`, such as --slurm-arg=--partition=build; may be repeated
+    #[arg(long = "slurm-arg", value_name = "ARG", allow_hyphen_values = true)]
+    pub slurm_args: Vec<String>,
+    /// The cache folder on each node; results then travel through the remote cache
+    #[arg(long, requires = "push", value_name = "DIR")]
+    pub node_cache: Option<PathBuf>,
+}
+
+impl EngineArgs {
+    pub fn check(&self) -> Result<(), Problem> {
+        if self.on == Engine::Slurm || (self.slurm_args.is_empty() && self.node_cache.is_none()) {
+            return Ok(());
+        }
+        Err(
+            Problem::new("`--slurm-arg` and `--node-cache` are for builds on Slurm")
+                .help("add `--on slurm`")
+                .wrong_call(),
+        )
+    }
+}

@@ -1,0 +1,172 @@
+//! Descriptions of the machines that fill a remote cache. A key holds the identities of the host
+//! tools, so these are what another machine needs to work out the same keys.
+
+use super::{FOLDER, MAX_RECORD_BYTES, Remote, signed};
+use crate::base::digest::Digest;
+use crate::base::events::Ui;
+use crate::base::files;
+use crate::base::text::FormatVersion;
+use crate::engine::host::Host;
+use crate::engine::host::installed::Installed;
+use crate::engine::plan::Step;
+use crate::sys::cache::{Area, Cache};
+use crate::sys::signing::SecretKey;
+use crate::sys::storage::Storage;
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Each costs a few requests for every component that has to be built.
+const MOST_HOSTS: usize = 8;
+
+#[derive(Default, Serialize, Deserialize)]
+struct List {
+    format: FormatVersion,
+    /// The one that last pushed comes first.
+    hosts: Vec<Description>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Description {
+    pub sandboxed: bool,
+    tools: BTreeMap<String, Digest>,
+    /// The components that were copied from the machine, such as its LLVM.
+    borrowed: BTreeMap<String, Borrowed>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Borrowed {
+    version: String,
+    identity: Digest,
+    processors: Option<BTreeSet<String>>,
+}
+
+fn path() -> String {
+    format!("{FOLDER}/hosts")
+}
+
+impl Description {
+    fn of(host: &Host, sandboxed: bool) -> Self {
+        let borrowed = |it: &Installed| Borrowed {
+            version: it.version.clone(),
+            identity: it.identity,
+            processors: it.processors.clone(),
+        };
+        Self {
+            sandboxed,
+            tools: host
+                .tools
+                .iter()
+                .map(|(name, tool)| (name.clone(), tool.identity))
+                .collect(),
+            borrowed: host
+                .installed
+                .iter()
+                .map(|(name, it)| (name.clone(), borrowed(it)))
+                .collect(),
+        }
+    }
+
+    /// A run describes only the tools that it needed, so one machine gives many descriptions.
+    fn agrees_with(&self, other: &Self) -> bool {
+        fn agree<T: PartialEq>(one: &BTreeMap<String, T>, other: &BTreeMap<String, T>) -> bool {
+            one.iter()
+                .all(|(name, value)| other.get(name).is_none_or(|it| it == value))
+        }
+        self.sandboxed == other.sandboxed
+            && agree(&self.tools, &other.tools)
+            && agree(&self.borrowed, &other.borrowed)
+    }
+
+    /// What `Spec::host` is on the described machine, if that has all of the step's tools.
+    pub fn identities(&self, step: &Step, host: &Host) -> Option<BTreeMap<String, Digest>> {
+        let mut identities = step.spec.host.clone();
+        for name in &host.needs.get(step.name())?.in_key {
+            identities.insert(name.clone(), *self.tools.get(name)?);
+        }
+        Some(identities)
+    }
+
+    /// Enough of a borrowed component to plan with. It has no files on this machine.
+    pub fn installed(&self, name: &str) -> Option<Installed> {
+        let Borrowed {
+            version,
+            identity,
+            processors,
+        } = self.borrowed.get(name)?.clone();
+        let (prefix, shipped, libraries) = Default::default();
+        Some(Installed {
+            prefix,
+            version,
+            identity,
+            shipped,
+            libraries,
+            processors,
+        })
+    }
+}
+
+impl Remote {
+    /// The last list that was read stands in when the remote cache cannot be reached, so that
+    /// the builds which were pulled are still found.
+    pub(super) fn published_hosts(&self, cache: &Cache, ui: &Ui) -> Vec<Description> {
+        let copy = cache
+            .area(Area::Notes)
+            .join(format!("hosts-{}", Digest::of(&self.name).short()));
+        let open = |bytes: &[u8]| signed::open::<List>(&path(), bytes, &self.keys);
+        let fresh = self.read(&path(), ui).and_then(|bytes| {
+            let list = open(&bytes)
+                .inspect_err(|error| {
+                    ui.warn(format!("not using {}/{}: {error:#}", self.name, path()))
+                })
+                .ok()?;
+            files::write_atomically(&copy, bytes).ok();
+            Some(list)
+        });
+        fresh
+            .or_else(|| open(&std::fs::read(&copy).ok()?).ok())
+            .unwrap_or_default()
+            .hosts
+    }
+
+    pub(super) fn publish_host(
+        &self,
+        storage: &Storage,
+        signer: &SecretKey,
+        host: &Host,
+        sandboxed: bool,
+    ) -> Result<()> {
+        // `None` if the list is right as it is.
+        let updated = || -> Result<Option<List>> {
+            let bytes = storage.read(&path(), MAX_RECORD_BYTES)?;
+            let old: List = bytes
+                .and_then(|it| signed::open(&path(), &it, &self.keys).ok())
+                .unwrap_or_default();
+            let (mut hosts, mut ours) = (old.hosts.clone(), Description::of(host, sandboxed));
+            if let Some(position) = hosts.iter().position(|known| known.agrees_with(&ours)) {
+                let known = hosts.remove(position);
+                ours.tools.extend(known.tools);
+                ours.borrowed.extend(known.borrowed);
+            }
+            hosts.insert(0, ours);
+            hosts.truncate(MOST_HOSTS);
+            Ok((hosts != old.hosts).then_some(List {
+                format: FormatVersion,
+                hosts,
+            }))
+        };
+        if updated()?.is_none() {
+            return Ok(());
+        }
+        storage.exclusively(
+            || {},
+            |is_our_turn| {
+                let Some(list) = updated()? else {
+                    return Ok(());
+                };
+                is_our_turn()?;
+                storage.write(&path(), &signed::seal(&path(), &list, signer)?)
+            },
+        )
+    }
+}

@@ -1,0 +1,114 @@
+//! The work for several SDKs as stages of a GitHub Actions matrix.
+
+use crate::base::digest::Digest;
+use crate::base::text::FormatVersion;
+use crate::engine::plan::Plan;
+use anyhow::Result;
+use petgraph::unionfind::UnionFind;
+use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// The plan of one SDK.
+pub struct Sdk<'a> {
+    /// The target or family, as `--gfx` takes it.
+    pub gfx: &'a str,
+    pub label: &'a str,
+    pub plan: &'a Plan<'a>,
+    pub is_cached: Vec<bool>,
+}
+
+/// Each stage needs the one before it, and its jobs need nothing of each other.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Stages<'a> {
+    format: FormatVersion,
+    neutral: Matrix<'a>,
+    per_gfx: Matrix<'a>,
+    sdks: Matrix<'a>,
+}
+
+#[derive(Default, Serialize)]
+struct Matrix<'a> {
+    include: Vec<Job<'a>>,
+}
+
+#[derive(Serialize)]
+struct Job<'a> {
+    name: String,
+    gfx: &'a str,
+    /// Split by spaces, which no component's name holds.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    components: String,
+}
+
+pub fn stages<'a>(sdks: &[Sdk<'a>]) -> Result<Stages<'a>> {
+    let marks = sdks
+        .iter()
+        .map(|sdk| neutral_marks(sdk.plan))
+        .collect::<Result<Vec<_>>>()?;
+    let is_neutral =
+        |mark: &Option<Digest>| mark.is_some() && marks.iter().all(|other| other.contains(mark));
+    let mut stages = Stages::default();
+    for (position, (sdk, marks)) in sdks.iter().zip(&marks).enumerate() {
+        let uncached = (0..marks.len()).filter(|index| !sdk.is_cached[*index]);
+        let (neutral, own): (BTreeSet<_>, _) =
+            uncached.partition(|index| is_neutral(&marks[*index]));
+        if position == 0 {
+            stages.neutral.include = jobs(sdk, "neutral", &neutral);
+        }
+        stages.per_gfx.include.extend(jobs(sdk, sdk.label, &own));
+        stages.sdks.include.push(Job {
+            name: sdk.label.to_owned(),
+            gfx: sdk.gfx,
+            components: String::new(),
+        });
+    }
+    Ok(stages)
+}
+
+/// For each step that no target enters, a hash that is equal in two plans if the step's key is.
+/// A guarded patch makes it differ, in the patched step and in all that depend on it.
+fn neutral_marks(plan: &Plan) -> Result<Vec<Option<Digest>>> {
+    let mut marks: Vec<Option<Digest>> = Vec::new();
+    for step in &plan.steps {
+        let below: Option<BTreeSet<_>> = step
+            .dependencies
+            .iter()
+            .map(|(index, _)| marks[*index])
+            .collect();
+        let below = below.filter(|_| step.spec.targets.is_empty());
+        marks.push(
+            below
+                .map(|below| Digest::of_json(&(&step.spec, below)))
+                .transpose()?,
+        );
+    }
+    Ok(marks)
+}
+
+/// One job for each group of `steps` that needs none of the others.
+fn jobs<'a>(sdk: &Sdk<'a>, stage: &str, steps: &BTreeSet<usize>) -> Vec<Job<'a>> {
+    let plan = sdk.plan;
+    let mut joined = UnionFind::new(plan.steps.len());
+    for &index in steps {
+        for earlier in plan
+            .closure(plan.prerequisites(&plan.steps[index]), |_| true)
+            .intersection(steps)
+        {
+            joined.union(index, *earlier);
+        }
+    }
+    let mut groups: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
+    for &index in steps {
+        groups
+            .entry(joined.find(index))
+            .or_default()
+            .push(plan.steps[index].name());
+    }
+    let job = |names: Vec<&str>| Job {
+        name: format!("{stage} {}", names.last().unwrap_or(&"")),
+        gfx: sdk.gfx,
+        components: names.join(" "),
+    };
+    groups.into_values().map(job).collect()
+}

@@ -1,0 +1,35 @@
+//! How long each component took when it was last built from nothing.
+
+use crate::base::files;
+use crate::sys::cache::{Area, Cache};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+pub struct History {
+    path: PathBuf,
+    milliseconds: BTreeMap<String, u64>,
+}
+
+impl History {
+    pub fn open(cache: &Cache) -> Self {
+        let path = cache.area(Area::Notes).join("durations.json");
+        Self {
+            milliseconds: files::read_json(&path).unwrap_or_default(),
+            path,
+        }
+    }
+
+    pub fn milliseconds(&self, component: &str) -> Option<u64> {
+        self.milliseconds
+            .get(component)
+            .map(|known| *known.min(&u64::from(u32::MAX)))
+    }
+
+    /// A failure to write costs only an estimate.
+    pub fn record(&mut self, component: &str, duration: Duration) {
+        self.milliseconds
+            .insert(component.to_owned(), duration.as_millis() as u64);
+        files::write_json(&self.path, &self.milliseconds).ok();
+    }
+}

@@ -1,0 +1,243 @@
+//! One budget of jobs for all running components, kept as tokens in a GNU-style jobserver fifo.
+
+use crate::base::size::MIB;
+use crate::sys::cache::{Cache, Scratch};
+use crate::sys::capacity::Memory;
+use anyhow::{Context, Result};
+use nix::poll::{PollFd, PollFlags, poll};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::{Read, Write};
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::PathBuf;
+use std::sync::{Condvar, Mutex};
+use std::time::Duration;
+
+/// The smallest pipe that Linux gives holds this many tokens.
+pub const MAX_JOBS: u16 = 4096;
+/// What a job is taken to need when its recipe does not say.
+const USUAL_JOB_MEMORY: u64 = 256 * MIB;
+const TICK_MILLISECONDS: u8 = 50;
+/// How often the free memory is read while it matters.
+const MEMORY_INTERVAL: Duration = Duration::from_millis(200);
+
+pub struct Jobs {
+    pub total: usize,
+    /// The memory that was free when the run began.
+    pub memory: u64,
+    fifo: File,
+    state: Mutex<State>,
+    /// Told when a step takes or gives up a slot.
+    line_moved: Condvar,
+    scratch: Scratch,
+}
+
+#[derive(Default)]
+struct State {
+    /// Steps that wait for a slot, the most urgent first.
+    waiting: BTreeSet<(Reverse<u64>, usize)>,
+    /// Steps that hold a slot, and the memory that one of their jobs needs.
+    running: BTreeMap<usize, u64>,
+    /// Started steps that have not begun to compile.
+    preparing: BTreeSet<usize>,
+    /// Tokens taken out of circulation for lack of memory.
+    withheld: usize,
+    /// Lowered after an out-of-memory kill.
+    ceiling: usize,
+}
+
+/// The right to run one job, which a build tool has without asking the jobserver.
+pub struct Slot<'a> {
+    jobs: &'a Jobs,
+    step: usize,
+    tokens: usize,
+}
+
+impl Jobs {
+    pub fn new(cache: &Cache, total: usize) -> Result<Self> {
+        let scratch = cache.scratch()?;
+        let path = scratch.path.join("jobs");
+        nix::unistd::mkfifo(&path, nix::sys::stat::Mode::S_IRWXU)
+            .with_context(|| format!("cannot make the fifo {}", path.display()))?;
+        let fifo = File::options()
+            .read(true)
+            .write(true)
+            .custom_flags(nix::libc::O_NONBLOCK)
+            .open(&path)?;
+        let state = Mutex::new(State {
+            ceiling: total,
+            ..State::default()
+        });
+        let memory = Memory::now().available;
+        let jobs = Self {
+            total,
+            memory,
+            fifo,
+            state,
+            line_moved: Condvar::new(),
+            scratch,
+        };
+        jobs.put(total);
+        Ok(jobs)
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.scratch.path.join("jobs")
+    }
+
+    /// A name for the fifo with no space in it, which MAKEFLAGS could not carry.
+    pub fn plain_path(&self) -> PathBuf {
+        format!("/proc/{}/fd/{}", std::process::id(), self.fifo.as_raw_fd()).into()
+    }
+
+    /// How many jobs that each need `each` bytes fit in memory at once.
+    pub fn fitting(&self, each: u64) -> usize {
+        ((self.memory / each.max(1)) as usize).clamp(1, self.total)
+    }
+
+    fn take(&self, most: usize) -> usize {
+        (&self.fifo).read(&mut vec![0; most]).unwrap_or(0)
+    }
+
+    fn put(&self, count: usize) {
+        (&self.fifo).write_all(&vec![b'+'; count]).ok();
+    }
+
+    /// Waits a moment, or less if a token appears.
+    fn await_token(&self) {
+        poll(
+            &mut [PollFd::new(self.fifo.as_fd(), PollFlags::POLLIN)],
+            TICK_MILLISECONDS,
+        )
+        .ok();
+    }
+
+    /// Says whether a step will soon want slots, so that others leave it a share.
+    pub fn expect(&self, step: usize, is_preparing: bool) {
+        let mut state = crate::base::sync::locked(&self.state);
+        if is_preparing {
+            state.preparing.insert(step)
+        } else {
+            state.preparing.remove(&step)
+        };
+    }
+
+    pub fn acquire(&self, step: usize, urgency: u64, job_memory: u64) -> Slot<'_> {
+        let ticket = (Reverse(urgency), step);
+        let job_memory = job_memory.max(USUAL_JOB_MEMORY);
+        crate::base::sync::locked(&self.state)
+            .waiting
+            .insert(ticket);
+        loop {
+            let mut state = crate::base::sync::locked(&self.state);
+            let largest = state.running.values().copied().fold(job_memory, u64::max);
+            // Reading the free memory is not cheap, so it comes last.
+            let fits = || {
+                state.running.len() < self.fitting(largest) && Memory::now().available >= job_memory
+            };
+            let may_start =
+                state.waiting.first() == Some(&ticket) && (state.running.is_empty() || fits());
+            if !may_start {
+                drop(self.line_moved.wait_timeout(state, MEMORY_INTERVAL));
+            } else if self.take(1) == 1 {
+                state.waiting.remove(&ticket);
+                state.running.insert(step, job_memory);
+                self.withhold(&mut state, None);
+                self.line_moved.notify_all();
+                return Slot {
+                    jobs: self,
+                    step,
+                    tokens: 1,
+                };
+            } else {
+                drop(state);
+                self.await_token();
+            }
+        }
+    }
+
+    /// Keeps tokens out of circulation while memory is short, until `is_over`.
+    pub fn govern(&self, is_over: impl Fn() -> bool) {
+        while !is_over() {
+            let available = Memory::now().available;
+            if self.withhold(&mut crate::base::sync::locked(&self.state), Some(available)) {
+                self.await_token();
+            } else {
+                std::thread::park_timeout(MEMORY_INTERVAL);
+            }
+        }
+    }
+
+    /// Returns whether more tokens should be withheld than could be taken.
+    fn withhold(&self, state: &mut State, available: Option<u64>) -> bool {
+        let job_memory = state.running.values().copied().max().unwrap_or(0);
+        let by_pressure = match available {
+            Some(free) if free < job_memory => state.withheld + 1,
+            Some(free) if free >= 2 * job_memory => state.withheld.saturating_sub(1),
+            _ => state.withheld,
+        };
+        let by_budget = self.total - self.fitting(job_memory).min(state.ceiling);
+        let wanted = by_pressure
+            .max(by_budget)
+            .min(self.total - state.running.len().max(1));
+        if wanted > state.withheld {
+            state.withheld += self.take(wanted - state.withheld);
+        } else {
+            self.put(state.withheld - wanted);
+            state.withheld = wanted;
+        }
+        wanted > state.withheld
+    }
+
+    pub fn ceiling(&self) -> usize {
+        crate::base::sync::locked(&self.state).ceiling
+    }
+
+    /// Halves the budget for the rest of the run, and returns the new one.
+    pub fn back_off(&self, from: usize) -> usize {
+        let mut state = crate::base::sync::locked(&self.state);
+        state.ceiling = state.ceiling.min(from / 2).max(1);
+        state.ceiling
+    }
+}
+
+impl Slot<'_> {
+    /// For a tool that cannot join the jobserver: grows to a fair share of the free slots, or
+    /// shrinks to `most`, and returns the number of jobs that it may run.
+    pub fn share(&mut self, most: usize) -> usize {
+        let mut state = crate::base::sync::locked(&self.jobs.state);
+        state.preparing.remove(&self.step);
+        let free = self.tokens + self.jobs.take(self.jobs.total);
+        let held_by_rivals = state
+            .preparing
+            .iter()
+            .filter(|it| state.running.contains_key(it))
+            .count();
+        let fair = (free + held_by_rivals).div_ceil(state.preparing.len() + 1);
+        self.tokens = fair.min(free).min(most).max(1);
+        self.jobs.put(free - self.tokens);
+        self.tokens
+    }
+
+    /// For a tool that joins the jobserver.
+    pub fn join(&self) {
+        self.jobs.expect(self.step, false);
+    }
+}
+
+impl Drop for Slot<'_> {
+    fn drop(&mut self) {
+        let mut state = crate::base::sync::locked(&self.jobs.state);
+        state.running.remove(&self.step);
+        if state.running.is_empty() {
+            // A killed tool never returns its tokens; with none running, they can be counted anew.
+            self.jobs.take(self.jobs.total);
+            self.jobs.put(self.jobs.total - state.withheld);
+        } else {
+            self.jobs.put(self.tokens);
+        }
+        self.jobs.line_moved.notify_all();
+    }
+}

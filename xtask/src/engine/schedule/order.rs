@@ -1,0 +1,136 @@
+//! Which step to start next: of those that are ready, the one with the longest way still to go.
+
+use std::collections::BinaryHeap;
+
+pub struct Order {
+    dependents: Vec<Vec<usize>>,
+    unmet: Vec<usize>,
+    /// For each step, its own cost and that of the costliest chain of steps that wait for it.
+    pub urgency: Vec<u64>,
+    ready: BinaryHeap<(u64, usize)>,
+}
+
+impl Order {
+    /// `costs` is `None` for a step that is done already. `prerequisites` has no cycle.
+    pub fn new(prerequisites: &[Vec<usize>], costs: &[Option<u64>]) -> Self {
+        let mut dependents = vec![Vec::new(); costs.len()];
+        let mut unmet = vec![0; costs.len()];
+        for step in (0..costs.len()).filter(|step| costs[*step].is_some()) {
+            for &earlier in prerequisites[step]
+                .iter()
+                .filter(|earlier| costs[**earlier].is_some())
+            {
+                dependents[earlier].push(step);
+                unmet[step] += 1;
+            }
+        }
+        let first: Vec<usize> = (0..costs.len())
+            .filter(|step| costs[*step].is_some() && unmet[*step] == 0)
+            .collect();
+
+        let (mut sorted, mut left, mut next) = (first.clone(), unmet.clone(), 0);
+        while let Some(&step) = sorted.get(next) {
+            for &dependent in &dependents[step] {
+                left[dependent] -= 1;
+                sorted.extend((left[dependent] == 0).then_some(dependent));
+            }
+            next += 1;
+        }
+        let mut urgency = vec![0; costs.len()];
+        for step in sorted.into_iter().rev() {
+            let after = dependents[step]
+                .iter()
+                .map(|dependent| urgency[*dependent])
+                .max();
+            urgency[step] = costs[step].unwrap_or(0) + after.unwrap_or(0);
+        }
+        let ready = first
+            .into_iter()
+            .map(|step| (urgency[step], step))
+            .collect();
+        Self {
+            dependents,
+            unmet,
+            urgency,
+            ready,
+        }
+    }
+
+    pub fn next(&mut self) -> Option<usize> {
+        self.ready.pop().map(|(_, step)| step)
+    }
+
+    pub fn succeeded(&mut self, step: usize) {
+        for &dependent in &self.dependents[step] {
+            self.unmet[dependent] -= 1;
+            if self.unmet[dependent] == 0 {
+                self.ready.push((self.urgency[dependent], dependent));
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_head_of_the_longest_chain_goes_first() {
+        let mut order = Order::new(&[vec![], vec![], vec![1]], &[Some(50), Some(1), Some(60)]);
+        assert_eq!(order.urgency, [50, 61, 60]);
+        assert_eq!(
+            (order.next(), order.next(), order.next()),
+            (Some(1), Some(0), None)
+        );
+    }
+
+    #[test]
+    fn random_graphs_run_exactly_the_steps_whose_prerequisites_succeed() {
+        for seed in 0..300 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let count = random.usize(1..25);
+            let needs: Vec<Vec<usize>> = (0..count)
+                .map(|step| (0..step).filter(|_| random.u8(..5) == 0).collect())
+                .collect();
+            let costs: Vec<_> = (0..count)
+                .map(|_| (random.u8(..4) > 0).then(|| random.u64(1..100)))
+                .collect();
+            let fails: Vec<bool> = (0..count).map(|_| random.u8(..8) == 0).collect();
+
+            let mut order = Order::new(&needs, &costs);
+            let mut done: Vec<bool> = costs.iter().map(Option::is_none).collect();
+            let (mut starts, mut running) = (vec![0; count], Vec::new());
+            loop {
+                let started: Vec<usize> = std::iter::from_fn(|| order.next()).collect();
+                assert!(
+                    started.is_sorted_by_key(|step| std::cmp::Reverse(order.urgency[*step])),
+                    "seed {seed}"
+                );
+                for step in started {
+                    assert!(
+                        needs[step].iter().all(|it| done[*it]),
+                        "seed {seed}: {step} started early"
+                    );
+                    starts[step] += 1;
+                    running.push(step);
+                }
+                if running.is_empty() {
+                    break;
+                }
+                let step = running.swap_remove(random.usize(..running.len()));
+                if !fails[step] {
+                    done[step] = true;
+                    order.succeeded(step);
+                }
+            }
+            for step in 0..count {
+                let should_run = costs[step].is_some() && needs[step].iter().all(|it| done[*it]);
+                assert_eq!(
+                    starts[step],
+                    usize::from(should_run),
+                    "seed {seed}, step {step}"
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! `share/quarry/manifest.json`: what an SDK was made from, what it holds and how to check it.
+//! It holds no date and no local path, so that equal builds give equal SDKs.
+
+use crate::base::digest::Digest;
+use crate::base::error::Problem;
+use crate::base::paths::{InnerPath, Pattern};
+use crate::base::text::{FormatVersion, read_limited};
+use crate::base::tree::Tree;
+use crate::model::gfx::Target;
+use crate::model::project::recipe::Check;
+use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::Path;
+
+pub const MANIFEST: &str = "share/quarry/manifest.json";
+/// One target a line, for scripts.
+pub const TARGETS: &str = "share/quarry/targets";
+/// Holds a folder for each component, with the files of its checks.
+pub const CHECKS: &str = "share/quarry/checks";
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Manifest {
+    pub format: FormatVersion,
+    pub release: String,
+    pub version: String,
+    pub targets: Vec<Target>,
+    /// Whether all that only serves to build programs was left out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub runtime_only: bool,
+    /// The lowest symbol versions that the machine's glibc and GCC runtime must offer.
+    pub requires: BTreeMap<String, String>,
+    /// The SDK's own C++ compiler, if it has one.
+    pub cxx: Option<InnerPath>,
+    pub components: Vec<Component>,
+    /// What was left out for these targets, and why.
+    pub skipped: BTreeMap<String, String>,
+    /// Every file but this one.
+    pub files: Tree,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Component {
+    pub name: String,
+    pub version: String,
+    pub description: String,
+    pub license: Option<String>,
+    /// False for one that was only built with. Its licence is shipped, as it may be linked in.
+    pub in_sdk: bool,
+    pub depends: Vec<String>,
+    pub origin: Origin,
+    pub patches: Vec<Patch>,
+    pub options: BTreeMap<String, String>,
+    /// Empty in a component that is built once for all GPUs.
+    pub targets: Vec<Target>,
+    pub size: u64,
+    pub system_libs: Vec<String>,
+    pub device_code: Vec<Pattern>,
+    pub checks: Vec<Check>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", tag = "kind")]
+pub enum Origin {
+    Archive { sha256: Digest, urls: Vec<String> },
+    Host { identity: Digest },
+    Checkout { content: Digest },
+    Recipe,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Patch {
+    pub name: String,
+    pub sha256: Digest,
+}
+
+impl Manifest {
+    pub fn read(sdk: &Path) -> Result<Self> {
+        let path = sdk.join(MANIFEST);
+        if !path.is_file() {
+            let problem = Problem::new(format!(
+                "{} is not a Quarry SDK: it has no {MANIFEST}",
+                sdk.display()
+            ));
+            bail!(problem.help("name the folder that `quarry build` printed"));
+        }
+        Self::read_file(&path)
+    }
+
+    pub fn read_file(path: &Path) -> Result<Self> {
+        let manifest: Self = serde_json::from_slice(&read_limited(path, crate::base::size::GIB)?)
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        if let Some(odd) = manifest
+            .components
+            .iter()
+            .find(|it| !crate::model::project::is_plain_name(&it.name))
+        {
+            bail!(
+                "{} lists `{}`, which is not a component's name",
+                path.display(),
+                odd.name
+            );
+        }
+        Ok(manifest)
+    }
+}

@@ -1,0 +1,211 @@
+//! The table of GPUs and families.
+
+use super::Target;
+use crate::base::error::Problem;
+use crate::base::text::{FormatVersion, TextFile};
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use toml::Spanned;
+
+const BUILT_IN: &str = include_str!("../../../built-in/manifests/gfx.toml");
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct GpuTable {
+    #[serde(default, rename = "format")]
+    _format: FormatVersion,
+    pub targets: BTreeMap<Spanned<String>, Gpu>,
+    /// Processors that are recognised but not built for.
+    #[serde(default)]
+    others: BTreeMap<Spanned<String>, Gpu>,
+    #[serde(default)]
+    pub families: BTreeMap<String, Vec<Spanned<String>>>,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Gpu {
+    /// The low byte of `e_flags` in this processor's code objects.
+    pub elf_id: u8,
+    #[serde(default)]
+    pub features: Vec<String>,
+    pub architecture: Option<String>,
+    pub wavefront: Option<u8>,
+    /// The first major version of LLVM that knows it.
+    pub first_llvm: Option<u32>,
+    #[serde(default)]
+    pub code_names: Vec<String>,
+    #[serde(default)]
+    pub cards: Vec<String>,
+    #[serde(default)]
+    pub apus: Vec<String>,
+    /// The processors that load the code of a generic target.
+    #[serde(default)]
+    pub runs_on: Vec<String>,
+    pub note: Option<String>,
+}
+
+impl Gpu {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.cards
+            .iter()
+            .chain(&self.apus)
+            .chain(&self.code_names)
+            .map(String::as_str)
+    }
+
+    /// A few words to know it by.
+    pub fn summary(&self) -> String {
+        let examples = self
+            .architecture
+            .iter()
+            .map(String::as_str)
+            .chain(self.names().take(2));
+        examples
+            .chain(self.runs_on.iter().map(String::as_str))
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+}
+
+impl GpuTable {
+    pub fn built_in() -> Result<Self> {
+        Self::parse(&TextFile::built_in("manifests/gfx.toml", BUILT_IN))
+    }
+
+    pub fn parse(file: &TextFile) -> Result<Self> {
+        let table: Self = file.parse_toml()?;
+        for name in table.targets.keys().chain(table.others.keys()) {
+            if name.get_ref().parse() != Ok(Target::plain(name.get_ref())) {
+                let problem = Problem::new(format!("`{name}` is not a processor name"));
+                return Err(problem
+                    .at(file.place_of(name))
+                    .help("write it in lower case, like `gfx1151`")
+                    .into());
+            }
+        }
+        for member in table.families.values().flatten() {
+            if table.gpu(member.get_ref()).is_none() {
+                return Err(
+                    Problem::new(format!("a family lists the unknown target `{member}`"))
+                        .at(file.place_of(member))
+                        .suggest(member.get_ref(), table.processors())
+                        .into(),
+                );
+            }
+        }
+        Ok(table)
+    }
+
+    /// Adds what only the built-in table knows, as processors that are not built for.
+    pub fn with_built_in(mut self) -> Result<Self> {
+        let built_in = Self::built_in()?;
+        for (name, gpu) in built_in.targets.into_iter().chain(built_in.others) {
+            if self.known(name.get_ref()).is_none() {
+                self.others.insert(name, gpu);
+            }
+        }
+        Ok(self)
+    }
+
+    /// The processors that can be built for.
+    pub fn processors(&self) -> impl Iterator<Item = &str> {
+        self.targets.keys().map(|name| name.get_ref().as_str())
+    }
+
+    pub fn gpu(&self, processor: &str) -> Option<&Gpu> {
+        self.targets.get(processor)
+    }
+
+    /// Every processor, built for or not.
+    pub fn all(&self) -> impl Iterator<Item = (&str, &Gpu)> {
+        self.targets
+            .iter()
+            .chain(&self.others)
+            .map(|(name, gpu)| (name.get_ref().as_str(), gpu))
+    }
+
+    pub fn known(&self, processor: &str) -> Option<&Gpu> {
+        self.gpu(processor).or_else(|| self.others.get(processor))
+    }
+
+    pub fn processor_with_elf_id(&self, elf_id: u8) -> Option<&str> {
+        self.all()
+            .find(|(_, gpu)| gpu.elf_id == elf_id)
+            .map(|(name, _)| name)
+    }
+
+    /// Whether one generic target covers both, so that code for one often runs on the other.
+    pub fn shares_instructions(&self, one: &str, other: &str) -> bool {
+        self.all().any(|(_, generic)| {
+            [one, other]
+                .iter()
+                .all(|name| generic.runs_on.iter().any(|it| it == name))
+        })
+    }
+
+    pub(super) fn family(&self, typed: &str) -> Option<(&String, &Vec<Spanned<String>>)> {
+        self.families
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(typed))
+    }
+
+    /// The targets that one name stands for. Features after a family go to each member.
+    pub fn expand(&self, name: &str) -> Result<Vec<Target>, Problem> {
+        let targets = self.expand_known(name)?;
+        let Some(Target { processor, .. }) =
+            targets.iter().find(|it| self.gpu(&it.processor).is_none())
+        else {
+            return Ok(targets);
+        };
+        let problem = Problem::new(format!("this release does not build for {processor}"));
+        Err(match self.known(processor).map(|gpu| &gpu.runs_on[..]) {
+            Some(members @ [_, ..]) => problem.help(format!(
+                "name the GPUs that it stands for: {}",
+                members.join(", ")
+            )),
+            _ => problem.help("`quarry targets` lists the GPUs that it does build for"),
+        })
+    }
+
+    /// Like `expand`, but also for processors that are not built for.
+    pub(super) fn expand_known(&self, name: &str) -> Result<Vec<Target>, Problem> {
+        let typed: Target = name.parse().map_err(Problem::new)?;
+        let processors = match self.family(&typed.processor) {
+            Some((_, members)) => members
+                .iter()
+                .map(|member| member.get_ref().as_str())
+                .collect(),
+            None => vec![typed.processor.as_str()],
+        };
+        let mut targets = Vec::new();
+        for processor in processors {
+            let gpu = self.known(processor).ok_or_else(|| {
+                let known = self
+                    .processors()
+                    .chain(self.families.keys().map(String::as_str));
+                Problem::new(format!("unknown GPU target `{name}`")).suggest(processor, known)
+            })?;
+            if let Some(feature) = typed
+                .features
+                .keys()
+                .find(|name| !gpu.features.contains(name))
+            {
+                let problem = Problem::new(format!("{processor} has no `{feature}` feature"));
+                return Err(if gpu.features.is_empty() {
+                    problem.help(format!(
+                        "it has no features to set: use plain `{processor}`"
+                    ))
+                } else {
+                    problem.suggest(feature, &gpu.features)
+                });
+            }
+            targets.push(Target {
+                processor: processor.to_owned(),
+                features: typed.features.clone(),
+            });
+        }
+        Ok(targets)
+    }
+}

@@ -1,0 +1,120 @@
+//! The GPUs that the kernel's compute driver reports, and how the runtime will see them.
+
+use crate::base::error::Problem;
+use std::path::{Path, PathBuf};
+
+/// Names the folder that holds `sys/` and `dev/`. `rocm_agent_enumerator` reads it too.
+pub const SYSROOT_VARIABLE: &str = "QUARRY_SYSROOT";
+pub const OVERRIDE_VARIABLE: &str = "HSA_OVERRIDE_GFX_VERSION";
+/// HSA_CAP_SRAM_EDCSUPPORTED in Linux's kfd_sysfs.h.
+const SRAM_ECC_CAPABILITY: u64 = 1 << 26;
+
+pub struct Node {
+    pub number: u32,
+    pub processor: String,
+    pub render_minor: Option<u64>,
+    pub sram_ecc: Option<bool>,
+}
+
+pub fn sysroot() -> PathBuf {
+    std::env::var_os(SYSROOT_VARIABLE)
+        .filter(|path| !path.is_empty())
+        .map_or("/".into(), PathBuf::from)
+}
+
+/// The GPUs under `sysroot`, in the driver's order.
+pub fn nodes(sysroot: &Path) -> Vec<Node> {
+    let folder = sysroot.join("sys/class/kfd/kfd/topology/nodes");
+    let read = |entry: std::fs::DirEntry| {
+        let properties = std::fs::read_to_string(entry.path().join("properties")).ok()?;
+        Node::parse(entry.file_name().to_str()?.parse().ok()?, &properties)
+    };
+    let mut nodes: Vec<_> = std::fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(read)
+        .collect();
+    nodes.sort_by_key(|node| node.number);
+    nodes
+}
+
+/// The processor that the runtime takes each GPU under `sysroot` for.
+pub fn processors(sysroot: &Path) -> Vec<String> {
+    nodes(sysroot)
+        .into_iter()
+        .map(|node| node.acts_as().unwrap_or(node.processor))
+        .collect()
+}
+
+fn processor([major, minor, stepping]: [u64; 3]) -> String {
+    format!("gfx{major}{minor:x}{stepping:x}")
+}
+
+/// The processor that a value of the override names, if the runtime accepts it.
+pub fn overriding_processor(value: &str) -> Option<String> {
+    let numbers = value
+        .split('.')
+        .map(|number| number.parse::<u8>().ok().map(u64::from));
+    let version: [u64; 3] = numbers.collect::<Option<Vec<_>>>()?.try_into().ok()?;
+    (version[0] < 64).then(|| processor(version))
+}
+
+/// The value of the override that names `processor`: `9.0.10` for gfx90a.
+pub fn override_for(processor: &str) -> Option<String> {
+    let digits = processor.strip_prefix("gfx")?;
+    let (major, rest) = digits.split_at_checked(digits.len().checked_sub(2)?)?;
+    let rest = u8::from_str_radix(rest, 16).ok()?;
+    Some(format!(
+        "{}.{}.{}",
+        major.parse::<u8>().ok()?,
+        rest / 16,
+        rest % 16
+    ))
+}
+
+impl Node {
+    fn parse(number: u32, properties: &str) -> Option<Self> {
+        let field = |name: &str| {
+            let mut pairs = properties.lines().filter_map(|line| line.split_once(' '));
+            pairs
+                .find(|(key, _)| *key == name)?
+                .1
+                .trim()
+                .parse::<u64>()
+                .ok()
+        };
+        let version = field("gfx_target_version").filter(|version| *version != 0)?;
+        Some(Self {
+            number,
+            processor: processor([version / 10000, version / 100 % 100, version % 100]),
+            render_minor: field("drm_render_minor").filter(|minor| *minor != 0),
+            sram_ecc: field("capability").map(|bits| bits & SRAM_ECC_CAPABILITY != 0),
+        })
+    }
+
+    /// The name and value of the override that applies to this GPU.
+    pub fn override_variable(&self) -> Option<(String, String)> {
+        let names = [
+            format!("{OVERRIDE_VARIABLE}_{}", self.number),
+            OVERRIDE_VARIABLE.to_owned(),
+        ];
+        names.into_iter().find_map(|name| {
+            let value = std::env::var_os(&name)?.to_string_lossy().into_owned();
+            Some((name, value))
+        })
+    }
+
+    /// The processor whose code the runtime loads on this GPU.
+    pub fn acts_as(&self) -> Result<String, Problem> {
+        let Some((name, value)) = self.override_variable() else {
+            return Ok(self.processor.clone());
+        };
+        overriding_processor(&value).ok_or_else(|| {
+            Problem::new(format!(
+                "{name} is `{value}`, with which the ROCm runtime does not start"
+            ))
+            .help("unset it, or set it to three numbers such as 10.3.0")
+        })
+    }
+}

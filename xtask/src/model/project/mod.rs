@@ -1,0 +1,272 @@
+//! Everything in a root folder, read once and checked: manifest, recipes, patches and GPU table.
+
+pub mod manifest;
+pub mod placeholder;
+pub mod queue;
+pub mod recipe;
+pub mod series;
+mod validate;
+
+use crate::base::error::Problem;
+use crate::base::paths::{self, InnerPath};
+use crate::base::pin::Pin;
+use crate::base::size::MIB;
+use crate::base::text::{self, TextFile};
+use crate::model::gfx::GpuTable;
+use anyhow::{Result, bail};
+use manifest::Manifest;
+use queue::Queue;
+use recipe::{Name, Recipe, SourceName};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+const RECIPE_FOLDERS: [&str; 2] = ["components", "third-party"];
+const MAX_OWN_FILE_BYTES: u64 = 16 * MIB;
+
+pub struct Project {
+    pub root: PathBuf,
+    pub manifest: Manifest,
+    pub gpus: GpuTable,
+    pub components: BTreeMap<String, Component>,
+    /// Keeps `root` in being when it is a copy of the built-in one.
+    pub built_in_copy: Option<Box<dyn Send + Sync>>,
+}
+
+pub struct Component {
+    pub name: String,
+    pub file: TextFile,
+    pub recipe: Recipe,
+    pub queue: Queue,
+    /// The files that the recipe names in the folder beside it.
+    pub own_files: BTreeMap<InnerPath, Arc<[u8]>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DependencyKind {
+    Runtime,
+    Build,
+}
+
+impl Project {
+    /// The nearest folder at or above the current one that is a root.
+    pub fn find_root() -> Result<Option<PathBuf>> {
+        let here = std::env::current_dir()?;
+        let is_root = |folder: &&Path| {
+            folder.join("manifests").is_dir() && folder.join("components").is_dir()
+        };
+        Ok(here.ancestors().find(is_root).map(Path::to_owned))
+    }
+
+    /// A root's own GPU table, or else the built-in one.
+    pub fn gpus_of(root: &Path) -> Result<GpuTable> {
+        match toml_files(&root.join("manifests"))?.get("gfx") {
+            Some(path) => GpuTable::parse(&TextFile::read(path)?),
+            None => GpuTable::built_in(),
+        }
+    }
+
+    pub fn load(root: &Path, manifest_name: Option<&str>) -> Result<Self> {
+        let root = std::path::absolute(root)?;
+        let mut manifests = toml_files(&root.join("manifests"))?;
+        manifests.remove("gfx");
+        let gpus = Self::gpus_of(&root)?;
+        let (name, path) = choose_manifest(&root, &manifests, manifest_name)?;
+        let manifest = Manifest::parse(name, TextFile::read(path)?)?;
+
+        let mut components: BTreeMap<String, Component> = BTreeMap::new();
+        for folder in RECIPE_FOLDERS {
+            for (name, path) in toml_files(&root.join(folder))? {
+                if let Some(first) = components.get(&name) {
+                    let (first, second) = (first.file.path.display(), path.display());
+                    bail!(
+                        Problem::new(format!("both {first} and {second} define `{name}`"))
+                            .help("remove or rename one")
+                    );
+                }
+                let queue = Queue::load(&root.join("patches").join(&name), &gpus)?;
+                components.insert(name.clone(), Component::load(name, &path, queue)?);
+            }
+        }
+        let project = Self {
+            root,
+            manifest,
+            gpus,
+            components,
+            built_in_copy: None,
+        };
+        project.refuse_stray_queues()?;
+        validate::project(&project)?;
+        Ok(project)
+    }
+
+    /// A queue in a misspelt folder would otherwise be left out without a word.
+    fn refuse_stray_queues(&self) -> Result<()> {
+        for entry in std::fs::read_dir(self.root.join("patches"))
+            .into_iter()
+            .flatten()
+        {
+            let folder = entry?.path();
+            let name = paths::file_name(&folder);
+            if !self.components.contains_key(name.as_ref()) && folder.join("series").exists() {
+                let problem = Problem::new(format!(
+                    "the patches in {} belong to no component",
+                    folder.display()
+                ));
+                bail!(problem.suggest(&name, self.components.keys()));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn component(&self, name: &str) -> Result<&Component, Problem> {
+        self.components.get(name).ok_or_else(|| {
+            Problem::new(format!("unknown component `{name}`"))
+                .suggest(name, self.components.keys())
+        })
+    }
+
+    /// What a recipe depends on directly. A toolchain's components are build dependencies.
+    pub fn dependency_names<'a>(
+        &'a self,
+        recipe: &'a Recipe,
+    ) -> impl Iterator<Item = (&'a Name, DependencyKind)> {
+        let toolchain = recipe
+            .toolchain
+            .as_ref()
+            .and_then(|name| self.manifest.toolchains.get(name.get_ref()));
+        let for_build = recipe
+            .build_depends
+            .iter()
+            .chain(toolchain.into_iter().flat_map(|it| &it.components));
+        let for_runtime = recipe
+            .depends
+            .iter()
+            .map(|name| (name, DependencyKind::Runtime));
+        for_runtime.chain(for_build.map(|name| (name, DependencyKind::Build)))
+    }
+
+    /// The pin that a component is built from, unless its recipe says that it has none.
+    pub fn pin(&self, component: &Component) -> Result<Option<&Pin>, Problem> {
+        let written = component.recipe.source.as_ref();
+        let Some(name) = component.source_name() else {
+            return Ok(None);
+        };
+        let sources = &self.manifest.sources;
+        sources.get(name).map(Some).ok_or_else(|| {
+            let manifest = self.manifest.file.path.display();
+            Problem::new(format!(
+                "`{}` needs a `[sources.{name}]` table in {manifest}",
+                component.name
+            ))
+            .at(component
+                .file
+                .place(written.map_or(0, |source| source.span().start)))
+            .suggest(name, sources.keys())
+        })
+    }
+}
+
+impl Component {
+    /// The name of its pin, unless it has no source.
+    pub fn source_name(&self) -> Option<&String> {
+        match self.recipe.source.as_ref().map(|source| source.get_ref()) {
+            Some(SourceName::Pinned(name)) => Some(name),
+            Some(SourceName::Present(false)) => None,
+            Some(SourceName::Present(true)) | None => Some(&self.name),
+        }
+    }
+
+    fn load(name: String, path: &Path, queue: Queue) -> Result<Self> {
+        if !is_plain_name(&name) {
+            let problem = Problem::new(format!("{} cannot name a component", path.display()));
+            bail!(problem.help("use only letters, digits and `-_.+` in a recipe's file name"));
+        }
+        let file = TextFile::read(path)?;
+        let recipe: Recipe = file.parse_toml()?;
+        let installed = recipe.files.values().map(|own| (own.get_ref(), own.span()));
+        let for_checks = recipe
+            .checks
+            .iter()
+            .flat_map(|check| check.get_ref().files.iter().map(|own| (own, check.span())));
+        let mut own_files = BTreeMap::new();
+        for (own, span) in installed.chain(for_checks) {
+            let bytes =
+                text::read_limited(&path.with_file_name(&name).join(own), MAX_OWN_FILE_BYTES);
+            let bytes = bytes.map_err(|error| {
+                Problem::new(format!("{error:#}"))
+                    .at(file.place(span.start))
+                    .help(format!(
+                        "a recipe's own files go in the folder `{name}/` beside it"
+                    ))
+            })?;
+            own_files.insert(own.clone(), bytes.into());
+        }
+        Ok(Self {
+            name,
+            file,
+            recipe,
+            queue,
+            own_files,
+        })
+    }
+}
+
+pub fn is_plain_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_.+".contains(c))
+}
+
+fn toml_files(folder: &Path) -> Result<BTreeMap<String, PathBuf>> {
+    let mut found = BTreeMap::new();
+    if folder.is_dir() {
+        for entry in fs_err::read_dir(folder)? {
+            let path = entry?.path();
+            let name = path
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned();
+            // Editors and macOS leave hidden files beside the real ones.
+            if path
+                .extension()
+                .is_some_and(|it| it.eq_ignore_ascii_case("toml"))
+                && !name.starts_with('.')
+            {
+                found.insert(name, path);
+            }
+        }
+    }
+    Ok(found)
+}
+
+fn choose_manifest<'a>(
+    root: &Path,
+    manifests: &'a BTreeMap<String, PathBuf>,
+    wanted: Option<&str>,
+) -> Result<(&'a String, &'a PathBuf), Problem> {
+    let Some(first) = manifests.first_key_value() else {
+        return Err(Problem::new(format!(
+            "{} holds no release manifest",
+            root.join("manifests").display()
+        ))
+        .help("pass `--root DIR` for a folder with `manifests/<release>.toml`"));
+    };
+    match wanted.map(|name| name.trim_end_matches(".toml")) {
+        Some(name) => manifests.get_key_value(name).ok_or_else(|| {
+            Problem::new(format!("unknown manifest `{name}`"))
+                .suggest(name, manifests.keys())
+                .wrong_call()
+        }),
+        None if manifests.len() == 1 => Ok(first),
+        None => {
+            let names = manifests.keys().cloned().collect::<Vec<_>>().join(", ");
+            let help = format!("choose one with `--manifest NAME`: {names}");
+            Err(Problem::new("there is more than one manifest")
+                .help(help)
+                .wrong_call())
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! The closed list of `{placeholders}` that values in a recipe may hold.
+
+use crate::base::error::Problem;
+
+/// Filled in by the planner, as is `{option:NAME}`. They enter the cache key by value.
+pub const VALUES: [&str; 4] = ["gfx", "version", "release", "prefix"];
+/// Filled in by the executor, as is `{root:NAME}`, so that no local path enters a key.
+pub const FOLDERS: [&str; 3] = ["deps", "source", "build"];
+
+enum Piece<'a> {
+    Text(&'a str),
+    Name(&'a str),
+}
+
+/// `{{` and `}}` are single braces, and `${…}` is left for CMake or the shell.
+fn pieces(text: &str) -> Result<Vec<Piece<'_>>, Problem> {
+    let mut pieces = Vec::new();
+    let mut rest = text;
+    while let Some(start) = rest.find(['{', '}']) {
+        let (before, brace) = rest.split_at(start);
+        pieces.push(Piece::Text(before));
+        let (piece, length) = if brace.starts_with("{{") || brace.starts_with("}}") {
+            (Piece::Text(&brace[..1]), 2)
+        } else {
+            match brace.find('}').filter(|end| *end > 0) {
+                Some(end) if before.ends_with('$') => (Piece::Text(&brace[..=end]), end + 1),
+                Some(end) => (Piece::Name(&brace[1..end]), end + 1),
+                None => {
+                    return Err(Problem::new(format!("`{text}` has an unmatched brace"))
+                        .help("write `{{` or `}}` for a brace that is not a placeholder"));
+                }
+            }
+        };
+        pieces.push(piece);
+        rest = &brace[length..];
+    }
+    pieces.push(Piece::Text(rest));
+    Ok(pieces)
+}
+
+pub fn names(text: &str) -> Result<Vec<&str>, Problem> {
+    let name = |piece| {
+        if let Piece::Name(name) = piece {
+            Some(name)
+        } else {
+            None
+        }
+    };
+    Ok(pieces(text)?.into_iter().filter_map(name).collect())
+}
+
+/// Fills in the placeholders that `value` knows, and keeps the others for `fill`.
+pub fn fill_some(text: &str, value: impl Fn(&str) -> Option<String>) -> Result<String, Problem> {
+    let escape = |text: &str| text.replace('{', "{{").replace('}', "}}");
+    let filled = pieces(text)?.into_iter().map(|piece| match piece {
+        Piece::Text(text) => escape(text),
+        Piece::Name(name) => {
+            value(name).map_or_else(|| format!("{{{name}}}"), |text| escape(&text))
+        }
+    });
+    Ok(filled.collect())
+}
+
+pub fn fill(text: &str, value: impl Fn(&str) -> Option<String>) -> Result<String, Problem> {
+    let filled = pieces(text)?.into_iter().map(|piece| match piece {
+        Piece::Text(text) => Ok(text.to_owned()),
+        Piece::Name(name) => value(name)
+            .ok_or_else(|| Problem::new(format!("`{{{name}}}` has no value in `{text}`"))),
+    });
+    filled.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn filling_in_two_stages_equals_filling_at_once() {
+        let early = |name: &str| (name == "gfx").then(|| "{deps}}".to_owned());
+        let late = |name: &str| (name == "deps").then(|| "/a {b}".to_owned());
+        let mut random = fastrand::Rng::with_seed(1);
+        let parts = ["{gfx}", "{deps}", "{{", "}}", "${X}", "é", "{", "}", ";"];
+        let mut valid = 0;
+        for _ in 0..3000 {
+            let text: String = (0..random.usize(..6))
+                .filter_map(|_| random.choice(parts))
+                .collect();
+            let at_once = fill(&text, |name| early(name).or_else(|| late(name))).ok();
+            let staged = fill_some(&text, early)
+                .and_then(|text| fill(&text, late))
+                .ok();
+            assert_eq!(staged, at_once, "{text}");
+            valid += usize::from(at_once.is_some());
+        }
+        assert!(valid > 1000);
+    }
+}

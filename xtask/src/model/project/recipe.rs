@@ -1,0 +1,228 @@
+//! A recipe as it is written. `docs/recipes.md` describes every key.
+
+pub mod bound;
+
+use crate::base::paths::{InnerPath, Pattern};
+use crate::base::size::Size;
+use crate::base::text::FormatVersion;
+use bound::Bound;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use toml::Spanned;
+
+pub type Name = Spanned<String>;
+pub type Settings = BTreeMap<String, Spanned<Setting>>;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Recipe {
+    #[serde(rename = "format")]
+    _format: FormatVersion,
+    pub description: String,
+    pub source: Option<Spanned<SourceName>>,
+    pub license: Option<String>,
+    pub license_files: Option<Vec<InnerPath>>,
+    pub depends: Vec<Name>,
+    pub build_depends: Vec<Name>,
+    pub bounds: BTreeMap<Name, Bound>,
+    pub embeds_dependencies: bool,
+    pub per_gfx: bool,
+    pub toolchain: Option<Name>,
+    pub tool: Option<EngineTool>,
+    pub unsupported: BTreeMap<Name, String>,
+    pub needs: BTreeMap<Name, Need>,
+    pub resources: Resources,
+    pub options: BTreeMap<Name, BuildOption>,
+    pub env: Settings,
+    pub cmake: Option<Cmake>,
+    pub meson: Option<Meson>,
+    pub autotools: Option<Autotools>,
+    pub host: Option<HostCopy>,
+    pub copy: BTreeMap<InnerPath, InnerPath>,
+    pub files: BTreeMap<InnerPath, Spanned<InnerPath>>,
+    pub links: BTreeMap<InnerPath, InnerPath>,
+    pub omit: Vec<Pattern>,
+    pub build_only: Vec<Pattern>,
+    pub run_paths: Vec<Name>,
+    pub system_libs: Vec<String>,
+    pub device_code: Vec<Pattern>,
+    pub checks: Vec<Spanned<Check>>,
+    pub test: Option<Spanned<UpstreamTests>>,
+}
+
+/// The option that every CMake recipe has, and its values, of which the first is the default.
+pub const BUILD_TYPE: &str = "build-type";
+const BUILD_TYPES: [&str; 3] = ["Release", "RelWithDebInfo", "Debug"];
+
+#[derive(Deserialize)]
+#[serde(
+    untagged,
+    expecting = "expected the name of a pinned source, or false for none"
+)]
+pub enum SourceName {
+    Pinned(String),
+    Present(bool),
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(
+    untagged,
+    expecting = "expected a string, a whole number, true, false or a list of strings"
+)]
+pub enum Setting {
+    Switch(bool),
+    Number(i64),
+    Text(String),
+    List(Vec<String>),
+}
+
+/// A program that Quarry itself runs, built when the machine's is too old.
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum EngineTool {
+    Ninja,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Need {
+    /// Files of which one must exist. With none, the need is the program of its name.
+    pub files: Vec<PathBuf>,
+    pub packages: Packages,
+}
+
+/// Package names, split by spaces. Ubuntu uses Debian's.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Packages {
+    pub debian: Option<String>,
+    pub fedora: Option<String>,
+    pub arch: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Resources {
+    pub compile_memory: Size,
+    pub link_memory: Size,
+    pub disk: Size,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BuildOption {
+    pub description: String,
+    pub default: String,
+    pub values: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Cmake {
+    pub dir: InnerPath,
+    pub defines: Settings,
+    /// What to build and install in place of everything.
+    pub targets: Vec<String>,
+    pub install_targets: Vec<String>,
+}
+
+/// How `quarry test` builds and judges a project's own CTest suite.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct UpstreamTests {
+    pub defines: Settings,
+    /// Tests by name, each with why it fails.
+    pub known_failures: BTreeMap<String, String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Meson {
+    pub dir: InnerPath,
+    pub options: Settings,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Autotools {
+    pub dir: InnerPath,
+    pub autoreconf: bool,
+    pub configure: Vec<Name>,
+    pub make: Option<Vec<Vec<String>>>,
+    pub install: Option<Vec<Vec<String>>>,
+}
+
+/// How to take a component from the machine, with `--compiler host`.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct HostCopy {
+    #[serde(skip_serializing)]
+    pub prefixes: Vec<PathBuf>,
+    #[serde(skip_serializing)]
+    pub version: String,
+    #[serde(skip_serializing)]
+    pub version_command: Vec<String>,
+    #[serde(default, skip_serializing)]
+    pub targets_command: Vec<String>,
+    #[serde(default, skip_serializing)]
+    pub packages: Packages,
+    pub into: InnerPath,
+    pub ship: Vec<Pattern>,
+    #[serde(default)]
+    pub build_with: Vec<Pattern>,
+    #[serde(default)]
+    pub keep_names: Vec<Pattern>,
+}
+
+/// A consumer test that `verify` runs against the SDK.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Check {
+    pub name: String,
+    #[serde(default)]
+    pub files: Vec<InnerPath>,
+    pub run: Vec<Vec<String>>,
+    #[serde(default)]
+    pub device_code: Vec<InnerPath>,
+    #[serde(default)]
+    pub run_on_gpu: Vec<Vec<String>>,
+    #[serde(default)]
+    pub run_shadowed: Vec<Vec<String>>,
+}
+
+impl Setting {
+    pub fn render(&self, [on, off]: [&str; 2], separator: &str) -> String {
+        match self {
+            Self::Switch(true) => on.to_owned(),
+            Self::Switch(false) => off.to_owned(),
+            Self::Number(number) => number.to_string(),
+            Self::Text(text) => text.clone(),
+            Self::List(items) => items.join(separator),
+        }
+    }
+}
+
+impl Recipe {
+    /// The options that `--option` can set.
+    pub fn settable_options(&self) -> BTreeMap<&str, BuildOption> {
+        let build_type = self.cmake.as_ref().map(|_| BuildOption {
+            description: "CMake's build type".to_owned(),
+            default: BUILD_TYPES[0].to_owned(),
+            values: BUILD_TYPES.map(str::to_owned).into(),
+        });
+        let declared = self
+            .options
+            .iter()
+            .map(|(name, option)| (name.get_ref().as_str(), option.clone()));
+        build_type
+            .map(|option| (BUILD_TYPE, option))
+            .into_iter()
+            .chain(declared)
+            .collect()
+    }
+
+    pub fn compiles(&self) -> bool {
+        self.cmake.is_some() || self.meson.is_some() || self.autotools.is_some()
+    }
+}

@@ -1,0 +1,232 @@
+//! Unpacks tar archives (plain, gz, xz, bz2, zst) and debs without writing outside the target.
+
+use crate::base::error::Problem;
+use crate::base::size::{GIB, MIB, Size};
+use crate::base::{files, paths};
+use anyhow::{Context, Result, bail, ensure};
+use fs_err as fs;
+use std::cell::Cell;
+use std::collections::HashSet;
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::path::{Component, Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
+use tar::EntryType;
+
+pub const MAX_ARCHIVE_BYTES: u64 = 8 * GIB;
+const MAX_UNPACKED_BYTES: u64 = 64 * GIB;
+/// Beyond the first 2 GiB. rocBLAS, the most compressible source, expands 17 times.
+const MAX_EXPANSION: u64 = 200;
+const MAX_ENTRIES: u64 = 1_000_000;
+/// The tar reader holds long names and pax records in memory.
+const MAX_HEADER_BYTES: u64 = MIB;
+const MAX_XZ_MEMORY: u64 = 512 * MIB;
+
+/// Unpacks `archive` into the empty folder `into`, and returns the top of the tree: the one
+/// folder that a tarball holds everything in, if it has one, and otherwise `into`.
+pub fn unpack(archive: &Path, into: &Path) -> Result<PathBuf> {
+    let size = fs::metadata(archive)?.len();
+    ensure!(
+        size <= MAX_ARCHIVE_BYTES,
+        "the archive is over the limit of {}",
+        Size(MAX_ARCHIVE_BYTES)
+    );
+    let max_bytes = (size * MAX_EXPANSION).clamp(2 * GIB, MAX_UNPACKED_BYTES);
+    fs::create_dir_all(into)?;
+    let mut writer = TreeWriter {
+        root: into,
+        max_bytes,
+        bytes: 0,
+        folders: HashSet::new(),
+    };
+    let mut file = BufReader::with_capacity(1 << 17, fs::File::open(archive)?);
+    if file.fill_buf()?.starts_with(b"!<arch>\n") {
+        let mut deb = ar::Archive::new(file);
+        while let Some(member) = deb.next_entry() {
+            let member = member?;
+            if member.header().identifier().starts_with(b"data.tar") {
+                writer.untar(decompress(BufReader::new(member))?)?;
+                return Ok(into.to_owned());
+            }
+        }
+        bail!("the deb has no data.tar member");
+    }
+    writer.untar(decompress(file)?)?;
+    let tops = fs::read_dir(into)?
+        .take(2)
+        .collect::<io::Result<Vec<_>>>()?;
+    match &tops[..] {
+        [only] if only.file_type()?.is_dir() => Ok(only.path()),
+        _ => Ok(into.to_owned()),
+    }
+}
+
+fn decompress<'a>(mut input: impl BufRead + 'a) -> Result<Box<dyn Read + 'a>> {
+    Ok(match input.fill_buf()? {
+        [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
+        [0xfd, b'7', b'z', b'X', b'Z', ..] => {
+            use liblzma::stream::{CONCATENATED, Stream};
+            let stream = Stream::new_stream_decoder(MAX_XZ_MEMORY, CONCATENATED)?;
+            Box::new(liblzma::bufread::XzDecoder::new_stream(input, stream))
+        }
+        [b'B', b'Z', b'h', ..] => Box::new(bzip2::bufread::MultiBzDecoder::new(input)),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+            Box::new(zstd::Decoder::with_buffer(input)?)
+        }
+        start if start.get(257..262) == Some(b"ustar") => Box::new(input),
+        _ => bail!(
+            Problem::new("the file is not an archive in a known format")
+                .help("use a tar file (plain, gz, xz, bz2 or zst) or a deb")
+        ),
+    })
+}
+
+/// Fails once more is read than `allowance` holds.
+struct Metered<'a, R> {
+    inner: R,
+    allowance: &'a Cell<u64>,
+}
+
+impl<R: Read> Read for Metered<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.inner.read(buffer)?;
+        let left = self
+            .allowance
+            .get()
+            .checked_sub(count as u64)
+            .ok_or_else(|| {
+                io::Error::other(format!(
+                    "an entry's header is over the limit of {}",
+                    Size(MAX_HEADER_BYTES)
+                ))
+            })?;
+        self.allowance.set(left);
+        Ok(count)
+    }
+}
+
+struct TreeWriter<'a> {
+    root: &'a Path,
+    max_bytes: u64,
+    bytes: u64,
+    /// Folders made so far. Nothing may replace one, so a path through them stays inside.
+    folders: HashSet<PathBuf>,
+}
+
+impl TreeWriter<'_> {
+    fn untar(&mut self, input: impl Read) -> Result<()> {
+        let allowance = Cell::new(MAX_HEADER_BYTES);
+        let inner = BufReader::with_capacity(1 << 17, input);
+        let mut tar = tar::Archive::new(Metered {
+            inner,
+            allowance: &allowance,
+        });
+        for (entry, count) in tar.entries()?.zip(1..) {
+            let mut entry = entry.context("cannot read the archive")?;
+            ensure!(
+                count.max(self.folders.len() as u64) <= MAX_ENTRIES,
+                "the archive is over the limit of {MAX_ENTRIES} entries"
+            );
+            allowance.set(u64::MAX);
+            let name = entry.path()?.into_owned();
+            self.add(&name, &mut entry)
+                .with_context(|| format!("archive entry `{}`", name.display()))?;
+            allowance.set(MAX_HEADER_BYTES);
+        }
+        // A compressed stream's checksum comes after the last entry.
+        allowance.set(u64::MAX);
+        io::copy(
+            &mut tar.into_inner().take(MAX_HEADER_BYTES),
+            &mut io::sink(),
+        )?;
+        Ok(())
+    }
+
+    fn add(&mut self, name: &Path, entry: &mut tar::Entry<impl Read>) -> Result<()> {
+        self.bytes = self.bytes.saturating_add(entry.size());
+        ensure!(
+            self.bytes <= self.max_bytes,
+            "the archive expands past the limit of {} for its size",
+            Size(self.max_bytes)
+        );
+        match entry.header().entry_type() {
+            EntryType::XGlobalHeader => {}
+            EntryType::Directory => self.make_folder(&inner_path(name)?)?,
+            EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
+                let path = self.make_room(name)?;
+                let mut file = BufWriter::with_capacity(1 << 16, fs::File::create_new(&path)?);
+                ensure!(
+                    io::copy(entry, &mut file)? == entry.size(),
+                    "the archive is cut short"
+                );
+                file.flush()?;
+                // Autotools regenerates its own files when their times are out of order.
+                // A time in the future would keep Ninja from ever being up to date.
+                let since_epoch = Duration::from_secs(entry.header().mtime().unwrap_or(0));
+                file.get_ref()
+                    .file()
+                    .set_modified(UNIX_EPOCH + since_epoch.min(UNIX_EPOCH.elapsed()?))?;
+                files::set_executable(&path, entry.header().mode()? & 0o100 != 0)?;
+            }
+            EntryType::Symlink => {
+                let target = entry.link_name()?.context("the link has no target")?;
+                fs::os::unix::fs::symlink(target, self.make_room(name)?)?;
+            }
+            EntryType::Link => {
+                let target = inner_path(&entry.link_name()?.context("the link has no target")?)?;
+                self.make_folder(paths::parent(&target))?;
+                if target != inner_path(name)? {
+                    fs::hard_link(self.root.join(target), self.make_room(name)?)?;
+                }
+            }
+            other => bail!("it is a device or pipe ({other:?}), which a source tree cannot hold"),
+        }
+        io::copy(entry, &mut io::sink())?;
+        Ok(())
+    }
+
+    fn make_room(&mut self, name: &Path) -> Result<PathBuf> {
+        let name = inner_path(name)?;
+        ensure!(
+            !self.folders.contains(&name) && name.file_name().is_some(),
+            "it would replace a folder"
+        );
+        self.make_folder(paths::parent(&name))?;
+        let path = self.root.join(name);
+        files::remove(&path)?;
+        Ok(path)
+    }
+
+    fn make_folder(&mut self, name: &Path) -> Result<()> {
+        let is_new =
+            |folder: &&Path| folder.file_name().is_some() && !self.folders.contains(*folder);
+        let missing: Vec<&Path> = name.ancestors().take_while(is_new).collect();
+        for folder in missing.into_iter().rev() {
+            let path = self.root.join(folder);
+            ensure!(
+                !path.is_symlink(),
+                "it goes through the link `{}`",
+                folder.display()
+            );
+            fs::create_dir(&path)?;
+            files::set_executable(&path, true)?;
+            self.folders.insert(folder.to_owned());
+        }
+        Ok(())
+    }
+}
+
+fn inner_path(name: &Path) -> Result<PathBuf> {
+    ensure!(
+        name.as_os_str().len() <= 4096,
+        "the name is over the limit of 4096 bytes"
+    );
+    let parts = name.components().filter(|part| *part != Component::CurDir);
+    ensure!(
+        parts
+            .clone()
+            .all(|part| matches!(part, Component::Normal(_))),
+        "`{}` points outside the archive's folder",
+        name.display()
+    );
+    Ok(parts.collect())
+}

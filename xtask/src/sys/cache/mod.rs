@@ -1,0 +1,122 @@
+//! The cache folder. Each area's name carries its format version, and nothing here knows ROCm.
+
+pub mod lock;
+pub mod store;
+pub mod usage;
+
+use crate::base::error::Problem;
+use crate::base::files;
+use anyhow::{Result, ensure};
+use fs_err as fs;
+use lock::Lock;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Area {
+    Scratch,
+    Apt,
+    Work,
+    Downloads,
+    Store,
+    Logs,
+    /// Remembered facts that only save time: hashes of host files, durations, SDK stamps.
+    Notes,
+}
+
+impl Area {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Scratch => "scratch",
+            Self::Apt => "apt",
+            Self::Work => "work",
+            Self::Downloads => "downloads",
+            Self::Store => "store",
+            Self::Logs => "logs",
+            Self::Notes => "notes",
+        }
+    }
+}
+
+pub struct Cache {
+    pub root: PathBuf,
+}
+
+/// A folder that is removed when dropped, or by `cache gc` if its owner was killed.
+pub struct Scratch {
+    pub path: PathBuf,
+    lock: Option<Lock>,
+}
+
+impl Cache {
+    pub fn open(chosen: Option<&Path>) -> Result<Self> {
+        let variable = |name| {
+            std::env::var_os(name)
+                .map(PathBuf::from)
+                .filter(|path| path.is_absolute())
+        };
+        let default = variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));
+        let root = chosen
+            .map(Path::to_owned)
+            .or(default.map(|folder| folder.join("quarry")));
+        let root = root.ok_or_else(|| {
+            Problem::new("there is no home folder to keep the cache in")
+                .help("pass `--cache DIR` or set QUARRY_CACHE")
+        })?;
+        fs::create_dir_all(&root)?;
+        let root = fs::canonicalize(root)?;
+        ensure!(
+            root.to_str().is_some(),
+            "the cache's path {} is not UTF-8",
+            root.display()
+        );
+        Ok(Self { root })
+    }
+
+    pub fn area(&self, area: Area) -> PathBuf {
+        self.root.join(format!("{}-v1", area.name()))
+    }
+
+    pub fn log(&self, component: &str) -> PathBuf {
+        self.area(Area::Logs).join(format!("{component}.log"))
+    }
+
+    pub fn scratch(&self) -> Result<Scratch> {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        // Process ids repeat between containers that share a cache; the time tells those apart.
+        let time = std::time::UNIX_EPOCH.elapsed()?.as_nanos();
+        let name = format!(
+            "{}-{time:x}-{}",
+            std::process::id(),
+            COUNT.fetch_add(1, Ordering::Relaxed)
+        );
+        let path = self.area(Area::Scratch).join(name);
+        let lock = Some(Lock::own_folder(&path, || {})?);
+        Ok(Scratch { path, lock })
+    }
+
+    /// Takes `path` out of the cache in one step, then deletes it.
+    pub fn discard(&self, path: &Path) -> Result<()> {
+        let bin = self.scratch()?;
+        match fs::rename(path, bin.path.join("discarded")) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+            other => Ok(other?),
+        }
+    }
+}
+
+impl Scratch {
+    /// Moves the folder to its final name, where it stays in use by us.
+    pub fn publish(mut self, path: &Path) -> Result<Option<Lock>> {
+        fs::create_dir_all(crate::base::paths::parent(path))?;
+        fs::rename(&self.path, path)?;
+        self.lock.take().map(Lock::into_shared).transpose()
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        files::remove(&self.path).ok();
+    }
+}

@@ -1,0 +1,15 @@
+//! Processes, the sandbox, downloads, archives, storage, signing and ELF files.
+//! This layer knows nothing of ROCm or recipes.
+
+pub mod archive;
+pub mod cache;
+pub mod capacity;
+pub mod elf;
+pub mod fetch;
+pub mod gzip;
+pub mod memo;
+pub mod pack;
+pub mod process;
+pub mod programs;
+pub mod signing;
+pub mod storage;

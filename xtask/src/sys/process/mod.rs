@@ -1,0 +1,294 @@
+//! The one place that starts programs. Each starts from an empty environment and dies with Quarry.
+
+pub mod sandbox;
+pub mod supervisor;
+
+use crate::sys::cache::lock::Lock;
+use anyhow::{Context, Result, bail};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use sandbox::Sandbox;
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::io::{BufRead, BufReader, Read};
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Output, Stdio};
+use std::sync::Mutex;
+use supervisor::Job;
+
+pub const SYSTEM_PATH: &str = "/usr/bin:/bin:/usr/sbin:/sbin";
+/// This program, even after its file has been replaced by a newer build.
+pub const SELF: &str = "/proc/self/exe";
+const MAX_LINE_BYTES: u64 = 1 << 20;
+
+static SUPERVISORS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
+
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+pub struct Process {
+    program: OsString,
+    args: Vec<OsString>,
+    env: BTreeMap<String, OsString>,
+    dir: Option<PathBuf>,
+    input: Option<PathBuf>,
+    reports_usage: bool,
+}
+
+impl Process {
+    pub fn new(program: impl AsRef<OsStr>) -> Self {
+        let process = Self {
+            program: program.as_ref().into(),
+            args: Vec::new(),
+            env: BTreeMap::new(),
+            dir: None,
+            input: None,
+            reports_usage: false,
+        };
+        process.env("PATH", SYSTEM_PATH).env("LC_ALL", "C.UTF-8")
+    }
+
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.args
+            .extend(args.into_iter().map(|arg| arg.as_ref().into()));
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.env.insert(name.to_owned(), value.as_ref().into());
+        self
+    }
+
+    /// Passes on those of our own variables that are named and set.
+    pub fn inherit(mut self, names: &[&str]) -> Self {
+        self.env.extend(
+            names
+                .iter()
+                .filter_map(|name| Some((name.to_string(), std::env::var_os(name)?))),
+        );
+        self
+    }
+
+    pub fn dir(mut self, dir: impl AsRef<Path>) -> Self {
+        self.dir = Some(dir.as_ref().into());
+        self
+    }
+
+    /// A file for `output` and `read` to give the program as its stdin.
+    pub fn input(mut self, file: impl AsRef<Path>) -> Self {
+        self.input = Some(file.as_ref().into());
+        self
+    }
+
+    /// Makes `supervised` end a successful run's output with the time and memory that it took.
+    pub fn reporting_usage(self) -> Self {
+        Self {
+            reports_usage: true,
+            ..self
+        }
+    }
+
+    /// Another program, with no arguments, in the same environment.
+    pub fn instead(self, program: impl AsRef<OsStr>) -> Self {
+        Self {
+            program: program.as_ref().into(),
+            args: Vec::new(),
+            ..self
+        }
+    }
+
+    fn command(&self, on_our_death: Signal) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.args).env_clear().envs(&self.env);
+        if let Some(dir) = &self.dir {
+            command.current_dir(dir);
+        }
+        // The signal is sent when the starting thread ends, so that thread waits for the child.
+        let prepare = move || {
+            nix::sys::signal::SigSet::empty().thread_set_mask()?;
+            Ok(nix::sys::prctl::set_pdeathsig(on_our_death)?)
+        };
+        // SAFETY: both calls are plain system calls, which are allowed between fork and exec.
+        unsafe { command.pre_exec(prepare) };
+        command
+    }
+
+    fn cannot_start(&self) -> String {
+        format!("cannot run {}", self.program.display())
+    }
+
+    pub fn output(&self) -> Result<Output> {
+        let input = self.input.as_ref().map(std::fs::File::open).transpose()?;
+        self.command(Signal::SIGKILL)
+            .stdin(input.map_or(Stdio::null(), Stdio::from))
+            .output()
+            .with_context(|| self.cannot_start())
+    }
+
+    /// What the program prints, or an error that holds its complaints.
+    pub fn read(&self) -> Result<String> {
+        let output = self.output()?;
+        let stdout = String::from_utf8_lossy(&output.stdout);
+        if !output.status.success() {
+            let stderr = String::from_utf8_lossy(&output.stderr);
+            let said = if stderr.trim().is_empty() {
+                &stdout
+            } else {
+                &stderr
+            };
+            bail!(
+                "`{self}` failed ({}):{}",
+                output.status,
+                crate::base::error::bullets(said.trim().lines())
+            );
+        }
+        Ok(stdout.into_owned())
+    }
+
+    /// Runs on the user's terminal. Its output goes to stderr, which keeps stdout for results.
+    pub fn attached(&self) -> Result<ExitStatus> {
+        self.command(Signal::SIGTERM)
+            .stdout(std::io::stderr())
+            .status()
+            .with_context(|| self.cannot_start())
+    }
+
+    /// Runs as a build command does, but with our own stdin, stdout and stderr.
+    pub fn interactive(&self, sandbox: Option<&Sandbox>, lock: &Lock) -> Result<ExitStatus> {
+        // The supervisor's own stdin carries the job.
+        let stdin = std::io::stdin().as_fd().try_clone_to_owned()?;
+        let (lock, input) = (lock.as_raw_fd(), stdin.as_raw_fd());
+        let (process, parent) = (self.clone(), std::process::id());
+        let job = Job {
+            process,
+            sandbox: sandbox.cloned(),
+            parent,
+            lock: Some(lock),
+            input: Some(input),
+        };
+        let mut command = Process::new(SELF)
+            .arg(supervisor::COMMAND)
+            .command(Signal::SIGTERM);
+        let inherit = move || {
+            [lock, input]
+                .into_iter()
+                .try_for_each(|fd| supervisor::set_inherited(fd, true))
+        };
+        // SAFETY: fcntl is allowed between fork and exec, and both files are open until we return.
+        unsafe { command.pre_exec(inherit) };
+        let mut child = command
+            .stdin(Stdio::piped())
+            .spawn()
+            .with_context(|| self.cannot_start())?;
+        let sent = serde_json::to_writer(
+            child.stdin.take().context("the supervisor has no input")?,
+            &job,
+        );
+        let status = child.wait()?;
+        Ok(sent.map(|()| status)?)
+    }
+
+    /// Runs a build command, handing each line of its output to `on_line`. Nothing that it
+    /// started outlives it or us, and `lock` stays held until the last of them is gone.
+    pub fn supervised(
+        &self,
+        sandbox: Option<&Sandbox>,
+        lock: Option<&Lock>,
+        mut on_line: impl FnMut(&str) -> Result<()>,
+    ) -> Result<ExitStatus> {
+        let lock = lock.map(|lock| lock.as_raw_fd());
+        let job = Job {
+            process: self.clone(),
+            sandbox: sandbox.cloned(),
+            parent: std::process::id(),
+            lock,
+            input: None,
+        };
+        let (reader, writer) = std::io::pipe()?;
+        let mut command = Process::new(SELF)
+            .arg(supervisor::COMMAND)
+            .command(Signal::SIGTERM);
+        // In a group of its own, it survives a signal to ours for long enough to clean up.
+        command
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(writer.try_clone()?)
+            .stderr(writer);
+        if let Some(lock) = lock {
+            // SAFETY: fcntl is allowed between fork and exec, and `lock` is borrowed until we return.
+            unsafe { command.pre_exec(move || supervisor::set_inherited(lock, true)) };
+        }
+        let (mut child, pid) = {
+            let mut supervisors = crate::base::sync::locked(&SUPERVISORS);
+            let child = command.spawn().with_context(|| self.cannot_start())?;
+            let pid = Pid::from_raw(child.id() as i32);
+            supervisors.push(pid);
+            (child, pid)
+        };
+        drop(command);
+
+        let mut follow = || -> Result<()> {
+            let mut stdin = child.stdin.take().context("the supervisor has no input")?;
+            std::io::Write::write_all(&mut stdin, &serde_json::to_vec(&job)?)?;
+            drop(stdin);
+            let mut reader = BufReader::new(&reader);
+            let mut line = Vec::new();
+            while reader
+                .by_ref()
+                .take(MAX_LINE_BYTES)
+                .read_until(b'\n', &mut line)?
+                > 0
+            {
+                on_line(String::from_utf8_lossy(&line).trim_end_matches(['\n', '\r']))?;
+                line.clear();
+            }
+            Ok(())
+        };
+        let followed = follow();
+        if followed.is_err() {
+            kill(pid, Signal::SIGTERM).ok();
+        }
+        crate::base::sync::locked(&SUPERVISORS).retain(|other| *other != pid);
+        let status = child.wait()?;
+        followed.map(|()| status)
+    }
+}
+
+/// The command as it would be typed in a shell.
+impl std::fmt::Display for Process {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let words: Vec<_> = [&self.program]
+            .into_iter()
+            .chain(&self.args)
+            .map(|word| word.to_string_lossy())
+            .collect();
+        let line = shlex::try_join(words.iter().map(AsRef::as_ref));
+        f.write_str(&line.unwrap_or_else(|_| words.join(" ")))
+    }
+}
+
+/// On Ctrl-C or a request to end, stops every build, calls `farewell` and dies of that signal.
+pub fn stop_on_signals(farewell: impl FnOnce() + Send + 'static) -> Result<()> {
+    use signal_hook::consts::{SIGINT, SIGTERM};
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
+    std::thread::spawn(move || {
+        let Some(signal) = signals.forever().next() else {
+            return;
+        };
+        // Held to the end: no worker can start a command, or report a stopped one as failed.
+        let supervisors = crate::base::sync::locked(&SUPERVISORS);
+        for pid in supervisors.iter() {
+            kill(*pid, Signal::SIGTERM).ok();
+        }
+        for pid in supervisors.iter() {
+            nix::sys::wait::waitpid(*pid, None).ok();
+        }
+        farewell();
+        signal_hook::low_level::emulate_default_handler(signal).ok();
+    });
+    Ok(())
+}

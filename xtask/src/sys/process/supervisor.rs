@@ -1,0 +1,158 @@
+//! A process between Quarry and a build command, which ends all that the command started.
+//!
+//! Ninja puts each compiler in a process group of its own, so a signal to Ninja's group would
+//! miss them, and Quarry itself can do nothing after SIGKILL.
+
+use super::Process;
+use super::sandbox::Sandbox;
+use anyhow::{Context, Result};
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::signal::{SigSet, Signal, kill};
+use nix::sys::stat::{Mode, umask};
+use nix::sys::time::TimeValLike;
+use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
+use nix::unistd::{ForkResult, Pid};
+use nix::{libc, sys::prctl};
+use std::io::Write;
+use std::os::fd::{FromRawFd, OwnedFd, RawFd};
+use std::process::Stdio;
+
+pub const COMMAND: &str = "__supervise";
+/// The exit code that stands for a command ended by SIGKILL, as in a shell.
+pub const KILLED: i32 = 128 + Signal::SIGKILL as i32;
+
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct Job {
+    pub process: Process,
+    pub sandbox: Option<Sandbox>,
+    pub parent: u32,
+    pub lock: Option<RawFd>,
+    /// The command's stdin, if it has one.
+    pub input: Option<RawFd>,
+}
+
+pub fn set_inherited(fd: RawFd, inherited: bool) -> std::io::Result<()> {
+    let flags = if inherited { 0 } else { libc::FD_CLOEXEC };
+    // SAFETY: F_SETFD takes an integer and touches no memory.
+    nix::errno::Errno::result(unsafe { libc::fcntl(fd, libc::F_SETFD, flags) })?;
+    Ok(())
+}
+
+/// Runs the job on stdin and returns its exit code. The process must have one thread.
+pub fn main() -> Result<i32> {
+    let job: Job = serde_json::from_reader(std::io::stdin().lock())?;
+    let signals = SigSet::from_iter([
+        Signal::SIGTERM,
+        Signal::SIGINT,
+        Signal::SIGHUP,
+        Signal::SIGCHLD,
+    ]);
+    signals.thread_block()?;
+    if std::os::unix::process::parent_id() != job.parent {
+        return Ok(1);
+    }
+    if let Some(lock) = job.lock {
+        set_inherited(lock, false)?;
+    }
+    if let Some(input) = job.input {
+        // SAFETY: our parent left this file open for us, and nothing else here owns it.
+        nix::unistd::dup2_stdin(unsafe { OwnedFd::from_raw_fd(input) })?;
+    }
+    umask(Mode::from_bits_truncate(0o022));
+    prctl::set_child_subreaper(true)?;
+
+    let Some(sandbox) = &job.sandbox else {
+        let code = wait_for(start(&job)?, &signals);
+        end_descendants();
+        return report_usage(&job, code?);
+    };
+    Sandbox::unshare()?;
+    // SAFETY: this process has one thread, so the child may do anything.
+    match unsafe { nix::unistd::fork() }? {
+        ForkResult::Parent { child } => {
+            let code = wait_for(child, &signals);
+            // /proc is the sandbox's by now, so the child cannot be looked up there.
+            if waitpid(child, Some(WaitPidFlag::WNOHANG)) == Ok(WaitStatus::StillAlive) {
+                kill(child, Signal::SIGKILL)?;
+                waitpid(child, None)?;
+            }
+            report_usage(&job, code?)
+        }
+        // Process 1 of the sandbox: when it ends, the kernel ends all the others.
+        ForkResult::Child => {
+            prctl::set_pdeathsig(Signal::SIGKILL)?;
+            sandbox.enter()?;
+            wait_for(start(&job)?, &signals)
+        }
+    }
+}
+
+/// Passes `code` on. The kernel adds up the times of all descendants, and keeps their largest size.
+fn report_usage(job: &Job, code: i32) -> Result<i32> {
+    if code == 0 && job.process.reports_usage {
+        let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
+        let seconds = (usage.user_time() + usage.system_time()).num_milliseconds() as f64 / 1000.0;
+        let mebibytes = usage.max_rss() / 1024;
+        writeln!(
+            std::io::stdout(),
+            "# took {seconds:.1} s of CPU; the largest process had {mebibytes} MiB"
+        )?;
+    }
+    Ok(code)
+}
+
+fn start(Job { process, input, .. }: &Job) -> Result<Pid> {
+    let stdin = if input.is_some() {
+        Stdio::inherit()
+    } else {
+        Stdio::null()
+    };
+    let child = process.command(Signal::SIGKILL).stdin(stdin).spawn();
+    Ok(Pid::from_raw(
+        child.with_context(|| process.cannot_start())?.id() as i32,
+    ))
+}
+
+/// Reaps children until `main_child` has ended or we are told to stop.
+fn wait_for(main_child: Pid, signals: &SigSet) -> Result<i32> {
+    loop {
+        match waitpid(None, Some(WaitPidFlag::WNOHANG))? {
+            WaitStatus::Exited(pid, code) if pid == main_child => return Ok(code),
+            WaitStatus::Signaled(pid, signal, _) if pid == main_child => {
+                return Ok(128 + signal as i32);
+            }
+            WaitStatus::StillAlive => match signals.wait()? {
+                Signal::SIGCHLD => {}
+                signal => return Ok(128 + signal as i32),
+            },
+            _ => {}
+        }
+    }
+}
+
+/// As the subreaper we inherit each orphan, so killing our children in turn reaches them all.
+fn end_descendants() {
+    while waitpid(None, Some(WaitPidFlag::WNOHANG)).is_ok() {
+        for child in children() {
+            kill(child, Signal::SIGKILL).ok();
+        }
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+}
+
+fn children() -> Vec<Pid> {
+    let own = std::process::id().to_string();
+    let as_child = |entry: std::fs::DirEntry| {
+        let pid = entry.file_name().to_str()?.parse().ok()?;
+        let stat = std::fs::read(entry.path().join("stat")).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
+        let parent = stat.rsplit_once(')')?.1.split_whitespace().nth(1)?;
+        (parent == own).then(|| Pid::from_raw(pid))
+    };
+    std::fs::read_dir("/proc")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(as_child)
+        .collect()
+}

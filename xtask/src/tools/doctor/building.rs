@@ -1,0 +1,129 @@
+//! What a build needs: tools, disk, memory and the sandbox.
+
+use super::Finding;
+use crate::base::size::{GIB, Size};
+use crate::engine::host::{self, Host, packages, view};
+use crate::engine::plan::selection::{self, Compiler, Selection, Wanted};
+use crate::model::project::Project;
+use crate::sys::cache::Cache;
+use crate::sys::memo::Memo;
+use crate::sys::{capacity, programs};
+use anyhow::Result;
+
+/// The tools whose versions matter enough to show.
+const VERSIONED: [&str; 5] = ["cc", "c++", "cmake", "ninja", "meson"];
+
+/// Checks for the manifest's default set.
+pub fn check(project: &Project, cache: &Cache) -> Result<Vec<Finding>> {
+    let mut memo = Memo::open(cache);
+    let newer_ninja = !host::ninja_has_jobserver(&mut memo);
+    let wanted = Wanted {
+        names: &[],
+        sets: &[],
+        compiler: Compiler::Host,
+        newer_ninja,
+    };
+    let selection = selection::select(project, &wanted)?;
+    let mut findings = match Host::probe(&mut memo, &selection) {
+        Ok(host) => tools(&host, &mut memo),
+        Err(error) => vec![Finding::of_error(
+            "tools",
+            error,
+            "repair or reinstall that tool",
+        )],
+    };
+    findings.extend([disk(cache, &selection)?, memory(&selection), sandbox()?]);
+    Ok(findings)
+}
+
+fn tools(host: &Host, memo: &mut Memo) -> Vec<Finding> {
+    let mut found: Vec<String> = host
+        .installed
+        .iter()
+        .map(|(name, it)| format!("{name} {}", it.version))
+        .collect();
+    for (name, tool) in &host.tools {
+        let said = VERSIONED
+            .contains(&name.as_str())
+            .then(|| memo.output(&tool.path, &["--version"]).ok());
+        let numbers = programs::version_in(&said.flatten().unwrap_or_default());
+        let version = numbers
+            .iter()
+            .take(3)
+            .map(u32::to_string)
+            .collect::<Vec<_>>()
+            .join(".");
+        found.push(format!("{name} {version}").trim_end().to_owned());
+    }
+    let mut findings =
+        Vec::from_iter((!found.is_empty()).then(|| Finding::ok("tools", found.join(", "))));
+    if !host.missing.is_empty() {
+        let mut lack = Finding::of_error("tools", packages::report(&host.missing), "install them");
+        lack.fix = lack
+            .fix
+            .map(|fix| fix.replace("add `--install-deps`", "build with `--install-deps`"));
+        findings.push(lack);
+    }
+    findings
+}
+
+fn disk(cache: &Cache, selection: &Selection) -> Result<Finding> {
+    let sizes = selection
+        .components
+        .iter()
+        .map(|it| it.component.recipe.resources.disk.0);
+    let (needed, free) = (
+        Size(sizes.fold(0, u64::saturating_add)),
+        Size(capacity::free_disk(&cache.root)?),
+    );
+    let message = format!(
+        "{free} free in {}; a cold build needs about {needed}",
+        cache.root.display()
+    );
+    Ok(match free < needed {
+        true => Finding::warning(
+            "disk",
+            message,
+            "run `quarry cache gc`, or choose another disk with `--cache DIR`",
+        ),
+        false => Finding::ok("disk", message),
+    })
+}
+
+fn memory(selection: &Selection) -> Finding {
+    let resources = selection
+        .components
+        .iter()
+        .map(|it| it.component.recipe.resources);
+    let largest = resources
+        .map(|it| it.compile_memory.max(it.link_memory))
+        .fold(Size(GIB), Size::max);
+    let available = Size(capacity::Memory::now().available);
+    let (cores, jobs) = (capacity::cores(), capacity::default_jobs());
+    let message = format!("{available} available and {cores} cores, so builds run with -j {jobs}");
+    if available < largest {
+        let message = format!("{message}; one job can need {largest}");
+        return Finding::warning(
+            "memory",
+            message,
+            "close other programs, add swap, or raise the container's limit",
+        );
+    }
+    Finding::ok("memory", message)
+}
+
+fn sandbox() -> Result<Finding> {
+    Ok(match view::sandbox_obstacle()? {
+        None => Finding::ok(
+            "sandbox",
+            "builds run without the network or another ROCm in sight",
+        ),
+        Some(obstacle) => Finding::warning(
+            "sandbox",
+            format!(
+                "none is allowed ({obstacle}); builds rely on a clean environment and the audit"
+            ),
+            "allow user namespaces (on Ubuntu: sysctl kernel.apparmor_restrict_unprivileged_userns=0)",
+        ),
+    })
+}

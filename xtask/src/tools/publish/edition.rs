@@ -1,0 +1,195 @@
+//! The files that one SDK is published as. Each tarball passes `verify` before it is offered.
+
+use super::date::Date;
+use super::index::{self, Entry, File, Kind};
+use super::sbom;
+use crate::base::digest::Digest;
+use crate::base::error::{Problem, bullets};
+use crate::base::events;
+use crate::base::events::Ui;
+use crate::base::size::Size;
+use crate::base::tree::Node;
+use crate::engine::sdk::contents::Contents;
+use crate::engine::sdk::manifest::MANIFEST;
+use crate::model::gfx::GpuTable;
+use crate::sys::cache::Cache;
+use crate::sys::pack::{self, Compression};
+use crate::tools::verify::{self, Status};
+use anyhow::{Result, ensure};
+use std::collections::BTreeSet;
+use std::path::Path;
+
+const SBOM_EXTENSION: &str = "spdx.json";
+
+pub struct Naming {
+    gfx: String,
+    date: Date,
+    nightly: bool,
+    /// `<version>-<gfx>-<platform>`.
+    middle: String,
+}
+
+impl Naming {
+    pub fn new(version: &str, gfx: &str, date: Date, nightly: bool) -> Result<Self> {
+        let middle = format!("{version}-{gfx}-{}", index::platform());
+        let middle = middle.replace(|c| !index::is_name_character(c), "_");
+        let naming = Self {
+            gfx: gfx.into(),
+            date,
+            nightly,
+            middle,
+        };
+        ensure!(
+            naming.file(Kind::Runtime, SBOM_EXTENSION).len() <= index::MAX_NAME_BYTES,
+            Problem::new("the list of targets is too long for a file's name")
+                .help("name a family, or add one to manifests/gfx.toml")
+                .wrong_call()
+        );
+        Ok(naming)
+    }
+
+    /// A tarball's top folder has no date, so a night without changes gives the same bytes.
+    fn top(&self, kind: Kind) -> String {
+        format!(
+            "rocm-{}-{}",
+            if kind == Kind::Runtime {
+                "runtime"
+            } else {
+                "sdk"
+            },
+            self.middle
+        )
+    }
+
+    fn stem(&self, kind: Kind) -> String {
+        if self.nightly {
+            format!("{}-{}", self.top(kind), self.date.digits())
+        } else {
+            self.top(kind)
+        }
+    }
+
+    fn file(&self, kind: Kind, extension: &str) -> String {
+        format!("{}.{extension}", self.stem(kind))
+    }
+}
+
+pub struct Packer<'a> {
+    pub cache: &'a Cache,
+    pub gpus: &'a GpuTable,
+    pub ui: &'a Ui,
+    pub naming: &'a Naming,
+    pub formats: BTreeSet<Compression>,
+    pub threads: usize,
+    /// Where the files are written.
+    pub folder: &'a Path,
+}
+
+impl Packer<'_> {
+    pub fn write(&self, sdk: &Contents, runtime: Option<&Contents>) -> Result<Entry> {
+        let manifest = &sdk.manifest;
+        let mut entry = Entry {
+            name: self.naming.stem(Kind::Sdk),
+            release: manifest.release.clone(),
+            version: manifest.version.clone(),
+            gfx: self.naming.gfx.clone(),
+            targets: manifest.targets.clone(),
+            platform: index::platform(),
+            date: self.naming.date.clone(),
+            nightly: self.naming.nightly,
+            requires: manifest.requires.clone(),
+            files: self.tarballs(Kind::Sdk, sdk)?,
+        };
+        if let Some(runtime) = runtime {
+            entry.files.extend(self.tarballs(Kind::Runtime, runtime)?);
+        }
+        let name = self.naming.file(Kind::Sbom, SBOM_EXTENSION);
+        crate::base::files::write_json(
+            &self.folder.join(&name),
+            &sbom::document(&entry, manifest)?,
+        )?;
+        entry.files.push(self.describe(name, Kind::Sbom, None)?);
+        Ok(entry)
+    }
+
+    fn tarballs(&self, kind: Kind, contents: &Contents) -> Result<Vec<File>> {
+        let manifest_sha256 = match contents.tree.get(MANIFEST) {
+            Some(Node::File { sha256, .. }) => Some(*sha256),
+            _ => None,
+        };
+        let mut files = Vec::new();
+        for format in &self.formats {
+            let name = self.naming.file(kind, format.extension());
+            let (path, start) = (self.folder.join(&name), std::time::Instant::now());
+            let open = |path: &str| contents.open(path);
+            pack::pack_from(
+                &open,
+                &contents.tree,
+                &self.naming.top(kind),
+                *format,
+                self.threads,
+                &path,
+            )?;
+            let took = events::duration(start.elapsed());
+            let file = self.describe(name, kind, manifest_sha256)?;
+            self.ui.note(format!(
+                "packed {} ({}) in {took}",
+                file.name,
+                Size(file.size)
+            ));
+            // The other formats hold the same tar file.
+            if files.is_empty() {
+                self.verify(&path, kind)?;
+            }
+            files.push(file);
+        }
+        Ok(files)
+    }
+
+    fn describe(&self, name: String, kind: Kind, manifest_sha256: Option<Digest>) -> Result<File> {
+        let path = self.folder.join(&name);
+        let (sha256, size) = (Digest::of_file(&path)?, fs_err::metadata(&path)?.len());
+        Ok(File {
+            name,
+            kind,
+            sha256,
+            size,
+            manifest_sha256,
+        })
+    }
+
+    fn verify(&self, tarball: &Path, kind: Kind) -> Result<()> {
+        let findings = verify::verify(self.cache, self.gpus, self.ui, tarball)?;
+        let count = |status| findings.iter().filter(|it| it.status == status).count();
+        let failed = findings.iter().filter(|it| it.status == Status::Failed);
+        let faults = failed.flat_map(|it| {
+            it.details
+                .iter()
+                .map(|fault| format!("{}: {fault}", it.name))
+        });
+        let (what, help) = match kind {
+            Kind::Runtime => (
+                "the runtime-only SDK",
+                "it needs a file that runtimes leave out; go without `--runtime`",
+            ),
+            _ => (
+                "the SDK",
+                "`quarry build` with the same selection gives a folder to run `quarry verify` on",
+            ),
+        };
+        ensure!(
+            count(Status::Failed) == 0,
+            Problem::new(format!(
+                "{what} fails verify, so nothing is published:{}",
+                bullets(faults)
+            ))
+            .help(help)
+        );
+        self.ui.note(format!(
+            "{} checks passed, {} skipped",
+            count(Status::Passed),
+            count(Status::Skipped)
+        ));
+        Ok(())
+    }
+}

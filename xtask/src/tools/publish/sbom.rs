@@ -1,0 +1,134 @@
+//! An SDK's bill of materials, in SPDX 2.3.
+
+use super::index::Entry;
+use crate::base::digest::Digest;
+use crate::engine::build::install::LICENSES;
+use crate::engine::sdk::manifest::{Component, Manifest, Origin};
+use crate::model::gfx;
+use anyhow::Result;
+use serde_json::{Value, json};
+
+const SDK: &str = "SPDXRef-SDK";
+const UNKNOWN: &str = "NOASSERTION";
+
+/// The part of an SPDX id that is a component's own. Such ids cannot hold `_` or `+`.
+fn id(name: &str) -> String {
+    let keep = |c: char| c.is_ascii_alphanumeric() || c == '-';
+    name.chars()
+        .map(|c| {
+            if keep(c) {
+                c.into()
+            } else {
+                format!(".{:x}.", c as u32)
+            }
+        })
+        .collect()
+}
+
+fn package_id(name: &str) -> String {
+    format!("SPDXRef-Package-{}", id(name))
+}
+
+/// Whether a recipe's `license` uses only names from SPDX's list.
+fn is_listed(license: &str) -> bool {
+    !license.contains("Ref-") && license != UNKNOWN && spdx::Expression::parse(license).is_ok()
+}
+
+fn package(component: &Component) -> Value {
+    let license = match &component.license {
+        Some(license) if is_listed(license) => license.clone(),
+        Some(_) => format!("LicenseRef-{}", id(&component.name)),
+        None => UNKNOWN.into(),
+    };
+    let mut package = json!({
+        "SPDXID": package_id(&component.name),
+        "name": component.name,
+        "versionInfo": component.version,
+        "downloadLocation": UNKNOWN,
+        "filesAnalyzed": false,
+        "licenseDeclared": license,
+    });
+    if !component.description.is_empty() {
+        package["summary"] = json!(component.description);
+    }
+    let origin = match &component.origin {
+        Origin::Archive { sha256, urls } => {
+            let is_public = |text: &&String| {
+                url::Url::parse(text)
+                    .is_ok_and(|url| url.domain().is_some_and(|host| host.contains('.')))
+            };
+            package["downloadLocation"] =
+                json!(urls.iter().find(is_public).map_or(UNKNOWN, String::as_str));
+            package["checksums"] = json!([{ "algorithm": "SHA256", "checksumValue": sha256 }]);
+            let places: String = urls.iter().map(|url| format!(", at {url}")).collect();
+            format!("Built from the archive with this checksum{places}.")
+        }
+        Origin::Host { .. } => format!(
+            "Copied from the build machine, with the libraries that it loads; {LICENSES}/{} has their licences.",
+            component.name
+        ),
+        Origin::Checkout { .. } => "Built from a local folder.".into(),
+        Origin::Recipe => "Made from files of its recipe.".into(),
+    };
+    let patches = component
+        .patches
+        .iter()
+        .map(|it| format!("\nPatched with {} (SHA-256 {}).", it.name, it.sha256));
+    package["sourceInfo"] = json!(origin + &patches.collect::<String>());
+    package
+}
+
+pub fn document(entry: &Entry, manifest: &Manifest) -> Result<Value> {
+    let relation = |from: &str, kind: &str, to: &str| json!({ "spdxElementId": from, "relationshipType": kind, "relatedSpdxElement": to });
+    let mut relations = vec![relation("SPDXRef-DOCUMENT", "DESCRIBES", SDK)];
+    let mut packages = vec![json!({
+        "SPDXID": SDK,
+        "name": "rocm-sdk",
+        "versionInfo": manifest.version,
+        "summary": format!("The ROCm SDK for {}", gfx::join(&manifest.targets, ", ")),
+        "downloadLocation": UNKNOWN,
+        "filesAnalyzed": false,
+    })];
+    let mut licenses = Vec::new();
+    for component in &manifest.components {
+        let own = package_id(&component.name);
+        packages.push(package(component));
+        relations.push(if component.in_sdk {
+            relation(SDK, "CONTAINS", &own)
+        } else {
+            relation(&own, "BUILD_DEPENDENCY_OF", SDK)
+        });
+        relations.extend(
+            component
+                .depends
+                .iter()
+                .map(|name| relation(&own, "DEPENDS_ON", &package_id(name))),
+        );
+        licenses.extend(
+            component
+                .license
+                .iter()
+                .filter(|it| !is_listed(it))
+                .map(|license| {
+                    json!({
+                        "licenseId": format!("LicenseRef-{}", id(&component.name)),
+                        "extractedText": format!("{license}; see {LICENSES}/{}", component.name),
+                    })
+                }),
+        );
+    }
+    Ok(json!({
+        "spdxVersion": "SPDX-2.3",
+        "dataLicense": "CC0-1.0",
+        "SPDXID": "SPDXRef-DOCUMENT",
+        "name": entry.name,
+        "documentNamespace": format!("urn:quarry:spdx:{}", Digest::of_json(&(&entry.name, &entry.date, manifest))?),
+        "creationInfo": {
+            "created": entry.date.midnight(),
+            "creators": [concat!("Tool: quarry-", env!("CARGO_PKG_VERSION"))],
+        },
+        "packages": packages,
+        "relationships": relations,
+        "hasExtractedLicensingInfos": licenses,
+    }))
+}

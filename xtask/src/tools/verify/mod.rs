@@ -1,0 +1,139 @@
+//! Checks a copy of an SDK, in another place and with an empty environment.
+
+mod consumers;
+mod contents;
+pub mod fitness;
+pub mod loading;
+
+use crate::base::error::bullets;
+use crate::base::events::Ui;
+use crate::base::files;
+use crate::base::tree::{self, Tree};
+use crate::engine::sdk::manifest::Manifest;
+use crate::model::gfx::GpuTable;
+use crate::sys::archive;
+use crate::sys::cache::{Cache, Scratch};
+use anyhow::{Context, Result};
+use serde::Serialize;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+/// The space shows up paths that were not quoted.
+const COPY_NAME: &str = "moved sdk";
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub name: String,
+    pub status: Status,
+    /// The faults, or why the check was skipped.
+    pub details: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Passed,
+    Failed,
+    Skipped,
+}
+
+/// The copy under test.
+struct Sdk<'a> {
+    root: PathBuf,
+    original: PathBuf,
+    manifest: Manifest,
+    tree: Tree,
+    gpus: &'a GpuTable,
+    /// Holds a broken file under the name of each of the SDK's libraries.
+    decoys: PathBuf,
+    scratch: Scratch,
+}
+
+type Check<'a> = Box<dyn Fn() -> Vec<Finding> + Sync + 'a>;
+
+impl Finding {
+    fn new(name: impl Into<String>, faults: Result<Vec<String>>) -> Self {
+        let details = faults.unwrap_or_else(|error| vec![crate::base::error::describe(&error)]);
+        Self {
+            name: name.into(),
+            status: if details.is_empty() {
+                Status::Passed
+            } else {
+                Status::Failed
+            },
+            details,
+        }
+    }
+
+    fn skipped(name: impl Into<String>, reason: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            status: Status::Skipped,
+            details: vec![reason.into()],
+        }
+    }
+}
+
+impl std::fmt::Display for Finding {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.status {
+            Status::Passed => write!(f, "ok       {}", self.name),
+            Status::Skipped => write!(f, "skipped  {}: {}", self.name, self.details.join("; ")),
+            Status::Failed => write!(f, "FAILED   {}{}", self.name, bullets(&self.details)),
+        }
+    }
+}
+
+/// Runs every check on the SDK folder or tarball at `path`.
+pub fn verify(cache: &Cache, gpus: &GpuTable, ui: &Ui, path: &Path) -> Result<Vec<Finding>> {
+    let original = fs_err::canonicalize(path)?;
+    let scratch = cache.scratch()?;
+    let root = scratch.path.join(COPY_NAME);
+    if original.is_dir() {
+        Manifest::read(&original)?;
+        files::copy_all(&original, &root)?;
+    } else {
+        let top = archive::unpack(&original, &scratch.path.join("unpacked"));
+        fs_err::rename(
+            top.with_context(|| format!("cannot unpack {}", path.display()))?,
+            &root,
+        )?;
+    }
+    let manifest = Manifest::read(&root).with_context(|| path.display().to_string())?;
+    let sdk = Sdk {
+        tree: tree::scan(&root)?,
+        decoys: scratch.path.join("decoys"),
+        root,
+        original,
+        manifest,
+        gpus,
+        scratch,
+    };
+    let binaries = contents::binaries(&sdk)?;
+    loading::write_decoys(&sdk, &binaries)?;
+
+    let mut checks: Vec<Check> = vec![
+        Box::new(|| contents::check(&sdk, &binaries)),
+        Box::new(|| loading::check(&sdk, &binaries)),
+    ];
+    checks.extend(consumers::checks(&sdk));
+    ui.note(format!("checking a copy of {}", path.display()));
+    let waiting = Mutex::new(checks.iter().enumerate());
+    let results = Mutex::new(std::collections::BTreeMap::new());
+    std::thread::scope(|scope| {
+        for _ in 0..crate::sys::capacity::default_jobs() {
+            scope.spawn(|| {
+                for (index, check) in
+                    std::iter::from_fn(|| crate::base::sync::locked(&waiting).next())
+                {
+                    let findings = check();
+                    crate::base::sync::locked(&results).insert(index, findings);
+                }
+            });
+        }
+    });
+    Ok(std::mem::take(&mut *crate::base::sync::locked(&results))
+        .into_values()
+        .flatten()
+        .collect())
+}
