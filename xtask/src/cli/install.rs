@@ -8,9 +8,10 @@ use crate::sys::signing::PublicKey;
 use crate::sys::storage::Address;
 use crate::tools::publish::date::Date;
 use crate::tools::publish::index::Kind;
-use crate::tools::publish::install::{self, Wish};
+use crate::tools::publish::install::{self, SdkQuery};
 use crate::tools::publish::site::Site;
 use anyhow::{Context, Result};
+use serde_json::json;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -39,37 +40,35 @@ pub struct Args {
 }
 
 pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
-    let key = args
-        .public_key
-        .as_deref()
-        .map(PublicKey::load)
-        .transpose()
-        .context("--public-key")?;
+    let key = args.public_key.as_deref().map(PublicKey::load);
+    let key = key.transpose().context("--public-key")?;
     let cache = global.cache()?;
     let mut folder = SdkFolder::claim(&cache, &args.folder)?;
     let site = Site::open(&args.from)?;
     let index = site.index(key.as_ref())?;
-    let wish = Wish {
+    let kind = if args.runtime {
+        Kind::Runtime
+    } else {
+        Kind::Sdk
+    };
+    let query = SdkQuery {
         gfx: &args.gfx.join(","),
         date: args.date.as_ref(),
         version: args.version.as_deref(),
-        kind: if args.runtime {
-            Kind::Runtime
-        } else {
-            Kind::Sdk
-        },
+        kind,
     };
-    let (entry, file) = install::choose(&index, &wish)?;
+    let (entry, file) = install::choose(&index, &query)?;
+
     let action = if install::is_installed(&folder.path, file) {
         "unchanged"
     } else {
         install::install(&site, file, &mut folder, &cache, ui)?;
         "installed"
     };
-    let signature = if key.is_some() {
-        "the signature is good"
-    } else {
-        "no key was given to check a signature"
+
+    let signature = match key {
+        Some(_) => "the signature is good",
+        None => "no key was given to check a signature",
     };
     ui.note(format!(
         "{action}: {} of {}; {signature}",
@@ -78,8 +77,14 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     if !global.json {
         return print(folder.path.display());
     }
-    print_json(&serde_json::json!({
-        "sdk": folder.path.to_string_lossy(), "action": action, "file": file.name, "sha256": file.sha256,
-        "version": entry.version, "date": entry.date, "targets": entry.targets, "signature-checked": key.is_some(),
+    print_json(&json!({
+        "sdk": folder.path.to_string_lossy(),
+        "action": action,
+        "file": file.name,
+        "sha256": file.sha256,
+        "version": entry.version,
+        "date": entry.date,
+        "targets": entry.targets,
+        "signature-checked": key.is_some(),
     }))
 }

@@ -5,6 +5,7 @@ use super::output::{print, print_json};
 use crate::base::events::Ui;
 use crate::sys::signing;
 use anyhow::Result;
+use serde_json::json;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -14,19 +15,21 @@ pub struct Args {
 }
 
 pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
-    let [secret, public] =
-        ["key", "pub"].map(|extension| PathBuf::from(format!("{}.{extension}", args.name)));
+    let secret = PathBuf::from(format!("{}.key", args.name));
+    let public = PathBuf::from(format!("{}.pub", args.name));
     let key = signing::generate(&secret, &public)?;
+
     ui.note(format!(
         "keep {} secret, and give users {} or the line in it",
         secret.display(),
         public.display()
     ));
-    if global.json {
-        print_json(
-            &serde_json::json!({ "secret-key-file": secret, "public-key-file": public, "public-key": key.to_string() }),
-        )
-    } else {
-        print(key)
+    if !global.json {
+        return print(key);
     }
+    print_json(&json!({
+        "secret-key-file": secret,
+        "public-key-file": public,
+        "public-key": key.to_string(),
+    }))
 }

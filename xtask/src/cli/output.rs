@@ -3,6 +3,8 @@
 use anyhow::Result;
 use std::io::{ErrorKind, Write};
 
+const COLUMN_GAP: usize = 2;
+
 /// Prints a result. A reader that has gone, such as `head`, is no error.
 pub fn print(text: impl std::fmt::Display) -> Result<()> {
     match writeln!(std::io::stdout(), "{text}") {
@@ -11,30 +13,35 @@ pub fn print(text: impl std::fmt::Display) -> Result<()> {
     }
 }
 
+/// Prints a result as indented JSON.
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
     print(serde_json::to_string_pretty(value)?)
 }
 
+/// Prints rows in aligned columns, under a header in capitals.
 pub fn print_table<const N: usize>(
     header: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> Result<()> {
-    let rows: Vec<[String; N]> = [header.map(str::to_uppercase)]
-        .into_iter()
-        .chain(rows)
-        .collect();
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
-    });
-    let line = |row: &[String; N]| {
-        let cells = row
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| cell.clone() + &" ".repeat(width - cell.chars().count()));
-        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
-    };
-    print(rows.iter().map(line).collect::<Vec<_>>().join("\n"))
+    let mut table = vec![header.map(str::to_uppercase)];
+    table.extend(rows);
+
+    let mut widths = [0; N];
+    for row in &table {
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = cell.chars().count().max(*width);
+        }
+    }
+
+    let mut lines = Vec::new();
+    for row in &table {
+        let mut line = String::new();
+        for (cell, width) in row.iter().zip(widths) {
+            // Not `{cell:width$}`, which panics on a width over 65,535.
+            line += cell;
+            line += &" ".repeat(width - cell.chars().count() + COLUMN_GAP);
+        }
+        lines.push(line.trim_end().to_owned());
+    }
+    print(lines.join("\n"))
 }

@@ -2,13 +2,13 @@
 
 use super::Global;
 use super::output::{print, print_json};
-use crate::base::digest::Digest;
-use crate::base::error::Problem;
 use crate::base::events::Ui;
 use crate::sys::signing::SecretKey;
 use crate::sys::storage::Address;
-use crate::tools::publish::site::{Offer, Policy, SOURCES, Site};
-use anyhow::{Result, ensure};
+use crate::tools::publish::promote;
+use crate::tools::publish::site::{Policy, Site};
+use anyhow::Result;
+use serde_json::json;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -37,6 +37,7 @@ pub struct PolicyArgs {
 }
 
 impl PolicyArgs {
+    /// The policy that these arguments ask for, with the key in the file `sign_key`.
     pub fn policy(&self, sign_key: Option<&Path>) -> Result<Policy> {
         let key = sign_key.map(SecretKey::load).transpose()?;
         Ok(Policy {
@@ -47,57 +48,27 @@ impl PolicyArgs {
     }
 }
 
+/// Parses the address of a place that can be written to.
 pub fn writable(text: &str) -> Result<Address, String> {
     let address: Address = text.parse()?;
-    let refusal = "an HTTP address can only be read; name a folder or s3://BUCKET/PREFIX";
-    if address.is_writable() {
-        Ok(address)
-    } else {
-        Err(refusal.into())
+    if !address.is_writable() {
+        return Err("an HTTP address can only be read; name a folder or s3://BUCKET/PREFIX".into());
     }
+    Ok(address)
 }
 
 pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     let policy = args.policy.policy(args.sign_key.as_deref())?;
-    let mut offers = Vec::new();
-    for folder in &args.folders {
-        for entry in Site::in_folder(folder)?.index(None)?.sdks {
-            for file in &entry.files {
-                let path = folder.join(&file.name);
-                ensure!(
-                    Digest::of_file(&path)? == file.sha256,
-                    Problem::new(format!(
-                        "{} has changed since it was verified",
-                        path.display()
-                    ))
-                    .help("run `quarry dist` again")
-                );
-            }
-            offers.push(Offer {
-                entry,
-                folder: folder.clone(),
-            });
-        }
-    }
+    let offers = promote::offers_in(&args.folders)?;
     let site = Site::open(&args.to)?;
-    let mirrors: Vec<_> = args
-        .folders
-        .iter()
-        .map(|it| it.join(SOURCES))
-        .filter(|it| it.is_dir())
-        .collect();
-    if !mirrors.is_empty() {
-        site.check(&policy, ui)?;
-        mirrors
-            .iter()
-            .try_for_each(|mirror| site.add_sources(mirror, ui))?;
+    let publication = promote::promote(&args.folders, &offers, &site, &policy, ui)?;
+
+    if !global.json {
+        return print(site.index_address());
     }
-    let outcome = site.publish(&offers, &policy, ui)?;
-    if global.json {
-        print_json(
-            &serde_json::json!({ "index": site.index_address(), "files": outcome.added, "removed": outcome.removed }),
-        )
-    } else {
-        print(site.index_address())
-    }
+    print_json(&json!({
+        "index": site.index_address(),
+        "files": publication.added,
+        "removed": publication.removed,
+    }))
 }

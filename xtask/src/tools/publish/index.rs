@@ -9,10 +9,14 @@ use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+/// The index's usual file name.
 pub const INDEX: &str = "index.json";
+/// How the name of every published file starts. Files with other names are never deleted.
 pub const NAME_START: &str = "rocm-";
+/// The longest file name that Linux file systems allow.
 pub const MAX_NAME_BYTES: usize = 255;
 
+/// The list of the SDKs in one place.
 #[derive(Clone, Default, Deserialize)]
 pub struct Index {
     #[serde(rename = "format")]
@@ -21,6 +25,7 @@ pub struct Index {
     pub sdks: Vec<Entry>,
 }
 
+/// One published SDK, with all of its files.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Entry {
@@ -34,10 +39,12 @@ pub struct Entry {
     pub platform: String,
     pub date: Date,
     pub nightly: bool,
+    /// The symbol versions that the SDK needs of a machine, such as `GLIBC`: `2.28`.
     pub requires: BTreeMap<String, String>,
     pub files: Vec<File>,
 }
 
+/// One published file.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct File {
@@ -50,24 +57,30 @@ pub struct File {
     pub manifest_sha256: Option<Digest>,
 }
 
+/// What a published file holds.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
+    /// The whole SDK.
     Sdk,
+    /// Only what running a program needs.
     Runtime,
+    /// The bill of materials.
     Sbom,
 }
 
+/// This machine's platform as it is in file names, such as `linux-x86_64`.
 pub fn platform() -> String {
     format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH)
 }
 
+/// Whether `c` may be in the name of a published file.
 pub fn is_name_character(c: char) -> bool {
     c.is_ascii_alphanumeric() || "+-._".contains(c)
 }
 
 impl Entry {
-    /// The preferred file of a kind.
+    /// The file of a kind to fetch: the zstd one, if there are several.
     pub fn file(&self, kind: Kind) -> Option<&File> {
         self.files
             .iter()
@@ -80,29 +93,30 @@ impl Entry {
         self.targets.iter().any(|target| target.covers(wanted))
     }
 
-    /// What a retention count applies to.
-    fn series(&self) -> impl PartialEq {
+    /// Entries with the same group are counted together by `--keep`.
+    fn retention_group(&self) -> impl PartialEq {
         (&self.release, &self.gfx, &self.platform, self.nightly)
     }
 
-    /// The same whichever job published first. On one day, the SDK for fewer targets leads.
-    fn rank(&self) -> impl Ord + use<> {
-        let numbers = self
+    /// The order of the index: the newest first, and on one day the SDK for fewer targets first.
+    /// It does not depend on which job published first.
+    fn sort_key(&self) -> impl Ord + use<> {
+        let version: Vec<u64> = self
             .version
             .split(|c: char| !c.is_ascii_digit())
-            .filter_map(|it| it.parse().ok());
-        (
-            Reverse((self.date.clone(), numbers.collect::<Vec<u64>>())),
-            self.targets.len(),
-            self.name.clone(),
-        )
+            .filter_map(|number| number.parse().ok())
+            .collect();
+        let newest_first = Reverse((self.date.clone(), version));
+        (newest_first, self.targets.len(), self.name.clone())
     }
 }
 
 impl Index {
+    /// Reads an index, which may come from anywhere.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let mut index: Self = serde_json::from_slice(bytes)?;
-        // Files are fetched and deleted by these names.
+
+        // Files are fetched and deleted by these names, so none may lead out of the folder.
         for File { name, .. } in index.files() {
             let is_plain = name.starts_with(NAME_START) && name.chars().all(is_name_character);
             ensure!(
@@ -110,10 +124,12 @@ impl Index {
                 "it lists {name:?}, which is not the name of a published file"
             );
         }
-        index.sdks.sort_by_cached_key(Entry::rank);
+
+        index.sdks.sort_by_cached_key(Entry::sort_key);
         Ok(index)
     }
 
+    /// The text of `index.json`. It repeats the latest file of each target, for scripts.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         #[derive(Serialize)]
         struct Written<'a> {
@@ -121,41 +137,47 @@ impl Index {
             latest: BTreeMap<String, &'a str>,
             sdks: &'a [Entry],
         }
-        let latest = self.latest().into_iter().filter_map(|(target, entry)| {
-            Some((target.to_string(), entry.file(Kind::Sdk)?.name.as_str()))
-        });
+        let mut latest = BTreeMap::new();
+        for (target, entry) in self.latest() {
+            if let Some(file) = entry.file(Kind::Sdk) {
+                latest.insert(target.to_string(), file.name.as_str());
+            }
+        }
+
         let written = Written {
             format: FormatVersion,
-            latest: latest.collect(),
+            latest,
             sdks: &self.sdks,
         };
         Ok((serde_json::to_string_pretty(&written)? + "\n").into_bytes())
     }
 
+    /// The newest whole SDK for each target that any entry names.
     pub fn latest(&self) -> BTreeMap<&Target, &Entry> {
-        let targets = self.sdks.iter().flat_map(|entry| &entry.targets);
-        let newest = |target| {
-            self.sdks
-                .iter()
-                .find(|it| it.serves(target) && it.file(Kind::Sdk).is_some())
-        };
-        targets
-            .filter_map(|target| Some((target, newest(target)?)))
-            .collect()
+        let mut latest = BTreeMap::new();
+        for target in self.sdks.iter().flat_map(|entry| &entry.targets) {
+            let fits = |entry: &&Entry| entry.serves(target) && entry.file(Kind::Sdk).is_some();
+            if let Some(newest) = self.sdks.iter().find(fits) {
+                latest.insert(target, newest);
+            }
+        }
+        latest
     }
 
+    /// The files of every entry.
     pub fn files(&self) -> impl Iterator<Item = &File> {
         self.sdks.iter().flat_map(|entry| &entry.files)
     }
 
-    /// In `sha256sum`'s format.
+    /// The text of `SHA256SUMS`, in `sha256sum`'s format.
     pub fn checksums(&self) -> String {
         self.files()
             .map(|file| format!("{}  {}\n", file.sha256, file.name))
             .collect()
     }
 
-    /// Replaces any entry of the same name. If that is the same SDK, its other files stay.
+    /// Adds `entry` in place of any of the same name. If that is the same SDK, its other files
+    /// stay.
     pub fn add(&mut self, mut entry: Entry) {
         let contents = |entry: &Entry| entry.file(Kind::Sdk).and_then(|file| file.manifest_sha256);
         if let Some(place) = self.sdks.iter().position(|old| old.name == entry.name) {
@@ -166,20 +188,23 @@ impl Index {
                 entry.files.extend(old.files);
             }
         }
+
         entry
             .files
             .sort_by_key(|file| (file.kind, Reverse(file.name.clone())));
         self.sdks.push(entry);
-        self.sdks.sort_by_cached_key(Entry::rank);
+        self.sdks.sort_by_cached_key(Entry::sort_key);
     }
 
-    /// Keeps the newest `count` of the series that `member` is in.
+    /// Keeps the newest `count` entries of the retention group that `member` is in.
     pub fn retain(&mut self, member: &Entry, count: usize) {
         let mut seen = 0;
         self.sdks.retain(|entry| {
-            let is_in_series = entry.series() == member.series();
-            seen += usize::from(is_in_series);
-            !is_in_series || seen <= count
+            if entry.retention_group() != member.retention_group() {
+                return true;
+            }
+            seen += 1;
+            seen <= count
         });
     }
 }

@@ -6,7 +6,7 @@ use super::site::Site;
 use crate::base::digest::Digest;
 use crate::base::error::{Problem, bullets};
 use crate::base::events::{Event, Ui};
-use crate::base::{paths, tree};
+use crate::base::{files, paths, tree};
 use crate::engine::sdk::folder::SdkFolder;
 use crate::engine::sdk::manifest::{MANIFEST, Manifest};
 use crate::model::gfx::{self, GpuTable, Target};
@@ -15,8 +15,13 @@ use crate::sys::cache::Cache;
 use anyhow::{Context, Result, bail, ensure};
 use fs_err as fs;
 use std::path::Path;
+use std::time::SystemTime;
 
-pub struct Wish<'a> {
+const RETRY_HELP: &str =
+    "if it was being replaced, run the same command again; otherwise tell the publisher";
+
+/// What a user asks of an SDK. A field that is `None` matches any.
+pub struct SdkQuery<'a> {
     /// A `--gfx` list.
     pub gfx: &'a str,
     pub date: Option<&'a Date>,
@@ -24,95 +29,117 @@ pub struct Wish<'a> {
     pub kind: Kind,
 }
 
-/// Whether `entry` is for all of a `--gfx` list.
-fn is_for(entry: &Entry, list: &[Target], gpus: &GpuTable) -> bool {
-    list.iter().all(|typed| {
-        // A family's SDK lacks the members that its compiler did not know, so it goes by name.
-        let label = typed.to_string().replace(':', "-");
-        entry.serves(typed)
-            || entry
-                .gfx
-                .split('_')
-                .any(|part| part.eq_ignore_ascii_case(&label))
-            || gpus
-                .expand(&typed.to_string())
-                .is_ok_and(|members| members.iter().all(|it| entry.serves(it)))
-    })
+/// Whether `entry` is for a target, or for a family, as the user typed it.
+fn is_for(entry: &Entry, typed: &Target, gpus: &GpuTable) -> bool {
+    if entry.serves(typed) {
+        return true;
+    }
+
+    // A family's SDK lacks the members that its compiler did not know, so its name counts too.
+    let label = typed.to_string().replace(':', "-");
+    if entry
+        .gfx
+        .split('_')
+        .any(|part| part.eq_ignore_ascii_case(&label))
+    {
+        return true;
+    }
+
+    gpus.expand(&typed.to_string())
+        .is_ok_and(|members| members.iter().all(|member| entry.serves(member)))
 }
 
-/// The newest SDK that meets `wish`, and the file to fetch.
-pub fn choose<'a>(index: &'a Index, wish: &Wish) -> Result<(&'a Entry, &'a File)> {
+/// The entries that are for all of a `--gfx` list. It is an error if there is none.
+fn entries_for<'a>(index: &'a Index, list: &str) -> Result<Vec<&'a Entry>> {
     let gpus = GpuTable::built_in()?;
-    let names = wish
-        .gfx
+    let wanted = list
         .split(|c: char| c == ',' || c == ';' || c.is_whitespace())
-        .filter(|it| !it.is_empty());
-    let list = names
+        .filter(|name| !name.is_empty())
         .map(str::parse)
         .collect::<Result<Vec<Target>, _>>()
-        .map_err(|it| Problem::new(it).wrong_call())?;
-    let mut entries: Vec<&Entry> = index
-        .sdks
-        .iter()
-        .filter(|it| !list.is_empty() && is_for(it, &list, &gpus))
-        .collect();
-    if entries.is_empty() {
-        // Only now: the publisher may know targets that this Quarry does not.
-        gpus.request(wish.gfx)?;
-        let known = gfx::join(index.latest().into_keys(), ", ");
-        bail!(
-            Problem::new(format!("the index has no SDK for {}", wish.gfx)).help(format!(
-                "it has SDKs for: {}",
-                if known.is_empty() {
-                    "no target"
-                } else {
-                    &known
-                }
-            ))
-        );
+        .map_err(|message| Problem::new(message).wrong_call())?;
+
+    let fits = |entry: &&Entry| wanted.iter().all(|typed| is_for(entry, typed, &gpus));
+    let entries: Vec<&Entry> = index.sdks.iter().filter(fits).collect();
+    if !wanted.is_empty() && !entries.is_empty() {
+        return Ok(entries);
     }
-    let mut narrow = |what: String, keep: &dyn Fn(&Entry) -> bool| {
-        let others = bullets(entries.iter().map(|it| format!("{}  {}", it.date, it.name)));
-        entries.retain(|entry| keep(entry));
+
+    // Names are checked only now, as the publisher may know targets that this Quarry does not.
+    gpus.request(list)?;
+    let mut known = gfx::join(index.latest().into_keys(), ", ");
+    if known.is_empty() {
+        known = "no target".into();
+    }
+    bail!(
+        Problem::new(format!("the index has no SDK for {list}"))
+            .help(format!("it has SDKs for: {known}"))
+    )
+}
+
+/// The newest SDK that matches `query`, and the file to fetch.
+pub fn choose<'a>(index: &'a Index, query: &SdkQuery) -> Result<(&'a Entry, &'a File)> {
+    let mut entries = entries_for(index, query.gfx)?;
+
+    // One condition at a time, so that the error can name the one that nothing meets.
+    let mut narrow = |condition: &str, meets: &dyn Fn(&Entry) -> bool| {
+        let others = bullets(
+            entries
+                .iter()
+                .map(|entry| format!("{}  {}", entry.date, entry.name)),
+        );
+        entries.retain(|entry| meets(entry));
         ensure!(
             !entries.is_empty(),
-            "the index has no SDK for {} {what}; it has:{others}",
-            wish.gfx
+            "the index has no SDK for {} {condition}; it has:{others}",
+            query.gfx
         );
         Ok(())
     };
-    narrow(format!("on {}", index::platform()), &|it| {
-        it.platform == index::platform()
+    let platform = index::platform();
+    narrow(&format!("on {platform}"), &|entry| {
+        entry.platform == platform
     })?;
-    if let Some(version) = wish.version {
-        narrow(format!("of version {version}"), &|it| it.version == version)?;
+    if let Some(version) = query.version {
+        narrow(&format!("of version {version}"), &|entry| {
+            entry.version == version
+        })?;
     }
-    if let Some(date) = wish.date {
-        narrow(format!("from {date}"), &|it| it.date == *date)?;
+    if let Some(date) = query.date {
+        narrow(&format!("from {date}"), &|entry| entry.date == *date)?;
     }
-    let what = if wish.kind == Kind::Runtime {
-        "with a runtime-only tarball"
-    } else {
-        "with a tarball"
+    let with_file = match query.kind {
+        Kind::Runtime => "with a runtime-only tarball",
+        Kind::Sdk | Kind::Sbom => "with a tarball",
     };
-    narrow(what.into(), &|it| it.file(wish.kind).is_some())?;
+    narrow(with_file, &|entry| entry.file(query.kind).is_some())?;
+
     entries
         .into_iter()
-        .find_map(|entry| Some((entry, entry.file(wish.kind)?)))
+        .find_map(|entry| Some((entry, entry.file(query.kind)?)))
         .context("no SDK is left")
 }
 
 /// Whether `folder` holds exactly what `file` unpacks to.
 pub fn is_installed(folder: &Path, file: &File) -> bool {
-    let is_intact = || {
-        let mut found = tree::scan(folder).ok()?;
-        found.remove(MANIFEST);
-        Some(found == Manifest::read(folder).ok()?.files)
+    let Ok(manifest_sha256) = Digest::of_file(&folder.join(MANIFEST)) else {
+        return false;
     };
-    Digest::of_file(&folder.join(MANIFEST)).is_ok_and(|it| Some(it) == file.manifest_sha256)
-        && is_intact() == Some(true)
+    if file.manifest_sha256 != Some(manifest_sha256) {
+        return false;
+    }
+
+    let Ok(manifest) = Manifest::read(folder) else {
+        return false;
+    };
+    let Ok(mut found) = tree::scan(folder) else {
+        return false;
+    };
+    found.remove(MANIFEST);
+    found == manifest.files
 }
 
+/// Downloads `file`, checks its hash, and replaces what `folder` holds with its contents.
 pub fn install(
     site: &Site,
     file: &File,
@@ -120,9 +147,32 @@ pub fn install(
     cache: &Cache,
     ui: &Ui,
 ) -> Result<()> {
-    let (scratch, address) = (cache.scratch()?, site.storage.name(&file.name));
+    let scratch = cache.scratch()?;
     let tarball = scratch.path.join("tarball");
+    download(site, file, &tarball, ui)?;
+
+    let address = site.storage.name(&file.name);
+    folder.replace(None, |_, new| {
+        let unpacked = paths::parent(new).join("unpacked");
+        files::remove(&unpacked)?;
+        let top = archive::unpack(&tarball, &unpacked)
+            .with_context(|| format!("cannot unpack {address}"))?;
+        ensure!(
+            top.join(MANIFEST).is_file(),
+            "{address} is not a Quarry SDK: it has no {MANIFEST}"
+        );
+        // A manifest that cannot be read is refused while the old SDK is still in place.
+        Manifest::read(&top)?;
+
+        touch_files(&top)?;
+        Ok(fs::rename(top, new)?)
+    })
+}
+
+fn download(site: &Site, file: &File, to: &Path, ui: &Ui) -> Result<()> {
+    let address = site.storage.name(&file.name);
     ui.note(format!("fetching {address}"));
+
     let progress = |done| {
         ui.send(Event::Downloading {
             source: "SDK",
@@ -130,42 +180,33 @@ pub fn install(
             total: Some(file.size),
         })
     };
-    let found = site
-        .storage
-        .download(&file.name, &tarball, file.size, &progress);
+    let found = site.storage.download(&file.name, to, file.size, &progress);
     ui.send(Event::DownloadEnded { source: "SDK" });
-    let help = "if it was being replaced, run the same command again; otherwise tell the publisher";
     ensure!(
         found?,
-        Problem::new(format!("{address} is in the index, but is not there")).help(help)
+        Problem::new(format!("{address} is in the index, but is not there")).help(RETRY_HELP)
     );
-    let actual = Digest::of_file(&tarball)?;
+
+    let actual = Digest::of_file(to)?;
     ensure!(
         actual == file.sha256,
         Problem::new(format!(
             "{address} has the wrong hash: the index says SHA-256 {}, the file has {actual}",
             file.sha256
         ))
-        .help(help)
+        .help(RETRY_HELP)
     );
-    folder.replace(None, |_, new| {
-        let unpacked = paths::parent(new).join("unpacked");
-        crate::base::files::remove(&unpacked)?;
-        let top = archive::unpack(&tarball, &unpacked)
-            .with_context(|| format!("cannot unpack {address}"))?;
-        ensure!(
-            top.join(MANIFEST).is_file(),
-            "{address} is not a Quarry SDK: it has no {MANIFEST}"
-        );
-        Manifest::read(&top)?;
-        // With the tarball's fixed times, make and Ninja would not notice a new SDK.
-        let now = std::time::SystemTime::now();
-        for entry in walkdir::WalkDir::new(&top) {
-            let entry = entry?;
-            if entry.file_type().is_file() {
-                fs::File::open(entry.path())?.file().set_modified(now)?;
-            }
+    Ok(())
+}
+
+/// Dates every file now. With the tarball's fixed times, make and Ninja would not notice a new SDK.
+fn touch_files(folder: &Path) -> Result<()> {
+    let now = SystemTime::now();
+    for entry in walkdir::WalkDir::new(folder) {
+        let entry = entry?;
+        if entry.file_type().is_file() {
+            fs::File::open(entry.path())?.file().set_modified(now)?;
         }
-        Ok(fs::rename(top, new)?)
-    })
+    }
+    Ok(())
 }

@@ -33,51 +33,61 @@ fn download(file: &File) -> String {
     )
 }
 
-fn table(first: &str, rows: impl Iterator<Item = String>) -> String {
-    let head = [first, "Date", "Version", "Needs glibc", "Download"]
-        .map(|it| format!("<th>{it}</th>"))
+fn table(first_heading: &str, rows: &str) -> String {
+    let headings = [first_heading, "Date", "Version", "Needs glibc", "Download"];
+    let head = headings
+        .map(|heading| format!("<th>{heading}</th>"))
         .concat();
-    format!(
-        "<div class=\"wide\"><table>\n<tr>{head}</tr>\n{}</table></div>",
-        rows.collect::<String>()
-    )
+    format!("<div class=\"wide\"><table>\n<tr>{head}</tr>\n{rows}</table></div>")
 }
 
 fn row(targets: &str, entry: &Entry, files: &str) -> String {
     let glibc = entry.requires.get("GLIBC").map_or("any", String::as_str);
     let cells = [targets, &entry.date.to_string(), &entry.version, glibc]
-        .map(|it| format!("<td>{}</td>", escape(it)));
+        .map(|text| format!("<td>{}</td>", escape(text)));
     format!("<tr>{}<td>{files}</td></tr>\n", cells.concat())
 }
 
+/// One row for each target, with its newest SDK.
+fn latest_table(index: &Index) -> String {
+    let mut rows = String::new();
+    for (target, entry) in index.latest() {
+        if let Some(file) = entry.file(Kind::Sdk) {
+            rows += &row(&target.to_string(), entry, &download(file));
+        }
+    }
+    table("Target", &rows)
+}
+
+/// One row for each SDK, with all of its files and their hashes.
+fn full_table(index: &Index) -> String {
+    let mut rows = String::new();
+    for entry in &index.sdks {
+        let mut files = String::new();
+        for file in &entry.files {
+            files += &format!("<p>{}<br><code>{}</code></p>", download(file), file.sha256);
+        }
+        rows += &row(&gfx::join(&entry.targets, ", "), entry, &files);
+    }
+    table("Targets", &rows)
+}
+
+/// The page for `index`, which is stored as `index_name` and signed by `key`, if one is given.
 pub fn render(index: &Index, index_name: &str, key: Option<&PublicKey>) -> String {
-    let latest = index.latest().into_iter().filter_map(|(target, entry)| {
-        Some(row(
-            &target.to_string(),
-            entry,
-            &download(entry.file(Kind::Sdk)?),
-        ))
-    });
-    let all = index.sdks.iter().map(|entry| {
-        let file =
-            |file: &File| format!("<p>{}<br><code>{}</code></p>", download(file), file.sha256);
-        row(
-            &gfx::join(&entry.targets, ", "),
-            entry,
-            &entry.files.iter().map(file).collect::<String>(),
-        )
-    });
-    let example = index.sdks.iter().flat_map(|entry| &entry.targets).next();
-    let example = example.map_or("GFX".to_owned(), |target| escape(&target.to_string()));
-    let (key_flag, signature) = key.map_or_else(Default::default, |key| {
-        let signature = link(&format!("{index_name}{SIGNATURE_SUFFIX}"));
-        (
-            format!(" \\\n    --public-key {key}"),
-            format!(
-                " The index is signed in {signature}; compare the key with a copy from elsewhere."
-            ),
-        )
-    });
+    let example = match index.sdks.iter().flat_map(|entry| &entry.targets).next() {
+        Some(target) => escape(&target.to_string()),
+        None => "GFX".to_owned(),
+    };
+
+    let mut key_flag = String::new();
+    let mut signature = String::new();
+    if let Some(key) = key {
+        let file = link(&format!("{index_name}{SIGNATURE_SUFFIX}"));
+        key_flag = format!(" \\\n    --public-key {key}");
+        signature =
+            format!(" The index is signed in {file}; compare the key with a copy from elsewhere.");
+    }
+
     format!(
         r#"<!doctype html>
 <html lang="en">
@@ -98,7 +108,7 @@ pub fn render(index: &Index, index_name: &str, key: Option<&PublicKey>) -> Strin
 "#,
         index_link = link(index_name),
         checksums = link("SHA256SUMS"),
-        latest = table("Target", latest),
-        all = table("Targets", all),
+        latest = latest_table(index),
+        all = full_table(index),
     )
 }

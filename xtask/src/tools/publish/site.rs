@@ -8,6 +8,7 @@ use super::page;
 use crate::base::digest::Digest;
 use crate::base::error::Problem;
 use crate::base::events::Ui;
+use crate::base::paths;
 use crate::base::size::{MIB, Size};
 use crate::sys::signing::{MAX_SIGNATURE_BYTES, PublicKey, SIGNATURE_SUFFIX, SecretKey};
 use crate::sys::storage::{Address, Storage};
@@ -17,36 +18,42 @@ use std::path::{Path, PathBuf};
 
 const PAGE: &str = "index.html";
 const CHECKSUMS: &str = "SHA256SUMS";
-/// Holds each source under its hash, as `QUARRY_MIRROR` expects.
+/// The folder of a site that holds each source under its hash, as `QUARRY_MIRROR` expects.
 pub const SOURCES: &str = "sources";
 const MAX_INDEX_BYTES: u64 = 64 * MIB;
-/// A reader can fall between a publisher's writes.
+/// A reader can get an index and a signature from either side of a publisher's write, so it reads
+/// again before it calls a signature bad.
 const READ_ATTEMPTS: usize = 3;
 
+/// A folder, bucket or web address with an index of SDKs.
 pub struct Site {
     pub storage: Storage,
     index_name: String,
 }
 
+/// How a site is signed, and how much it keeps.
 pub struct Policy {
+    /// How many SDKs to keep for one `--gfx` list. `None` keeps all.
     pub keep: Option<usize>,
     pub key: Option<SecretKey>,
     /// Whether to sign for entries that the key has not signed for.
     pub trust_index: bool,
 }
 
-/// An SDK whose files are in `folder`.
+/// An SDK to publish, whose files are in `folder`.
 pub struct Offer {
     pub entry: Entry,
     pub folder: PathBuf,
 }
 
-pub struct Outcome {
+/// What one call of [`Site::publish`] changed.
+pub struct Publication {
     pub added: Vec<File>,
     pub removed: BTreeSet<String>,
 }
 
 impl Site {
+    /// The site in a local folder, which need not exist yet.
     pub fn in_folder(folder: &Path) -> Result<Self> {
         let storage = Storage::open(&Address::Folder(std::path::absolute(folder)?))?;
         Ok(Self {
@@ -55,7 +62,7 @@ impl Site {
         })
     }
 
-    /// `address` is that of an index, or of the folder that holds `index.json`.
+    /// Opens the site at `address`: that of an index, or of the folder that holds `index.json`.
     pub fn open(address: &Address) -> Result<Self> {
         let (folder, name) = address
             .split_file(".json")
@@ -66,6 +73,7 @@ impl Site {
         })
     }
 
+    /// The index's path or URL, for messages.
     pub fn index_address(&self) -> String {
         self.storage.name(&self.index_name)
     }
@@ -90,33 +98,37 @@ impl Site {
                 .context("it is not signed")?;
             key.verify(index, &signature).map(|_| signature)
         };
+
         let [current, next] = self.signature_names();
         check(&current).or_else(|error| check(&next).map_err(|_| error))
     }
 
-    /// With a key, only an index that it has signed is read.
+    /// Reads the index. With a key, only one that the key has signed is parsed.
     pub fn index(&self, key: Option<&PublicKey>) -> Result<Index> {
-        let mut attempt = 0;
+        let address = self.index_address();
+        let mut attempt = 1;
         loop {
-            attempt += 1;
-            let bytes = self
-                .storage
-                .read(&self.index_name, MAX_INDEX_BYTES)?
-                .ok_or_else(|| {
-                    Problem::new(format!("there is no index at {}", self.index_address()))
+            let Some(bytes) = self.storage.read(&self.index_name, MAX_INDEX_BYTES)? else {
+                bail!(
+                    Problem::new(format!("there is no index at {address}"))
                         .help("name the index.json that `quarry dist` wrote, or its folder")
-                })?;
-            match key.map(|key| self.signature(&bytes, key)) {
-                None | Some(Ok(_)) => return self.parse(&bytes),
-                Some(Err(error)) if attempt == READ_ATTEMPTS => bail!(
-                    Problem::new(format!(
-                        "the signature check of {} failed: {error:#}",
-                        self.index_address()
-                    ))
-                    .help("make sure that the key is the publisher's")
-                ),
-                Some(Err(_)) => {}
-            }
+                );
+            };
+            let Some(key) = key else {
+                return self.parse(&bytes);
+            };
+            let Err(error) = self.signature(&bytes, key) else {
+                return self.parse(&bytes);
+            };
+
+            ensure!(
+                attempt < READ_ATTEMPTS,
+                Problem::new(format!(
+                    "the signature check of {address} failed: {error:#}"
+                ))
+                .help("make sure that the key is the publisher's")
+            );
+            attempt += 1;
         }
     }
 
@@ -140,8 +152,9 @@ impl Site {
         ));
     }
 
+    /// The present index, or an empty one, if `policy` allows changing it. Needs the site's lock.
     fn index_to_change(&self, policy: &Policy) -> Result<Index> {
-        let (storage, address) = (&self.storage, self.index_address());
+        let storage = &self.storage;
         let Some(bytes) = storage.read(&self.index_name, MAX_INDEX_BYTES)? else {
             for name in [PAGE, CHECKSUMS] {
                 ensure!(
@@ -156,120 +169,141 @@ impl Site {
             return Ok(Index::default());
         };
         let index = self.parse(&bytes)?;
+
+        let address = self.index_address();
         let [current, next] = self.signature_names();
-        match policy
-            .key
-            .as_ref()
-            .map(|key| self.signature(&bytes, &key.public))
-        {
-            None if storage.exists(&current)? => bail!(
+        let Some(key) = &policy.key else {
+            ensure!(
+                !storage.exists(&current)?,
                 Problem::new(format!(
                     "{address} is signed, and changing it without the key would break that"
                 ))
                 .help(format!(
                     "pass `--sign-key FILE`, or delete {current} to stop signing"
                 ))
-            ),
-            // A publisher was cut off, and ours is about to take the place of this signature.
-            Some(Ok(signature)) if storage.exists(&next)? => storage.write(&current, &signature)?,
-            // Signing it would vouch for whatever someone else had written there.
-            Some(Err(error)) if !policy.trust_index && !index.sdks.is_empty() => {
-                bail!(Problem::new(format!("this key has not signed {address}: {error:#}")).help(
-                    "to start signing or to change keys, check its entries and pass `--trust-index` once"
-                ))
+            );
+            return Ok(index);
+        };
+
+        match self.signature(&bytes, &key.public) {
+            Ok(signature) => {
+                // A publisher was cut off. The valid signature may be the one under the second
+                // name, which this run is about to overwrite.
+                if storage.exists(&next)? {
+                    storage.write(&current, &signature)?;
+                }
             }
-            _ => {}
+            Err(error) => {
+                // Signing it would vouch for whatever someone else had written there.
+                let help = "to start signing or to change keys, check its entries and pass \
+            `--trust-index` once";
+                ensure!(
+                    policy.trust_index || index.sdks.is_empty(),
+                    Problem::new(format!("this key has not signed {address}: {error:#}"))
+                        .help(help)
+                );
+            }
         }
         Ok(index)
     }
 
-    pub fn publish(&self, offers: &[Offer], policy: &Policy, ui: &Ui) -> Result<Outcome> {
+    /// Stores the files of `offers`, lists them in the index, and deletes what `policy` does not
+    /// keep.
+    pub fn publish(&self, offers: &[Offer], policy: &Policy, ui: &Ui) -> Result<Publication> {
         self.storage.exclusively(
             || self.announce_wait(ui),
-            |still_ours| self.change(offers, policy, ui, still_ours),
+            |check_lock| self.change(offers, policy, ui, check_lock),
         )
     }
 
+    /// Does the work of `publish`. `check_lock` fails once the site's lock has been lost.
     fn change(
         &self,
         offers: &[Offer],
         policy: &Policy,
         ui: &Ui,
-        still_ours: &dyn Fn() -> Result<()>,
-    ) -> Result<Outcome> {
+        check_lock: &dyn Fn() -> Result<()>,
+    ) -> Result<Publication> {
         let old = self.index_to_change(policy)?;
+        let new = self.next_index(&old, offers, policy, ui)?;
+
+        // A file that is about to be overwritten leaves the index first, so that no reader is
+        // told a hash that the file no longer has.
+        let is_overwritten = |file: &File| {
+            new.files()
+                .any(|other| other.name == file.name && other != file)
+        };
+        if old.files().any(is_overwritten) {
+            let mut interim = old.clone();
+            for entry in &mut interim.sdks {
+                entry.files.retain(|file| !is_overwritten(file));
+            }
+            interim.sdks.retain(|entry| !entry.files.is_empty());
+            self.write_index(&interim, policy, check_lock)?;
+        }
+
+        let mut added = Vec::new();
+        for Offer { entry, folder } in offers {
+            for file in &entry.files {
+                if new.files().any(|listed| listed == file) {
+                    check_lock()?;
+                    self.upload(&file.name, &folder.join(&file.name), ui)?;
+                    added.push(file.clone());
+                }
+            }
+        }
+        self.write_index(&new, policy, check_lock)?;
+
+        let names = |index: &Index| -> BTreeSet<String> {
+            index.files().map(|file| file.name.clone()).collect()
+        };
+        let removed = &names(&old) - &names(&new);
+        for name in &removed {
+            check_lock()?;
+            self.storage.delete(name)?;
+            ui.note(format!("removed {}", self.storage.name(name)));
+        }
+        Ok(Publication { added, removed })
+    }
+
+    /// What the index is to be once `offers` are published.
+    fn next_index(&self, old: &Index, offers: &[Offer], policy: &Policy, ui: &Ui) -> Result<Index> {
         let mut new = old.clone();
         self.forget_missing(&mut new, offers, ui)?;
         for Offer { entry, .. } in offers {
             new.add(entry.clone());
-            new.retain(entry, policy.keep.unwrap_or(usize::MAX));
-        }
-        for name in offers
-            .iter()
-            .map(|it| &it.entry.name)
-            .filter(|it| new.sdks.iter().all(|kept| kept.name != **it))
-        {
-            ui.warn(format!(
-                "{name} is older than all that --keep keeps, so it is left out"
-            ));
-        }
-
-        // No reader may be told a hash that a file no longer has.
-        let is_overwritten = |file: &File| new.files().any(|it| it.name == file.name && it != file);
-        if old.files().any(is_overwritten) {
-            let mut meanwhile = old.clone();
-            meanwhile
-                .sdks
-                .iter_mut()
-                .for_each(|it| it.files.retain(|file| !is_overwritten(file)));
-            meanwhile.sdks.retain(|it| !it.files.is_empty());
-            self.write_index(&meanwhile, policy, still_ours)?;
-        }
-        let mut added = Vec::new();
-        for Offer { entry, folder } in offers {
-            for file in entry
-                .files
-                .iter()
-                .filter(|file| new.files().any(|it| it == *file))
-            {
-                still_ours()?;
-                self.upload(&file.name, &folder.join(&file.name), ui)?;
-                added.push(file.clone());
+            if let Some(count) = policy.keep {
+                new.retain(entry, count);
             }
         }
-        self.write_index(&new, policy, still_ours)?;
 
-        let names = |index: &Index| {
-            index
-                .files()
-                .map(|it| it.name.clone())
-                .collect::<BTreeSet<_>>()
-        };
-        let removed = &names(&old) - &names(&new);
-        for name in &removed {
-            still_ours()?;
-            self.storage.delete(name)?;
-            ui.note(format!("removed {}", self.storage.name(name)));
+        for offer in offers {
+            let name = &offer.entry.name;
+            if !new.sdks.iter().any(|kept| kept.name == *name) {
+                ui.warn(format!(
+                    "{name} is older than all that --keep keeps, so it is left out"
+                ));
+            }
         }
-        Ok(Outcome { added, removed })
+        Ok(new)
     }
 
     /// Drops the files that were deleted by other means, such as a bucket's expiry rule.
     fn forget_missing(&self, index: &mut Index, offers: &[Offer], ui: &Ui) -> Result<()> {
         let present = self.storage.names(NAME_START)?;
-        let is_offered = |name: &str| {
-            offers
-                .iter()
-                .flat_map(|it| &it.entry.files)
-                .any(|it| it.name == name)
-        };
+        let offered: BTreeSet<&String> = offers
+            .iter()
+            .flat_map(|offer| &offer.entry.files)
+            .map(|file| &file.name)
+            .collect();
+        let is_gone =
+            |file: &mut File| !present.contains(&file.name) && !offered.contains(&file.name);
+
         for entry in &mut index.sdks {
-            for file in entry.files.extract_if(.., |it| {
-                !present.contains(&it.name) && !is_offered(&it.name)
-            }) {
+            for file in entry.files.extract_if(.., is_gone) {
+                let address = self.storage.name(&file.name);
                 ui.warn(format!(
-                    "{} is gone, so the index no longer lists it",
-                    self.storage.name(&file.name)
+                    "{address} is gone, so the index no longer lists it"
                 ));
             }
         }
@@ -279,11 +313,8 @@ impl Site {
 
     fn upload(&self, name: &str, from: &Path, ui: &Ui) -> Result<()> {
         if !self.storage.address.is_local() {
-            ui.note(format!(
-                "uploading {} ({})",
-                self.storage.name(name),
-                Size(fs_err::metadata(from)?.len())
-            ));
+            let size = Size(fs_err::metadata(from)?.len());
+            ui.note(format!("uploading {} ({size})", self.storage.name(name)));
         }
         self.storage.upload(name, from)
     }
@@ -292,10 +323,13 @@ impl Site {
         &self,
         index: &Index,
         policy: &Policy,
-        still_ours: &dyn Fn() -> Result<()>,
+        check_lock: &dyn Fn() -> Result<()>,
     ) -> Result<()> {
-        let write =
-            |name: &str, bytes: &[u8]| still_ours().and_then(|()| self.storage.write(name, bytes));
+        let write = |name: &str, bytes: &[u8]| {
+            check_lock()?;
+            self.storage.write(name, bytes)
+        };
+
         let bytes = index.to_bytes()?;
         if let Some(key) = &policy.key {
             let signature = key.sign(&bytes, &format!("file:{}", self.index_name))?;
@@ -308,17 +342,12 @@ impl Site {
             write(&self.index_name, &bytes)?;
         }
         write(CHECKSUMS, index.checksums().as_bytes())?;
-        write(
-            PAGE,
-            page::render(
-                index,
-                &self.index_name,
-                policy.key.as_ref().map(|it| &it.public),
-            )
-            .as_bytes(),
-        )
+        let public_key = policy.key.as_ref().map(|key| &key.public);
+        let page = page::render(index, &self.index_name, public_key);
+        write(PAGE, page.as_bytes())
     }
 
+    /// Whether the site's source mirror holds the archive with this hash.
     pub fn has_source(&self, sha256: Digest) -> Result<bool> {
         self.storage.exists(&format!("{SOURCES}/{sha256}"))
     }
@@ -328,8 +357,7 @@ impl Site {
     pub fn add_sources(&self, folder: &Path, ui: &Ui) -> Result<()> {
         for entry in fs_err::read_dir(folder)? {
             let path = entry?.path();
-            let Ok(sha256) = Digest::try_from(crate::base::paths::file_name(&path).into_owned())
-            else {
+            let Ok(sha256) = Digest::try_from(paths::file_name(&path).into_owned()) else {
                 continue;
             };
             if !self.has_source(sha256)? {

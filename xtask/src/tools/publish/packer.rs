@@ -1,12 +1,13 @@
-//! The files that one SDK is published as. Each tarball passes `verify` before it is offered.
+//! Writes the files that one SDK is published as: its tarballs and its bill of materials.
+//! Each tarball passes `verify` before it is offered.
 
 use super::date::Date;
 use super::index::{self, Entry, File, Kind};
 use super::sbom;
 use crate::base::digest::Digest;
 use crate::base::error::{Problem, bullets};
-use crate::base::events;
-use crate::base::events::Ui;
+use crate::base::events::{self, Ui};
+use crate::base::files;
 use crate::base::size::Size;
 use crate::base::tree::Node;
 use crate::engine::sdk::contents::Contents;
@@ -18,9 +19,11 @@ use crate::tools::verify::{self, Status};
 use anyhow::{Result, ensure};
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::time::Instant;
 
 const SBOM_EXTENSION: &str = "spdx.json";
 
+/// The names of one SDK's files: `rocm-<kind>-<version>-<gfx>-<platform>[-<date>].<extension>`.
 pub struct Naming {
     gfx: String,
     date: Date,
@@ -30,6 +33,7 @@ pub struct Naming {
 }
 
 impl Naming {
+    /// Fails if the names would be too long for a file system.
     pub fn new(version: &str, gfx: &str, date: Date, nightly: bool) -> Result<Self> {
         let middle = format!("{version}-{gfx}-{}", index::platform());
         let middle = middle.replace(|c| !index::is_name_character(c), "_");
@@ -39,8 +43,10 @@ impl Naming {
             nightly,
             middle,
         };
+
+        let longest = naming.file(Kind::Runtime, SBOM_EXTENSION);
         ensure!(
-            naming.file(Kind::Runtime, SBOM_EXTENSION).len() <= index::MAX_NAME_BYTES,
+            longest.len() <= index::MAX_NAME_BYTES,
             Problem::new("the list of targets is too long for a file's name")
                 .help("name a family, or add one to manifests/gfx.toml")
                 .wrong_call()
@@ -48,24 +54,20 @@ impl Naming {
         Ok(naming)
     }
 
-    /// A tarball's top folder has no date, so a night without changes gives the same bytes.
-    fn top(&self, kind: Kind) -> String {
-        format!(
-            "rocm-{}-{}",
-            if kind == Kind::Runtime {
-                "runtime"
-            } else {
-                "sdk"
-            },
-            self.middle
-        )
+    /// A tarball's top folder. It has no date, so a night without changes gives the same bytes.
+    fn top_folder(&self, kind: Kind) -> String {
+        let product = match kind {
+            Kind::Runtime => "runtime",
+            Kind::Sdk | Kind::Sbom => "sdk",
+        };
+        format!("rocm-{product}-{}", self.middle)
     }
 
     fn stem(&self, kind: Kind) -> String {
         if self.nightly {
-            format!("{}-{}", self.top(kind), self.date.digits())
+            format!("{}-{}", self.top_folder(kind), self.date.digits())
         } else {
-            self.top(kind)
+            self.top_folder(kind)
         }
     }
 
@@ -74,6 +76,7 @@ impl Naming {
     }
 }
 
+/// Packs an SDK in each of the wanted formats.
 pub struct Packer<'a> {
     pub cache: &'a Cache,
     pub gpus: &'a GpuTable,
@@ -86,6 +89,7 @@ pub struct Packer<'a> {
 }
 
 impl Packer<'_> {
+    /// Writes the files of `sdk`, and of its runtime-only part if given. Returns their index entry.
     pub fn write(&self, sdk: &Contents, runtime: Option<&Contents>) -> Result<Entry> {
         let manifest = &sdk.manifest;
         let mut entry = Entry {
@@ -103,11 +107,10 @@ impl Packer<'_> {
         if let Some(runtime) = runtime {
             entry.files.extend(self.tarballs(Kind::Runtime, runtime)?);
         }
+
         let name = self.naming.file(Kind::Sbom, SBOM_EXTENSION);
-        crate::base::files::write_json(
-            &self.folder.join(&name),
-            &sbom::document(&entry, manifest)?,
-        )?;
+        let bill_of_materials = sbom::document(&entry, manifest)?;
+        files::write_json(&self.folder.join(&name), &bill_of_materials)?;
         entry.files.push(self.describe(name, Kind::Sbom, None)?);
         Ok(entry)
     }
@@ -117,56 +120,65 @@ impl Packer<'_> {
             Some(Node::File { sha256, .. }) => Some(*sha256),
             _ => None,
         };
-        let mut files = Vec::new();
+        let top_folder = self.naming.top_folder(kind);
+        let open = |path: &str| contents.open(path);
+
+        let mut tarballs = Vec::new();
         for format in &self.formats {
             let name = self.naming.file(kind, format.extension());
-            let (path, start) = (self.folder.join(&name), std::time::Instant::now());
-            let open = |path: &str| contents.open(path);
+            let path = self.folder.join(&name);
+
+            let start = Instant::now();
             pack::pack_from(
                 &open,
                 &contents.tree,
-                &self.naming.top(kind),
+                &top_folder,
                 *format,
                 self.threads,
                 &path,
             )?;
             let took = events::duration(start.elapsed());
+
             let file = self.describe(name, kind, manifest_sha256)?;
-            self.ui.note(format!(
-                "packed {} ({}) in {took}",
-                file.name,
-                Size(file.size)
-            ));
-            // The other formats hold the same tar file.
-            if files.is_empty() {
+            let size = Size(file.size);
+            self.ui
+                .note(format!("packed {} ({size}) in {took}", file.name));
+
+            // Every format holds the same tar file, so verifying the first is enough.
+            if tarballs.is_empty() {
                 self.verify(&path, kind)?;
             }
-            files.push(file);
+            tarballs.push(file);
         }
-        Ok(files)
+        Ok(tarballs)
     }
 
     fn describe(&self, name: String, kind: Kind, manifest_sha256: Option<Digest>) -> Result<File> {
         let path = self.folder.join(&name);
-        let (sha256, size) = (Digest::of_file(&path)?, fs_err::metadata(&path)?.len());
         Ok(File {
             name,
             kind,
-            sha256,
-            size,
+            sha256: Digest::of_file(&path)?,
+            size: fs_err::metadata(&path)?.len(),
             manifest_sha256,
         })
     }
 
     fn verify(&self, tarball: &Path, kind: Kind) -> Result<()> {
         let findings = verify::verify(self.cache, self.gpus, self.ui, tarball)?;
-        let count = |status| findings.iter().filter(|it| it.status == status).count();
-        let failed = findings.iter().filter(|it| it.status == Status::Failed);
-        let faults = failed.flat_map(|it| {
-            it.details
+        let with_status = |status| {
+            findings
                 .iter()
-                .map(|fault| format!("{}: {fault}", it.name))
-        });
+                .filter(move |finding| finding.status == status)
+        };
+        let count = |status| with_status(status).count();
+
+        let mut faults = Vec::new();
+        for finding in with_status(Status::Failed) {
+            for detail in &finding.details {
+                faults.push(format!("{}: {detail}", finding.name));
+            }
+        }
         let (what, help) = match kind {
             Kind::Runtime => (
                 "the runtime-only SDK",
@@ -185,6 +197,7 @@ impl Packer<'_> {
             ))
             .help(help)
         );
+
         self.ui.note(format!(
             "{} checks passed, {} skipped",
             count(Status::Passed),
