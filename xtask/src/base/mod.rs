@@ -1,6 +1,7 @@
 //! Errors, digests, paths, sizes and events. This layer knows nothing of the others.
 
 pub mod digest;
+pub mod env;
 pub mod error;
 pub mod events;
 pub mod files;

@@ -7,6 +7,7 @@ pub mod capacity;
 pub mod elf;
 pub mod fetch;
 pub mod gzip;
+pub mod http;
 pub mod memo;
 pub mod pack;
 pub mod process;

@@ -460,3 +460,105 @@ fn a_damaged_download_is_fetched_again() {
     assert!(is_cached(&toy));
     assert_eq!(server.requests().len(), 2);
 }
+
+const CONDA_FILE: &str = "linux-64/_data-1.0-h0_1.conda";
+
+fn toy_fetching_from_conda() -> Toy {
+    toy_fetching(&[format!("conda:{CONDA_FILE}")])
+}
+
+#[test]
+fn a_conda_package_comes_quietly_from_the_channel_that_the_settings_name() {
+    let server = Server::serving(&archive());
+    let (right, wrong) = (server.url("right"), server.url("wrong"));
+    let alias = |url: &str| format!("channel_alias: {url}\n");
+    let custom = |url: &str| format!("custom_channels:\n  conda-forge: {url}/\n");
+    let mirrored = format!(
+        "mirrored_channels:\n  conda-forge: ['{}', '{right}/conda-forge']\n",
+        dead_url()
+    );
+    let channel = format!("{right}/conda-forge");
+
+    for (variable, settings) in [
+        (
+            ("QUARRY_CONDA_MIRROR", channel.as_str()),
+            vec![(".condarc", custom(&wrong))],
+        ),
+        (
+            ("CONDA_CHANNEL_ALIAS", &right),
+            vec![(".condarc", alias(&wrong))],
+        ),
+        (
+            ("CONDA_CHANNEL_ALIAS", &wrong),
+            vec![(".conda/condarc.d/a.yml", custom(&right))],
+        ),
+        (
+            ("SERVER", &right),
+            vec![
+                (".config/conda/condarc", alias(&wrong)),
+                (".condarc", alias("${SERVER}")),
+                (".mambarc", String::new()),
+            ],
+        ),
+        (
+            ("QUARRY_CONDA_MIRROR", " "),
+            vec![(".mambarc", custom(&wrong) + &mirrored)],
+        ),
+    ] {
+        let toy = toy_fetching_from_conda();
+        for (path, text) in &settings {
+            write(&toy.folder.join("home").join(path), text);
+        }
+
+        let run = toy.command("fetch --json").envs([variable]).run().ok();
+
+        assert!(is_cached(&toy));
+        assert_eq!(run.stderr, "");
+        assert_eq!(
+            run.json()["sources"][0]["url"],
+            format!("conda:{CONDA_FILE}")
+        );
+        assert_eq!(
+            server.requests().pop().unwrap().target,
+            format!("/right/conda-forge/{CONDA_FILE}"),
+            "{settings:?}"
+        );
+    }
+}
+
+#[test]
+fn a_conda_channel_in_a_folder_works_offline_and_is_checked() {
+    let toy = toy_fetching_from_conda();
+    let (channel, server) = (toy.folder.join("channel"), Server::serving(&archive()));
+    let run = |line, mirror: &str| toy.command(line).env("QUARRY_CONDA_MIRROR", mirror).run();
+    let folder = channel.to_str().unwrap();
+
+    run("fetch --offline", &server.url("")).fails(&["data 1.0"]);
+    assert!(server.requests().is_empty());
+
+    write(&channel.join(CONDA_FILE), "other bytes");
+    run("fetch", folder).fails(&[&format!("conda:{CONDA_FILE}"), "wrong contents"]);
+    run("pin check", folder).fails(&["1 of 1 URLs"]);
+    assert!(!is_cached(&toy));
+
+    write(&channel.join(CONDA_FILE), archive());
+    run("pin check", folder).ok();
+    run("fetch --offline", folder).ok();
+    assert!(is_cached(&toy));
+}
+
+#[test]
+fn mistakes_in_conda_urls_and_settings_are_explained() {
+    for url in ["conda:a.conda", "conda:../a.conda", "conda:noarch/../a"] {
+        toy_fetching(&[url.into()])
+            .run("fetch --offline")
+            .fails(&["write conda:SUBDIR/FILE"]);
+    }
+
+    let toy = toy_fetching_from_conda();
+    for text in ["channel_alias: [", "channel_alias: ftp://127.0.0.1"] {
+        write(&toy.folder.join("home/.condarc"), text);
+        toy.run("fetch --offline")
+            .fails(&[".condarc cannot be used", "QUARRY_CONDA_MIRROR"]);
+    }
+}

@@ -1,6 +1,8 @@
 //! Gets pinned files into the cache. Nothing is handed out before its hash has been checked.
 
 mod apt;
+pub mod conda;
+pub mod endpoint;
 pub mod http;
 pub mod mirror;
 mod pip;
@@ -188,7 +190,7 @@ impl<'a> Fetcher<'a> {
             .iter()
             .map(|(archive, url)| (*archive, url))
             .chain(all);
-        let usable = all.filter(|(_, url)| !self.offline || matches!(url, Location::File(_)));
+        let usable = all.filter(|(_, url)| !self.offline || is_local(url));
         let mut queue: Vec<_> = usable
             .enumerate()
             .map(|(index, place)| (index, place, Patience::Brief))
@@ -256,10 +258,14 @@ impl<'a> Fetcher<'a> {
             files::sync(&checked)?;
             let lock = Lock::shared(&checked)?;
             fs::rename(&checked, &path)?;
-            self.ui.send(Event::Fetched {
-                source: &pin.name,
-                origin: &url.to_string(),
-            });
+            // A toolchain is over a hundred packages, which its installer sums up in one line.
+            let is_conda = |url| matches!(url, &Location::Conda { .. });
+            if !archive.urls.iter().any(is_conda) {
+                self.ui.send(Event::Fetched {
+                    source: &pin.name,
+                    origin: &url.to_string(),
+                });
+            }
             origin = lock.map(|lock| (url.to_string(), lock));
         }
         self.cache.discard(&workplace)?;
@@ -274,5 +280,17 @@ impl<'a> Fetcher<'a> {
                 .find(pin, archive)?
                 .ok_or_else(|| Failure::Cut("another run removed the file".into())),
         }
+    }
+}
+
+/// Whether `url` can be tried without a connection.
+fn is_local(url: &Location) -> bool {
+    match url {
+        Location::File(_) => true,
+        // Settings that cannot be read are reported by the attempt.
+        Location::Conda { .. } => conda::Channel::from_settings().map_or(true, |channel| {
+            channel.mirrors.iter().any(endpoint::Endpoint::is_local)
+        }),
+        Location::Http(_) | Location::Apt(_) | Location::Pip { .. } => false,
     }
 }

@@ -1,5 +1,7 @@
 //! Gets one file from one location, with retries, and checks its hash.
 
+use super::conda::Channel;
+use super::endpoint::Endpoint;
 use super::{Failure, Fetcher, Patience, pip};
 use crate::base::digest::Digest;
 use crate::base::events::Event;
@@ -33,6 +35,23 @@ impl Fetcher<'_> {
             Location::Apt(package) => self.through_tool(name, pinned, workplace, |into| {
                 self.apt.download(self.cache, package, into)
             }),
+            Location::Conda { subdir, file } => {
+                let channel = Channel::from_settings()?;
+                let mut result = Err(Failure::Final("the channel is not on this machine".into()));
+                for mirror in &channel.mirrors {
+                    result = match mirror.join(&format!("{subdir}/{file}")) {
+                        Endpoint::File(source) => copy_local(pinned, &source, workplace),
+                        Endpoint::Http(_) if self.offline => continue,
+                        Endpoint::Http(url) => {
+                            self.over_http(name, pinned, &url, workplace, patience)
+                        }
+                    };
+                    if matches!(result, Ok(_) | Err(Failure::Local(_))) {
+                        break;
+                    }
+                }
+                result
+            }
             Location::Pip {
                 name: package,
                 version,

@@ -35,7 +35,7 @@ impl Fetcher<'_> {
         let receive = || {
             let signed = match url {
                 Location::Apt(package) => Some(self.apt.signed_hash(self.cache, package)?),
-                Location::Http(_) | Location::File(_) | Location::Pip { .. } => None,
+                _ => None,
             };
             self.receive(name, signed, url, &scratch.path, Patience::Full)
         };

@@ -63,7 +63,7 @@ pub fn read(sources: &Sources, git: &Git, location: &Location) -> Result<Vec<Inc
                 .is_some_and(|it| it.chars().all(|c| c.is_ascii_hexdigit()));
             file(git, &download.path, if is_number { "" } else { &name })?
         }
-        Location::Apt(_) | Location::Pip { .. } => {
+        Location::Apt(_) | Location::Conda { .. } | Location::Pip { .. } => {
             bail!(Problem::new("a package is not a patch").help("import its debian/patches folder"))
         }
     };
