@@ -6,6 +6,7 @@ use crate::base::paths::InnerPath;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
+/// A source at one version, as a manifest fixes it.
 #[derive(Clone)]
 pub struct Pin {
     pub name: String,
@@ -14,6 +15,14 @@ pub struct Pin {
     pub archives: Vec<Archive>,
 }
 
+impl Pin {
+    /// The version of one of its archives.
+    pub fn version_of<'a>(&'a self, archive: &'a Archive) -> &'a str {
+        archive.version.as_deref().unwrap_or(&self.version)
+    }
+}
+
+/// One file that holds a pinned source. All its URLs give the same bytes.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Archive {

@@ -46,12 +46,8 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
         } else {
             "cached"
         };
-        (
-            name,
-            &project.manifest.sources[name].version,
-            action,
-            download,
-        )
+        let version = project.manifest.sources[name].version_of(&download.archive);
+        (name, version.to_owned(), action, download)
     });
     if global.json {
         let sources = sources.map(|(name, version, action, download)| {

@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 
 /// How often a long phase adds a line where lines cannot be redrawn.
 const PLAIN_INTERVAL: Duration = Duration::from_secs(30);
+/// A download that ends sooner than this gets no line of progress there.
+const LONG_DOWNLOAD: Duration = Duration::from_secs(3);
 
 pub struct Terminal {
     bars: MultiProgress,
@@ -24,6 +26,8 @@ struct State {
     summary: Option<ProgressBar>,
     components: HashMap<String, Activity>,
     downloads: HashMap<String, ProgressBar>,
+    /// One for all downloads, so that many at a time add no more lines than one does.
+    last_download_line: Option<Instant>,
 }
 
 struct Activity {
@@ -81,6 +85,25 @@ impl Terminal {
             bar.enable_steady_tick(Duration::from_millis(200));
         }
         bar
+    }
+
+    fn show_download(&self, state: &mut State, source: &str, done: u64, total: Option<u64>) {
+        let text = match (done, total) {
+            (0, _) => "download".to_owned(),
+            (_, None) => format!("download {}", HumanBytes(done)),
+            (_, Some(total)) => format!("download {} of {}", HumanBytes(done), HumanBytes(total)),
+        };
+        let bar = state
+            .downloads
+            .entry(source.to_owned())
+            .or_insert_with(|| self.bar(source));
+
+        let is_due = |last: Instant| last.elapsed() >= PLAIN_INTERVAL;
+        if bar.elapsed() >= LONG_DOWNLOAD && state.last_download_line.is_none_or(is_due) {
+            state.last_download_line = Some(Instant::now());
+            self.plain(format!("{source}: {text}"));
+        }
+        bar.set_message(text);
     }
 
     fn enter(&self, state: &mut State, component: &str, phase: Phase) {
@@ -167,20 +190,7 @@ impl Reporter for Terminal {
                 source,
                 done,
                 total,
-            } => {
-                let of_total = total
-                    .map(|total| format!(" of {}", HumanBytes(total)))
-                    .unwrap_or_default();
-                let bar = state
-                    .downloads
-                    .entry(source.to_owned())
-                    .or_insert_with(|| self.bar(source));
-                bar.set_message(if done == 0 {
-                    "download".to_owned()
-                } else {
-                    format!("download {}{of_total}", HumanBytes(done))
-                });
-            }
+            } => self.show_download(&mut state, source, done, total),
             Event::Fetched { source, origin } => {
                 self.note(format!("fetched {source} from {origin}"))
             }

@@ -12,5 +12,7 @@ pub mod memo;
 pub mod pack;
 pub mod process;
 pub mod programs;
+pub mod retry;
 pub mod signing;
+pub mod sink;
 pub mod storage;

@@ -2,21 +2,21 @@
 
 use crate::support::projects::data;
 use crate::support::server::{Server, respond, respond_partly};
-use crate::support::{Runnable, Toy, files, find, read, sha256, tarball, write};
+use crate::support::{Run, Runnable, Toy, find, read, sha256, tarball, write};
 use std::process::Command;
 
-fn archive() -> Vec<u8> {
+pub fn archive() -> Vec<u8> {
     tarball(&data("data", "one\n"))
 }
 
-fn toy_fetching(urls: &[String]) -> Toy {
+pub fn toy_fetching(urls: &[String]) -> Toy {
     let toy = Toy::new();
     toy.recipe("data", "[cmake]");
     toy.pin("data", &archive(), urls);
     toy
 }
 
-fn is_cached(toy: &Toy) -> bool {
+pub fn is_cached(toy: &Toy) -> bool {
     let path = toy.cache.join("downloads-v1").join(sha256(&archive()));
     std::fs::read(path)
         .inspect(|bytes| assert_eq!(*bytes, archive()))
@@ -24,7 +24,7 @@ fn is_cached(toy: &Toy) -> bool {
 }
 
 /// A URL on a port where nothing listens.
-fn dead_url() -> String {
+pub fn dead_url() -> String {
     format!(
         "http://{}/dead",
         std::net::TcpListener::bind("127.0.0.1:0")
@@ -111,7 +111,8 @@ fn a_mirror_with_other_bytes_is_named_with_both_hashes_and_the_next_is_tried() {
     assert_eq!(read(toy.root.join("manifests/toy.toml")), manifest);
 
     toy.pin("data", &archive(), &[bad.url("a"), good.url("a")]);
-    toy.build("").ok().says(&complaint);
+    let run = toy.build("").ok().says(&[&good.url("a")]);
+    assert!(!run.stderr.contains(&bad.url("a")), "{}", run.stderr);
     assert_eq!(read(toy.sdk.join("share/data.txt")), "one\n");
 }
 
@@ -169,16 +170,13 @@ fn a_stalled_server_is_left_for_the_next() {
             std::io::Read::read(stream, &mut [0]).ok();
         });
         let toy = toy_fetching(&[]);
-        toy.pin(
-            "data",
-            &archive(),
-            &[stalled.url("a"), toy.host_file(&archive())],
-        );
-        toy.command("fetch")
-            .env("QUARRY_HTTP_TIMEOUT", "1")
-            .run()
-            .ok()
-            .says(&["timed out"]);
+        let urls = [stalled.url("a"), toy.host_file(&archive())];
+        toy.pin("data", &archive(), &urls);
+
+        let mut fetch = toy.command("fetch");
+        let run = fetch.env("QUARRY_HTTP_TIMEOUT", "1").run().ok();
+        assert_eq!(run.stderr, format!("fetched data from {}\n", urls[1]));
+        assert_eq!(stalled.requests().len(), 1);
     }
 }
 
@@ -191,9 +189,10 @@ fn redirects_are_bounded_and_carry_no_credentials_elsewhere() {
     let first = Server::start(move |_, stream| respond(stream, "302 Found", &location, b""));
     let secret = |url: String| url.replace("://", "://user:hunter2@") + "?token=hunter2";
     let toy = toy_fetching(&[secret(looping.url("a")), secret(first.url("a"))]);
-    let run = toy.build("").ok().says(&["too many redirects"]);
+    let run = toy.build("").ok();
 
     assert!(looping.requests().len() <= 11);
+    let check = toy.run("pin check").prints(&["too many redirects"]);
     assert!(first.requests()[0].headers.contains("authorization: basic"));
     let forwarded = &other.requests()[0].headers;
     assert!(
@@ -203,7 +202,10 @@ fn redirects_are_bounded_and_carry_no_credentials_elsewhere() {
     let kept = [toy.sdk.join("share/quarry/manifest.json")]
         .into_iter()
         .chain(find(&toy.cache, ".log"));
-    for text in [run.stdout, run.stderr].into_iter().chain(kept.map(read)) {
+    for text in [run.stdout, run.stderr, check.stdout]
+        .into_iter()
+        .chain(kept.map(read))
+    {
         assert!(!text.contains("hunter2"), "{text}");
     }
 }
@@ -342,112 +344,6 @@ fn an_alternative_archive_has_its_own_layout_and_is_named_in_the_key_and_the_man
 }
 
 #[test]
-fn apt_is_judged_by_the_file_that_arrives() {
-    let toy = toy_fetching(&["apt:testing/source/data=1.0-1".into()]);
-    let (mirror, wanted) = (toy.folder.join("debian"), archive());
-    write(&mirror.join("pool/data_1.0.orig.tar.gz"), &wanted);
-    let listed = format!(
-        " {} {} data_1.0.orig.tar.gz\n {} 5 data_1.0.orig-absent.tar.gz\n",
-        sha256(&wanted),
-        wanted.len(),
-        sha256(b"other")
-    );
-    let index = format!(
-        "Package: data\nBinary: data\nVersion: 1.0-1\nDirectory: pool\nChecksums-Sha256:\n{listed}\n"
-    );
-    write(&mirror.join("dists/testing/main/source/Sources"), index);
-    let served = mirror.clone();
-    let server = Server::start(move |request, stream| {
-        match std::fs::read(served.join(request.target.trim_start_matches("/debian/"))) {
-            Ok(body) => respond(stream, "200 OK", "", &body),
-            Err(_) => respond(stream, "404 Not Found", "", b""),
-        }
-    });
-    let machine = toy.folder.join("machine");
-    for (path, text) in files(&[
-        (
-            "etc/apt/sources.list",
-            &format!("deb {} stable main\n", server.url("debian")),
-        ),
-        ("var/lib/dpkg/status", ""),
-    ]) {
-        write(&machine.join(path), text);
-    }
-    let hook = format!(
-        "APT::Update::Post-Invoke {{ \"touch {}/hook-ran\"; }};",
-        machine.display()
-    );
-    write(
-        &machine.join("apt.conf"),
-        format!("Dir \"{}\";\n{hook}\n", machine.display()),
-    );
-
-    toy.command("fetch")
-        .env("APT_CONFIG", machine.join("apt.conf"))
-        .run()
-        .ok();
-    assert!(is_cached(&toy));
-    assert!(
-        server
-            .requests()
-            .iter()
-            .any(|request| request.target.contains("absent"))
-    );
-    assert!(!machine.join("hook-ran").exists());
-}
-
-#[test]
-fn pip_fetches_from_its_own_index_and_runs_only_the_pinned_archive() {
-    let toy = Toy::new().with_data();
-    let ran = toy.folder.join("ran");
-    let backend = format!(
-        "import os
-def prepare_metadata_for_build_wheel(folder, config_settings=None):
-    open({ran:?}, 'w')
-    os.mkdir(folder + '/data-1.0.dist-info')
-    with open(folder + '/data-1.0.dist-info/METADATA', 'w') as file:
-        print('Metadata-Version: 2.1', 'Name: data', 'Version: 1.0', sep=os.linesep, file=file)
-    return 'data-1.0.dist-info'
-"
-    );
-    let project =
-        "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n";
-    let package = tarball(&files(&[
-        ("pyproject.toml", project),
-        ("backend.py", &backend),
-    ]));
-    let served = package.clone();
-    let server = Server::start(
-        move |request, stream| match request.target.ends_with(".tar.gz") {
-            true => respond(stream, "200 OK", "", &served),
-            false => respond(
-                stream,
-                "200 OK",
-                "Content-Type: text/html\r\n",
-                b"<a href='/data-1.0.tar.gz'>data</a>",
-            ),
-        },
-    );
-    let fetch = || {
-        toy.command("fetch --json")
-            .env("PIP_INDEX_URL", server.url("simple"))
-            .run()
-    };
-
-    toy.pin("data", b"another archive", &["pip:data==1.0".into()]);
-    fetch().fails(&["pip:data==1.0", "DO NOT MATCH THE HASHES"]);
-    assert!(!ran.exists());
-    toy.pin("data", &package, &["pip:data==1.0".into()]);
-    assert_eq!(
-        fetch().ok().json()["sources"][0]["sha256"],
-        sha256(&package)
-    );
-    assert!(ran.exists());
-    toy.pin("data", &package, &["pip:--pre==1.0".into()]);
-    fetch().fails(&["write pip:NAME==VERSION"]);
-}
-
-#[test]
 fn a_damaged_download_is_fetched_again() {
     let server = Server::serving(&archive());
     let toy = toy_fetching(&[server.url("a")]);
@@ -461,104 +357,86 @@ fn a_damaged_download_is_fetched_again() {
     assert_eq!(server.requests().len(), 2);
 }
 
-const CONDA_FILE: &str = "linux-64/_data-1.0-h0_1.conda";
+impl Toy {
+    /// Pins `archive()` at `url`, with an alternative of version 1.1 that is always there.
+    pub fn pin_with_alternative(&self, url: &str) {
+        let other = tarball(&data("data", "two\n"));
+        let pin = format!(
+            "version = '1.0'\nsha256 = '{}'\nurls = ['{url}']\n\
+             [[sources.data.alternatives]]\nversion = '1.1'\nsha256 = '{}'\nurls = ['{}']",
+            sha256(&archive()),
+            sha256(&other),
+            self.host_file(&other)
+        );
+        self.pin_text("data", &pin);
+    }
+}
 
-fn toy_fetching_from_conda() -> Toy {
-    toy_fetching(&[format!("conda:{CONDA_FILE}")])
+fn fetched_version(run: Run) -> serde_json::Value {
+    run.ok().json()["sources"][0]["version"].clone()
 }
 
 #[test]
-fn a_conda_package_comes_quietly_from_the_channel_that_the_settings_name() {
-    let server = Server::serving(&archive());
-    let (right, wrong) = (server.url("right"), server.url("wrong"));
-    let alias = |url: &str| format!("channel_alias: {url}\n");
-    let custom = |url: &str| format!("custom_channels:\n  conda-forge: {url}/\n");
-    let mirrored = format!(
-        "mirrored_channels:\n  conda-forge: ['{}', '{right}/conda-forge']\n",
-        dead_url()
-    );
-    let channel = format!("{right}/conda-forge");
+fn a_slow_or_busy_url_is_waited_for_before_an_alternative() {
+    for is_slow in [true, false] {
+        let server = Server::start(move |request, stream| match request.number {
+            0 if is_slow => drop(std::io::Read::read(stream, &mut [0])),
+            0 => respond(stream, "503 Busy", "", b""),
+            _ => respond(stream, "200 OK", "", &archive()),
+        });
+        let toy = toy_fetching(&[]);
+        toy.pin_with_alternative(&server.url("a"));
 
-    for (variable, settings) in [
-        (
-            ("QUARRY_CONDA_MIRROR", channel.as_str()),
-            vec![(".condarc", custom(&wrong))],
-        ),
-        (
-            ("CONDA_CHANNEL_ALIAS", &right),
-            vec![(".condarc", alias(&wrong))],
-        ),
-        (
-            ("CONDA_CHANNEL_ALIAS", &wrong),
-            vec![(".conda/condarc.d/a.yml", custom(&right))],
-        ),
-        (
-            ("SERVER", &right),
-            vec![
-                (".config/conda/condarc", alias(&wrong)),
-                (".condarc", alias("${SERVER}")),
-                (".mambarc", String::new()),
-            ],
-        ),
-        (
-            ("QUARRY_CONDA_MIRROR", " "),
-            vec![(".mambarc", custom(&wrong) + &mirrored)],
-        ),
-    ] {
-        let toy = toy_fetching_from_conda();
-        for (path, text) in &settings {
-            write(&toy.folder.join("home").join(path), text);
+        let mut fetch = toy.command("fetch --json");
+        let run = fetch.env("QUARRY_HTTP_TIMEOUT", "1").run();
+        assert_eq!(fetched_version(run), "1.0");
+    }
+}
+
+#[test]
+fn an_alternative_to_a_url_that_stays_slow_is_taken_only_on_request() {
+    let silent = Server::start(|_, stream| drop(std::io::Read::read(stream, &mut [0])));
+    let busy = Server::start(|_, stream| respond(stream, "504 Late", "Retry-After: 0\r\n", b""));
+    let toy = toy_fetching(&[]);
+    let fetch = |variable, value| toy.command("fetch --json").env(variable, value).run();
+
+    toy.pin_with_alternative(&silent.url("a"));
+    fetch("QUARRY_HTTP_TIMEOUT", "1").fails(&["timed out", "QUARRY_ALLOW_ALTERNATIVES=1"]);
+
+    toy.pin_with_alternative(&busy.url("a"));
+    fetch("QUARRY_ALLOW_ALTERNATIVES", "0").fails(&["504"]);
+    fetch("QUARRY_ALLOW_ALTERNATIVES", "perhaps").fails(&["set it to 1 or 0"]);
+    let run = fetch("QUARRY_ALLOW_ALTERNATIVES", "1");
+    assert_eq!(fetched_version(run), "1.1");
+}
+
+#[test]
+fn fetch_prints_the_version_of_the_archive_that_it_got() {
+    let toy = toy_fetching(&[]);
+    toy.pin_with_alternative("file:///no/such/file");
+
+    let run = toy.run("fetch").ok().prints(&[" 1.1 "]);
+    assert!(!run.stderr.contains("/no/such/file"), "{}", run.stderr);
+    assert_eq!(fetched_version(toy.run("fetch --json")), "1.1");
+}
+
+#[test]
+fn long_downloads_report_now_and_then_where_there_is_no_terminal() {
+    let server = Server::start(|request, stream| {
+        let body = request.target.repeat(20);
+        respond_partly(stream, "200 OK", "", body.as_bytes(), 0);
+        for byte in body.bytes() {
+            std::thread::sleep(std::time::Duration::from_millis(100));
+            std::io::Write::write_all(stream, &[byte]).unwrap();
         }
-
-        let run = toy.command("fetch --json").envs([variable]).run().ok();
-
-        assert!(is_cached(&toy));
-        assert_eq!(run.stderr, "");
-        assert_eq!(
-            run.json()["sources"][0]["url"],
-            format!("conda:{CONDA_FILE}")
-        );
-        assert_eq!(
-            server.requests().pop().unwrap().target,
-            format!("/right/conda-forge/{CONDA_FILE}"),
-            "{settings:?}"
-        );
-    }
-}
-
-#[test]
-fn a_conda_channel_in_a_folder_works_offline_and_is_checked() {
-    let toy = toy_fetching_from_conda();
-    let (channel, server) = (toy.folder.join("channel"), Server::serving(&archive()));
-    let run = |line, mirror: &str| toy.command(line).env("QUARRY_CONDA_MIRROR", mirror).run();
-    let folder = channel.to_str().unwrap();
-
-    run("fetch --offline", &server.url("")).fails(&["data 1.0"]);
-    assert!(server.requests().is_empty());
-
-    write(&channel.join(CONDA_FILE), "other bytes");
-    run("fetch", folder).fails(&[&format!("conda:{CONDA_FILE}"), "wrong contents"]);
-    run("pin check", folder).fails(&["1 of 1 URLs"]);
-    assert!(!is_cached(&toy));
-
-    write(&channel.join(CONDA_FILE), archive());
-    run("pin check", folder).ok();
-    run("fetch --offline", folder).ok();
-    assert!(is_cached(&toy));
-}
-
-#[test]
-fn mistakes_in_conda_urls_and_settings_are_explained() {
-    for url in ["conda:a.conda", "conda:../a.conda", "conda:noarch/../a"] {
-        toy_fetching(&[url.into()])
-            .run("fetch --offline")
-            .fails(&["write conda:SUBDIR/FILE"]);
+    });
+    let toy = Toy::new();
+    for name in ["a", "b"] {
+        toy.recipe(name, "[cmake]");
+        let body = format!("/{name}").repeat(20);
+        toy.pin(name, body.as_bytes(), &[server.url(name)]);
     }
 
-    let toy = toy_fetching_from_conda();
-    for text in ["channel_alias: [", "channel_alias: ftp://127.0.0.1"] {
-        write(&toy.folder.join("home/.condarc"), text);
-        toy.run("fetch --offline")
-            .fails(&[".condarc cannot be used", "QUARRY_CONDA_MIRROR"]);
-    }
+    let run = toy.run("fetch").ok();
+    assert_eq!(run.stderr.matches(" B of 40 B").count(), 1, "{run:?}");
 }

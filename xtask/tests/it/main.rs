@@ -5,6 +5,7 @@ mod caching;
 mod crashes;
 mod failures;
 mod fetching;
+mod fetching_packages;
 mod first_minutes;
 mod hermetic;
 mod host;

@@ -1,6 +1,7 @@
 //! Downloads that the cache cannot answer: a file with no pin yet, and a test of a pinned URL.
 
-use super::{Download, Failure, Fetcher, Patience};
+use super::transfer::Request;
+use super::{Download, Fetcher};
 use crate::base::digest::Digest;
 use crate::base::error::Problem;
 use crate::base::events::Event;
@@ -8,47 +9,30 @@ use crate::base::location::Location;
 use crate::base::pin::Archive;
 use crate::base::{files, paths};
 use crate::sys::cache::lock::Lock;
+use crate::sys::retry::RetryPolicy;
 use anyhow::{Context, Result, anyhow};
 use fs_err as fs;
-
-/// Tells a location that fails from trouble on this machine.
-fn sort<T>(result: Result<T, Failure>) -> Result<Result<T, String>> {
-    match result {
-        Ok(value) => Ok(Ok(value)),
-        Err(Failure::Local(error)) => Err(error),
-        Err(Failure::Final(reason) | Failure::Passing { reason, .. } | Failure::Cut(reason)) => {
-            Ok(Err(reason))
-        }
-    }
-}
+use std::path::{Path, PathBuf};
 
 impl Fetcher<'_> {
-    /// Puts whatever is at `url` in the cache. A package must have Debian's signature.
+    /// Puts whatever is at `url` in the cache. A Debian package must have Debian's signature.
     pub fn unpinned(&self, name: &str, url: &Location) -> Result<Download> {
         self.try_unpinned(name, url)?.map_err(|reason| {
             anyhow!(Problem::new(format!("cannot fetch {url}: {reason}")).help("check the address"))
         })
     }
 
+    /// Like `unpinned`. The inner error is the URL's fault, and the outer one this machine's.
     pub fn try_unpinned(&self, name: &str, url: &Location) -> Result<Result<Download, String>> {
         let scratch = self.cache.scratch()?;
-        let receive = || {
-            let signed = match url {
-                Location::Apt(package) => Some(self.apt.signed_hash(self.cache, package)?),
-                _ => None,
-            };
-            self.receive(name, signed, url, &scratch.path, Patience::Full)
-        };
-        let received = receive();
-        self.ui.send(Event::DownloadEnded { source: name });
-        let file = match sort(received)? {
+        let file = match self.receive_into(&scratch.path, name, None, url)? {
             Ok(file) => file,
             Err(reason) => return Ok(Err(reason)),
         };
-        let sha256 = Digest::of_file(&file)?;
+
         let archive = Archive {
             version: None,
-            sha256,
+            sha256: Digest::of_file(&file)?,
             urls: vec![url.clone()],
             layout: Default::default(),
         };
@@ -57,6 +41,7 @@ impl Fetcher<'_> {
         let lock = Lock::shared(&file)?.context("the download has vanished")?;
         fs::create_dir_all(paths::parent(&path))?;
         fs::rename(&file, &path)?;
+
         Ok(Ok(Download {
             archive,
             path,
@@ -73,14 +58,29 @@ impl Fetcher<'_> {
         url: &Location,
     ) -> Result<Option<String>> {
         let scratch = self.cache.scratch()?;
-        let received = self.receive(
+        let received = self.receive_into(&scratch.path, name, Some(archive.sha256), url)?;
+        Ok(received.err())
+    }
+
+    fn receive_into(
+        &self,
+        folder: &Path,
+        name: &str,
+        sha256: Option<Digest>,
+        url: &Location,
+    ) -> Result<Result<PathBuf, String>> {
+        let request = Request {
             name,
-            Some(archive.sha256),
-            url,
-            &scratch.path,
-            Patience::Full,
-        );
+            sha256,
+            folder,
+            policy: RetryPolicy::Retry,
+        };
+        let received = self.transport.receive(url, request);
         self.ui.send(Event::DownloadEnded { source: name });
-        Ok(sort(received)?.err())
+
+        match received {
+            Ok(file) => Ok(Ok(file)),
+            Err(failure) => Ok(Err(failure.into_reason()?)),
+        }
     }
 }

@@ -4,20 +4,9 @@
 use crate::base::digest::Digest;
 use crate::base::error::Problem;
 use anyhow::{Result, bail, ensure};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use ring::hmac;
 use std::time::SystemTime;
 use url::{Position, Url};
-
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
-    .remove(b'-')
-    .remove(b'.')
-    .remove(b'_')
-    .remove(b'~');
-
-pub fn encode(text: &str) -> String {
-    utf8_percent_encode(text, RESERVED).to_string()
-}
 
 pub struct Account {
     region: String,
@@ -103,7 +92,7 @@ impl Account {
         })?)
     }
 
-    /// The headers that sign a request. The query of `url` is sorted, and all of it is `encode`d.
+    /// The headers that sign a request. The query of `url` is sorted, and all of it is escaped.
     pub fn sign(
         &self,
         method: &str,

@@ -11,15 +11,16 @@ mod web;
 pub use address::Address;
 
 use crate::base::error::Problem;
-use crate::base::size::Size;
 use crate::sys::cache::lock::Lock;
+use crate::sys::sink::Sink;
 use anyhow::{Context, Result, bail, ensure};
 use fs_err as fs;
 use std::collections::BTreeSet;
-use std::io::{self, Read, Seek, Write};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
-/// Keys are relative paths with `/` between their parts. Passing faults are retried a few times.
+/// A place that holds files by key. Keys are relative paths with `/` between their parts.
+/// Transient failures are retried a few times.
 pub struct Storage {
     pub address: Address,
     backend: Backend,
@@ -31,6 +32,7 @@ enum Backend {
     S3(Box<s3::Bucket>),
 }
 
+/// A file in a listing.
 #[derive(Debug)]
 pub struct Object {
     pub key: String,
@@ -39,7 +41,7 @@ pub struct Object {
 }
 
 impl Storage {
-    /// Makes no connection and no folder.
+    /// The storage at `address`. Makes no connection and no folder.
     pub fn open(address: &Address) -> Result<Self> {
         let backend = match address {
             Address::Folder(path) => Backend::Folder(std::path::absolute(path)?),
@@ -57,6 +59,7 @@ impl Storage {
         format!("{}/{key}", self.address.to_string().trim_end_matches('/'))
     }
 
+    /// Checks `key`, then runs `action` and names the file in its error.
     fn attempt<T>(&self, verb: &str, key: &str, action: impl FnOnce() -> Result<T>) -> Result<T> {
         let is_inner = key.split('/').all(|part| !matches!(part, "" | "." | ".."));
         ensure!(
@@ -70,15 +73,7 @@ impl Storage {
     /// The bytes of a small file; `None` if it is not there.
     pub fn read(&self, key: &str, limit: u64) -> Result<Option<Vec<u8>>> {
         let mut bytes = Vec::new();
-        let found = self.get(
-            key,
-            &mut Sink {
-                target: &mut bytes,
-                written: 0,
-                limit,
-                progress: &|_| {},
-            },
-        )?;
+        let found = self.get(key, &mut Sink::new(&mut bytes, limit, &|_, _| {}))?;
         Ok(found.then_some(bytes))
     }
 
@@ -90,15 +85,9 @@ impl Storage {
         limit: u64,
         progress: &dyn Fn(u64),
     ) -> Result<bool> {
-        self.get(
-            key,
-            &mut Sink {
-                target: &mut fs::File::create(to)?,
-                written: 0,
-                limit,
-                progress,
-            },
-        )
+        let mut file = fs::File::create(to)?;
+        let progress = |done, _total| progress(done);
+        self.get(key, &mut Sink::new(&mut file, limit, &progress))
     }
 
     fn get(&self, key: &str, sink: &mut Sink) -> Result<bool> {
@@ -109,6 +98,7 @@ impl Storage {
         })
     }
 
+    /// Whether there is such a file.
     pub fn exists(&self, key: &str) -> Result<bool> {
         self.attempt("look for", key, || match &self.backend {
             Backend::Folder(root) => Ok(root.join(key).try_exists()?),
@@ -117,6 +107,7 @@ impl Storage {
         })
     }
 
+    /// Writes a small file, in place of any that has the key.
     pub fn write(&self, key: &str, bytes: &[u8]) -> Result<()> {
         self.put(key, &mut &*bytes, bytes.len() as u64)
     }
@@ -134,7 +125,7 @@ impl Storage {
         })
     }
 
-    /// A missing file is no error.
+    /// Deletes a file. A missing one is no error.
     pub fn delete(&self, key: &str) -> Result<()> {
         self.attempt("delete", key, || match &self.backend {
             Backend::Folder(root) => folder::delete(&root.join(key)),
@@ -158,15 +149,7 @@ impl Storage {
     /// The names at the top that begin with `start`.
     pub fn names(&self, start: &str) -> Result<BTreeSet<String>> {
         self.attempt("list", &format!("{start}*"), || match &self.backend {
-            Backend::Folder(root) => {
-                let names = fs::read_dir(root)?
-                    .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
-                Ok(names
-                    .collect::<Result<Vec<_>>>()?
-                    .into_iter()
-                    .filter(|it| it.starts_with(start))
-                    .collect())
-            }
+            Backend::Folder(root) => folder::names(root, start),
             Backend::Http(_) => bail!("HTTP cannot list files"),
             Backend::S3(bucket) => Ok(bucket
                 .list(start)?
@@ -197,56 +180,4 @@ impl Storage {
 fn read_only() -> Problem {
     Problem::new("files behind an HTTP address can only be read")
         .help("write to a folder or to s3://BUCKET")
-}
-
-trait Target: Write {
-    fn clear(&mut self) -> io::Result<()>;
-}
-
-impl Target for Vec<u8> {
-    fn clear(&mut self) -> io::Result<()> {
-        Vec::clear(self);
-        Ok(())
-    }
-}
-
-impl Target for fs::File {
-    fn clear(&mut self) -> io::Result<()> {
-        self.set_len(0)?;
-        self.rewind()
-    }
-}
-
-/// Where a download goes.
-struct Sink<'a> {
-    target: &'a mut dyn Target,
-    written: u64,
-    limit: u64,
-    progress: &'a dyn Fn(u64),
-}
-
-impl Sink<'_> {
-    fn restart(&mut self) -> Result<()> {
-        self.written = 0;
-        Ok(self.target.clear()?)
-    }
-
-    /// The inner error is the source's, which another try may not meet.
-    fn drain(&mut self, source: &mut dyn Read) -> Result<io::Result<()>> {
-        let mut buffer = vec![0; 1 << 17];
-        loop {
-            let count = match source.read(&mut buffer) {
-                Ok(count @ 1..) => count,
-                ended => return Ok(ended.map(drop)),
-            };
-            self.written += count as u64;
-            ensure!(
-                self.written <= self.limit,
-                "it is larger than the {} expected",
-                Size(self.limit)
-            );
-            self.target.write_all(&buffer[..count])?;
-            (self.progress)(self.written);
-        }
-    }
 }

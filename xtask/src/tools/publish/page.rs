@@ -3,13 +3,10 @@
 use super::index::{Entry, File, Index, Kind};
 use crate::base::size::Size;
 use crate::model::gfx;
+use crate::sys::http;
 use crate::sys::signing::{PublicKey, SIGNATURE_SUFFIX};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 const STYLE: &str = include_str!("page.css");
-/// S3 reads a bare `+` in a path as a space.
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
-
 fn escape(text: &str) -> String {
     text.replace('&', "&amp;")
         .replace('<', "&lt;")
@@ -18,11 +15,7 @@ fn escape(text: &str) -> String {
 }
 
 fn link(name: &str) -> String {
-    format!(
-        "<a href=\"{}\">{}</a>",
-        utf8_percent_encode(name, RESERVED),
-        escape(name)
-    )
+    format!("<a href=\"{}\">{}</a>", http::escape(name), escape(name))
 }
 
 fn download(file: &File) -> String {

@@ -171,3 +171,28 @@ fn over_http_it_retries_resumes_and_shows_no_password() {
     );
     install("elsewhere").fails(&["there is no index at http://127.0.0.1"]);
 }
+
+#[test]
+fn a_plus_in_a_name_is_escaped_for_a_bucket_that_is_read_over_http() {
+    let toy = Toy::new().with_note();
+    let manifest = toy.root.join("manifests/toy.toml");
+    let text = crate::support::read(&manifest).replace("\"1.0\"", "\"1.0+team\"");
+    toy.write("manifests/toy.toml", text);
+    toy.dist("").ok();
+
+    let folder = toy.dist_folder();
+    let bucket = Server::start(move |request, stream| {
+        let key = request.target[1..].replace('+', " ").replace("%2B", "+");
+        match std::fs::read(folder.join(key)) {
+            Ok(bytes) => respond(stream, "200 OK", "", &bytes),
+            Err(_) => respond(stream, "404 Not Found", "", b""),
+        }
+    });
+
+    let url = bucket.url("index.json");
+    toy.run(&format!("install --from {url} --gfx gfx1151 ../sdk"))
+        .ok();
+    assert_eq!(toy.installed_note(), "one");
+    let last = bucket.requests().pop().unwrap();
+    assert!(last.target.contains("1.0%2Bteam"), "{}", last.target);
+}
