@@ -7,6 +7,7 @@ use crate::sys::cache::usage::{Item, Policy};
 use crate::sys::cache::{Area, Cache};
 use anyhow::Result;
 use serde_json::json;
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -39,71 +40,96 @@ pub fn run(global: &Global, command: &Command) -> Result<()> {
             max_age,
             dry_run,
         } => {
-            let max_age = max_age.or(max_size.is_none().then_some(DEFAULT_MAX_AGE));
-            let sweep = cache.sweep(
-                &Policy {
-                    max_bytes: max_size.map(|size| size.0),
-                    max_age,
-                },
-                dry_run,
-            )?;
-            let (freed, in_use) = (total(&sweep.removed), total(&sweep.in_use));
-            if global.json {
-                return print_json(
-                    &json!({ "freed": freed, "removed": sweep.removed.len(), "in-use": in_use, "dry-run": dry_run }),
-                );
-            }
-            let verb = if dry_run { "would free" } else { "freed" };
-            let kept = if sweep.in_use.is_empty() {
-                String::new()
-            } else {
-                format!("; kept {} that is in use", Size(in_use))
+            let mut policy = Policy {
+                max_bytes: max_size.map(|size| size.0),
+                max_age,
             };
-            print(format!(
-                "{verb} {} in {} items{kept}",
-                Size(freed),
-                sweep.removed.len()
-            ))
+            if max_size.is_none() && max_age.is_none() {
+                policy.max_age = Some(DEFAULT_MAX_AGE);
+            }
+            gc(global, &cache, &policy, dry_run)
         }
     }
+}
+
+fn gc(global: &Global, cache: &Cache, policy: &Policy, dry_run: bool) -> Result<()> {
+    let sweep = cache.sweep(policy, dry_run)?;
+    let count = sweep.removed.len();
+    let freed = total(&sweep.removed);
+    let in_use = total(&sweep.in_use);
+
+    if global.json {
+        return print_json(&json!({
+            "freed": freed,
+            "removed": count,
+            "in-use": in_use,
+            "dry-run": dry_run,
+        }));
+    }
+    let verb = if dry_run { "would free" } else { "freed" };
+    let mut text = format!("{verb} {} in {count} items", Size(freed));
+    if !sweep.in_use.is_empty() {
+        text += &format!("; kept {} that is in use", Size(in_use));
+    }
+    print(text)
 }
 
 fn total(items: &[Item]) -> u64 {
     items.iter().map(|item| item.bytes).sum()
 }
 
+/// One row of `cache info`: an area of the cache, or one component's part of it.
+#[derive(serde::Serialize)]
+struct Group<'a> {
+    area: Area,
+    component: &'a str,
+    items: usize,
+    bytes: u64,
+}
+
+/// The groups that `items` fall into, the largest first.
+fn groups(items: &[Item]) -> Vec<Group<'_>> {
+    let mut groups = BTreeMap::new();
+    for item in items {
+        let area = item.area;
+        let component = match area {
+            Area::Store | Area::Work => item.name.as_str(),
+            _ => "",
+        };
+        let group = groups.entry((area, component)).or_insert(Group {
+            area,
+            component,
+            items: 0,
+            bytes: 0,
+        });
+        group.items += 1;
+        group.bytes += item.bytes;
+    }
+
+    let mut groups: Vec<Group> = groups.into_values().collect();
+    groups.sort_by_key(|group| Reverse(group.bytes));
+    groups
+}
+
 fn info(global: &Global, cache: &Cache) -> Result<()> {
     let items = cache.items();
-    let mut groups: BTreeMap<(Area, &str), (usize, u64)> = BTreeMap::new();
-    for item in &items {
-        let component = if matches!(item.area, Area::Store | Area::Work) {
-            item.name.as_str()
-        } else {
-            ""
-        };
-        let (count, bytes) = groups.entry((item.area, component)).or_default();
-        (*count, *bytes) = (*count + 1, *bytes + item.bytes);
-    }
-    let mut groups: Vec<_> = groups.into_iter().collect();
-    groups.sort_by_key(|(_, (_, bytes))| std::cmp::Reverse(*bytes));
+    let groups = groups(&items);
+    let bytes = total(&items);
+
     if global.json {
-        let groups = groups.iter().map(|((area, component), (count, bytes))| json!({ "area": area, "component": component, "items": count, "bytes": bytes }));
-        return print_json(
-            &json!({ "path": cache.root, "bytes": total(&items), "groups": groups.collect::<Vec<_>>() }),
-        );
+        return print_json(&json!({ "path": cache.root, "bytes": bytes, "groups": groups }));
     }
-    let rows = groups.iter().map(|((area, component), (count, bytes))| {
+    let row = |group: &Group| {
         [
-            Size(*bytes).to_string(),
-            area.name().to_owned(),
-            component.to_string(),
-            count.to_string(),
+            Size(group.bytes).to_string(),
+            group.area.name().to_owned(),
+            group.component.to_owned(),
+            group.items.to_string(),
         ]
-    });
-    print_table(["size", "area", "component", "items"], rows)?;
-    print(format!(
-        "{} in {}",
-        Size(total(&items)),
-        cache.root.display()
-    ))
+    };
+    print_table(
+        ["size", "area", "component", "items"],
+        groups.iter().map(row),
+    )?;
+    print(format!("{} in {}", Size(bytes), cache.root.display()))
 }

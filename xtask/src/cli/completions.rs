@@ -1,5 +1,7 @@
 //! `quarry completions`.
 
+use super::command_line;
+use super::output::print;
 use anyhow::Result;
 
 #[derive(clap::Args)]
@@ -11,11 +13,6 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     // Writing straight to stdout would panic on a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(
-        args.shell,
-        &mut crate::cli::command_line(),
-        "quarry",
-        &mut script,
-    );
-    crate::cli::output::print(String::from_utf8_lossy(&script).trim_end())
+    clap_complete::generate(args.shell, &mut command_line(), "quarry", &mut script);
+    print(String::from_utf8_lossy(&script).trim_end())
 }

@@ -1,13 +1,11 @@
 //! `quarry init`.
 
-use super::Global;
 use super::output::{print, print_json};
-use crate::base::error::Problem;
+use super::{Global, warn_of_edited_checkout};
 use crate::base::events::Ui;
-use crate::base::paths;
-use crate::engine::built_in;
-use anyhow::{Result, bail};
-use fs_err as fs;
+use crate::tools::init;
+use anyhow::Result;
+use serde_json::json;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -18,35 +16,15 @@ pub struct Args {
 }
 
 pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
-    fs::create_dir_all(&args.folder)?;
-    let root = fs::canonicalize(&args.folder)?;
-    for entry in fs::read_dir(&root)? {
-        let path = entry?.path();
-        // A fresh git repository is as good as empty.
-        if !paths::file_name(&path).starts_with('.') {
-            let problem = Problem::new(format!(
-                "{} is not empty: it holds {}",
-                root.display(),
-                paths::file_name(&path)
-            ));
-            bail!(problem.help("name a new or empty folder; nothing was written"));
-        }
-    }
-    crate::cli::warn_of_edited_checkout();
-    // A full disk should not leave what looks like a whole root.
-    let staging = tempfile::Builder::new()
-        .prefix(".quarry-init")
-        .tempdir_in(&root)?;
-    let count = built_in::write_to(staging.path())?;
-    for entry in fs::read_dir(staging.path())? {
-        let entry = entry?;
-        fs::rename(entry.path(), root.join(entry.file_name()))?;
-    }
+    let root = init::empty_folder(&args.folder)?;
+    warn_of_edited_checkout();
+    let count = init::write_root(&root)?;
+
     ui.note(format!(
         "wrote {count} files; Quarry uses them when run in that folder, or with `--root`"
     ));
-    match global.json {
-        true => print_json(&serde_json::json!({ "root": root.to_string_lossy(), "files": count })),
-        false => print(root.display()),
+    if global.json {
+        return print_json(&json!({ "root": root.to_string_lossy(), "files": count }));
     }
+    print(root.display())
 }

@@ -4,12 +4,13 @@ use super::Global;
 use super::output::{print, print_json, print_table};
 use super::sysroot::SysrootArgs;
 use crate::base::error::Problem;
-use crate::model::device_code::{self, Bundle};
-use crate::model::gfx::{self, GpuTable, Target, topology};
-use crate::model::loadability::{self, Loads};
-use anyhow::{Context, Result, bail};
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use crate::model::device_code::{Bundle, CodeObject};
+use crate::model::gfx::{self, GpuTable};
+use crate::model::loadability::{self, Loads, Verdict};
+use crate::tools::inspect;
+use anyhow::{Result, bail};
+use serde_json::json;
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,7 +30,7 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
     let mut gpus = if is_named {
         table.devices(&list)?
     } else {
-        of_machine(&table, &args.sysroot.folder()?)?
+        inspect::gpus_of_machine(&table, &args.sysroot.folder()?)?
     };
     if gpus.is_empty() && !args.gfx.is_empty() {
         bail!(
@@ -38,7 +39,9 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
                 .wrong_call()
         );
     }
-    let bundles = read(&table, &args.file)?;
+
+    let bundles = inspect::bundles_in(&table, &args.file)?;
+    // A file without GPU code is no failure, unless the user asked about a GPU.
     if bundles.is_empty() && args.gfx.is_empty() {
         gpus.clear();
     }
@@ -50,86 +53,53 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
 
     if global.json {
         let file = args.file.to_string_lossy();
-        print_json(
-            &serde_json::json!({ "file": file, "code-objects": objects, "gpus": verdicts }),
-        )?;
+        print_json(&json!({ "file": file, "code-objects": objects, "gpus": verdicts }))?;
     } else if objects.is_empty() {
         print(format!("{} holds no AMD GPU code", args.file.display()))?;
     } else {
-        let rows = objects.iter().map(|object| {
-            let format = object
-                .version
-                .map_or("not yet compiled".into(), |version| format!("v{version}"));
-            let gpu = table.known(&object.target.processor);
-            [
-                object.target.to_string(),
-                format,
-                gpu.map(|gpu| gpu.summary()).unwrap_or_default(),
-            ]
-        });
+        let rows = objects.iter().map(|object| row(&table, object));
         print_table(["target", "code object", "for"], rows)?;
-        print(if gpus.is_empty() {
-            "\nThis machine has no AMD GPU to judge it for; name one with --gfx."
-        } else {
-            ""
-        })?;
-        for verdict in &verdicts {
-            let answer = match verdict.loads {
-                Loads::Yes => "can load it",
-                Loads::Maybe => "may load it",
-                Loads::No => "cannot load it (hipErrorNoBinaryForGpu)",
-            };
-            let fix = verdict
-                .fix
-                .as_ref()
-                .map_or(String::new(), |fix| format!("\n  fix: {fix}"));
-            print(format!("{} {answer}: {}{fix}", verdict.gpu, verdict.reason))?;
-        }
+        print_verdicts(&verdicts)?;
     }
+
     let unable: Vec<_> = verdicts
         .iter()
-        .filter(|it| it.loads == Loads::No)
-        .map(|it| &it.gpu)
+        .filter(|verdict| verdict.loads == Loads::No)
+        .map(|verdict| &verdict.gpu)
         .collect();
-    anyhow::ensure!(
-        unable.is_empty(),
-        "{} cannot load {}",
-        gfx::join(unable, ", "),
-        args.file.display()
-    );
+    if !unable.is_empty() {
+        let gpus = gfx::join(unable, ", ");
+        bail!("{gpus} cannot load {}", args.file.display());
+    }
     Ok(())
 }
 
-fn read(table: &GpuTable, path: &Path) -> Result<BTreeSet<Bundle>> {
-    let refuse = |what: &str| {
-        Problem::new(format!("{} is not {what}", path.display()))
-            .help("name a program, library, object file, archive, .co or .hsaco")
+fn row(table: &GpuTable, object: &CodeObject) -> [String; 3] {
+    let format = match object.version {
+        Some(version) => format!("v{version}"),
+        None => "not yet compiled".to_owned(),
     };
-    if !fs_err::metadata(path)?.is_file() {
-        bail!(refuse("a file"));
-    }
-    let bytes = crate::base::files::map(path)?;
-    if !device_code::can_hold_code(&bytes) {
-        bail!(refuse("an ELF file, an archive or an offload bundle"));
-    }
-    device_code::find_anywhere(&bytes, table)
-        .with_context(|| format!("{} is damaged", path.display()))
+    let gpu = table.known(&object.target.processor);
+    let summary = gpu.map(|gpu| gpu.summary()).unwrap_or_default();
+    [object.target.to_string(), format, summary]
 }
 
-/// The machine's GPUs, in the modes that the runtime would put them in.
-fn of_machine(table: &GpuTable, sysroot: &Path) -> Result<BTreeSet<Target>, Problem> {
-    let xnack = std::env::var_os("HSA_XNACK").is_some_and(|value| value == "1");
-    let device = |node: topology::Node| {
-        let mut target = Target::plain(&node.acts_as()?);
-        let features = table
-            .known(&target.processor)
-            .map_or(&[][..], |gpu| &gpu.features);
-        let modes = [("xnack", Some(xnack)), ("sramecc", node.sram_ecc)];
-        let modes = modes
-            .into_iter()
-            .filter_map(|(name, on)| Some((name.to_owned(), on?)));
-        target.features = modes.filter(|(name, _)| features.contains(name)).collect();
-        Ok(target)
-    };
-    topology::nodes(sysroot).into_iter().map(device).collect()
+fn print_verdicts(verdicts: &[Verdict]) -> Result<()> {
+    print("")?;
+    if verdicts.is_empty() {
+        return print("This machine has no AMD GPU to judge it for; name one with --gfx.");
+    }
+
+    for verdict in verdicts {
+        let answer = match verdict.loads {
+            Loads::Yes => "can load it",
+            Loads::Maybe => "may load it",
+            Loads::No => "cannot load it (hipErrorNoBinaryForGpu)",
+        };
+        print(format!("{} {answer}: {}", verdict.gpu, verdict.reason))?;
+        if let Some(fix) = &verdict.fix {
+            print(format!("  fix: {fix}"))?;
+        }
+    }
+    Ok(())
 }

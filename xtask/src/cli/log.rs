@@ -4,6 +4,7 @@ use super::Global;
 use super::output::{print, print_json};
 use crate::base::error::Problem;
 use anyhow::Result;
+use serde_json::json;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -12,18 +13,18 @@ pub struct Args {
 
 pub fn run(global: &Global, args: &Args) -> Result<()> {
     let project = global.project()?;
-    let name = &project
-        .component(&args.component)
-        .map_err(Problem::wrong_call)?
-        .name;
+    let component = project.component(&args.component);
+    let name = &component.map_err(Problem::wrong_call)?.name;
+
     let path = global.cache()?.log(name);
     let bytes = std::fs::read(&path).map_err(|_| {
         Problem::new(format!("this cache has no log of {name}"))
             .help("build it first, or pass the `--cache` that it was built with")
     })?;
+
     let text = String::from_utf8_lossy(&bytes);
     if global.json {
-        print_json(&serde_json::json!({ "path": path, "text": text }))
+        print_json(&json!({ "path": path, "text": text }))
     } else {
         print(text.trim_end())
     }

@@ -13,6 +13,7 @@ pub struct SysrootArgs {
 }
 
 impl SysrootArgs {
+    /// The sysroot to use. It is an error if that is not a folder.
     pub fn folder(&self) -> Result<PathBuf, Problem> {
         let folder = self.sysroot.clone().unwrap_or_else(topology::sysroot);
         if folder.is_dir() {

@@ -1,7 +1,10 @@
 //! Draws what the workers report, on stderr: live lines on a terminal, plain ones elsewhere.
 
 use crate::base::events::{Ending, Event, Phase, Reporter, duration};
-use indicatif::{HumanBytes, MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use crate::base::sync::locked;
+use indicatif::{
+    HumanBytes, MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle,
+};
 use std::collections::HashMap;
 use std::fmt;
 use std::io::Write;
@@ -13,6 +16,7 @@ const PLAIN_INTERVAL: Duration = Duration::from_secs(30);
 /// A download that ends sooner than this gets no line of progress there.
 const LONG_DOWNLOAD: Duration = Duration::from_secs(3);
 
+/// The [`Reporter`] of the command line.
 pub struct Terminal {
     bars: MultiProgress,
     state: Mutex<State>,
@@ -22,6 +26,7 @@ pub struct Terminal {
 struct State {
     steps: usize,
     ended: usize,
+    /// When the whole build is expected to end.
     due: Option<Instant>,
     summary: Option<ProgressBar>,
     components: HashMap<String, Activity>,
@@ -30,10 +35,12 @@ struct State {
     last_download_line: Option<Instant>,
 }
 
+/// A component that is being worked on.
 struct Activity {
     bar: ProgressBar,
     phase: Option<Phase>,
     started: Instant,
+    /// When it last got a plain line.
     last_line: Instant,
 }
 
@@ -42,13 +49,16 @@ impl State {
         format!("[{}/{}]", self.ended, self.steps)
     }
 
+    /// The end of a line that says how long is left, if that is known and worth saying.
     fn time_left(&self) -> String {
-        let left = self
-            .due
-            .and_then(|due| due.checked_duration_since(Instant::now()));
-        left.filter(|left| left.as_secs() >= 10)
-            .map(|left| format!(", about {} left", duration(left)))
-            .unwrap_or_default()
+        let Some(due) = self.due else {
+            return String::new();
+        };
+        let left = due.saturating_duration_since(Instant::now());
+        if left.as_secs() < 10 {
+            return String::new();
+        }
+        format!(", about {} left", duration(left))
     }
 }
 
@@ -62,29 +72,90 @@ impl Default for Terminal {
 }
 
 impl Terminal {
+    /// Prints a line above the live ones.
     fn note(&self, text: impl fmt::Display) {
         self.bars
             .suspend(|| writeln!(std::io::stderr(), "{text}").ok());
     }
 
+    /// Prints a line only where there are no live ones to show the same.
     fn plain(&self, text: impl fmt::Display) {
         if self.bars.is_hidden() {
             self.note(text);
         }
     }
 
+    /// Adds a live line, which disappears when it is dropped.
     fn bar(&self, name: &str) -> ProgressBar {
-        let style = ProgressStyle::with_template("{spinner} {prefix:24} {elapsed:>4} {wide_msg}");
+        let style = ProgressStyle::with_template("{spinner} {prefix:24} {elapsed:>4} {wide_msg}")
+            .unwrap_or_else(|_| ProgressStyle::default_spinner());
         let bar = ProgressBar::no_length()
-            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
-        let bar = self.bars.add(
-            bar.with_prefix(name.to_owned())
-                .with_finish(indicatif::ProgressFinish::AndClear),
-        );
+            .with_style(style)
+            .with_prefix(name.to_owned())
+            .with_finish(ProgressFinish::AndClear);
+
+        let bar = self.bars.add(bar);
         if !self.bars.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(200));
         }
         bar
+    }
+
+    fn show_phase(&self, state: &mut State, component: &str, phase: Phase) {
+        let count = state.count();
+        let now = Instant::now();
+        let begin = || Activity {
+            bar: self.bar(component),
+            phase: None,
+            started: now,
+            last_line: now,
+        };
+        let activity = state
+            .components
+            .entry(component.to_owned())
+            .or_insert_with(begin);
+
+        // The time that it waited for its turn is not a part of its build time.
+        if activity.phase == Some(Phase::Queued) {
+            activity.started = now;
+        }
+        let is_new = activity.phase.replace(phase) != Some(phase);
+        activity.last_line = now;
+        activity.bar.set_message(phase.to_string());
+        if is_new && matches!(phase, Phase::Locked | Phase::Configure | Phase::Compile) {
+            self.plain(format!("{count} {component}: {phase}"));
+        }
+    }
+
+    fn show_progress(&self, state: &mut State, component: &str, fraction: &str) {
+        let count = state.count();
+        let time_left = state.time_left();
+        let Some(activity) = state.components.get_mut(component) else {
+            return;
+        };
+
+        let text = format!("{} {fraction}", activity.phase.unwrap_or(Phase::Compile));
+        if activity.last_line.elapsed() >= PLAIN_INTERVAL {
+            activity.last_line = Instant::now();
+            self.plain(format!("{count} {component}: {text}{time_left}"));
+        }
+        activity.bar.set_message(text);
+    }
+
+    fn show_ending(&self, state: &mut State, component: &str, ending: Ending) {
+        state.ended += 1;
+        let count = state.count();
+        let took = match state.components.remove(component) {
+            Some(activity) => activity.started.elapsed(),
+            None => Duration::ZERO,
+        };
+
+        match ending {
+            Ending::Built => self.note(format!("{count} {component}: built in {}", duration(took))),
+            Ending::Cached => self.note(format!("{count} {component}: cached")),
+            Ending::Skipped => {}
+            Ending::Failed(message) => self.note(format!("error: {component}: {message}")),
+        }
     }
 
     fn show_download(&self, state: &mut State, source: &str, done: u64, total: Option<u64>) {
@@ -105,29 +176,6 @@ impl Terminal {
         }
         bar.set_message(text);
     }
-
-    fn enter(&self, state: &mut State, component: &str, phase: Phase) {
-        let (count, now) = (state.count(), Instant::now());
-        let begin = || Activity {
-            bar: self.bar(component),
-            phase: None,
-            started: now,
-            last_line: now,
-        };
-        let activity = state
-            .components
-            .entry(component.to_owned())
-            .or_insert_with(begin);
-        if activity.phase == Some(Phase::Queued) {
-            activity.started = now;
-        }
-        let is_new = activity.phase.replace(phase) != Some(phase);
-        activity.last_line = now;
-        activity.bar.set_message(phase.to_string());
-        if is_new && matches!(phase, Phase::Locked | Phase::Configure | Phase::Compile) {
-            self.plain(format!("{count} {component}: {phase}"));
-        }
-    }
 }
 
 impl Reporter for Terminal {
@@ -136,73 +184,42 @@ impl Reporter for Terminal {
     }
 
     fn send(&self, event: Event) {
-        let mut state = crate::base::sync::locked(&self.state);
+        let state = &mut *locked(&self.state);
         match event {
             Event::Planned { steps: 0, cached } => {
                 self.note(format!("nothing to build: {cached} cached"))
             }
             Event::Planned { steps, cached } => {
                 self.note(format!("{steps} to build or check, {cached} cached"));
-                (state.steps, state.ended, state.summary) =
-                    (steps, 0, Some(self.bar("all components")));
+                state.steps = steps;
+                state.ended = 0;
+                state.summary = Some(self.bar("all components"));
             }
-            Event::Phase { component, phase } => self.enter(&mut state, component, phase),
+            Event::Phase { component, phase } => self.show_phase(state, component, phase),
             Event::Progress {
                 component,
                 done,
                 total,
-            } => {
-                let (count, time_left) = (state.count(), state.time_left());
-                let Some(activity) = state.components.get_mut(component) else {
-                    return;
-                };
-                let text = format!(
-                    "{} {done} of {total}",
-                    activity.phase.unwrap_or(Phase::Compile)
-                );
-                if activity.last_line.elapsed() >= PLAIN_INTERVAL {
-                    activity.last_line = Instant::now();
-                    self.plain(format!("{count} {component}: {text}{time_left}"));
-                }
-                activity.bar.set_message(text);
-            }
-            Event::Ended { component, ending } => {
-                state.ended += 1;
-                let took = state
-                    .components
-                    .remove(component)
-                    .map(|it| it.started.elapsed())
-                    .unwrap_or_default();
-                match ending {
-                    Ending::Built => self.note(format!(
-                        "{} {component}: built in {}",
-                        state.count(),
-                        duration(took)
-                    )),
-                    Ending::Cached => self.note(format!("{} {component}: cached", state.count())),
-                    Ending::Skipped => {}
-                    Ending::Failed(message) => self.note(format!("error: {component}: {message}")),
-                }
-            }
+            } => self.show_progress(state, component, &format!("{done} of {total}")),
+            Event::Ended { component, ending } => self.show_ending(state, component, ending),
             Event::TimeLeft(left) => state.due = Instant::now().checked_add(left),
             Event::Over => state.summary = None,
             Event::Downloading {
                 source,
                 done,
                 total,
-            } => self.show_download(&mut state, source, done, total),
+            } => self.show_download(state, source, done, total),
             Event::Fetched { source, origin } => {
                 self.note(format!("fetched {source} from {origin}"))
             }
-            Event::DownloadEnded { source } => drop(state.downloads.remove(source)),
+            Event::DownloadEnded { source } => {
+                state.downloads.remove(source);
+            }
         }
+
         if let Some(summary) = &state.summary {
-            summary.set_message(format!(
-                "{} of {} done{}",
-                state.ended,
-                state.steps,
-                state.time_left()
-            ));
+            let State { ended, steps, .. } = *state;
+            summary.set_message(format!("{ended} of {steps} done{}", state.time_left()));
         }
     }
 }

@@ -1,18 +1,23 @@
 //! Finds the GPU code objects in a file, and what each is for.
 
-use crate::model::gfx::{GpuTable, Target};
-use crate::model::offload;
+use super::gfx::{GpuTable, Target};
+use super::offload;
 use crate::sys::elf;
 use anyhow::{Context, Result};
 use std::collections::BTreeSet;
+use std::ffi::CStr;
+use std::io::Read;
 
+/// `EM_AMDGPU`, the value of `e_machine` in a code object.
 const AMDGPU_MACHINE: u16 = 224;
 const ARCHIVE_MAGIC: &[u8] = b"!<arch>\n";
 /// The start of a 64-bit ELF file for AMD's HSA runtime.
 const CODE_OBJECT_MAGIC: &[u8] = b"\x7fELF\x02\x01\x01\x40";
 /// How `-fgpu-rdc` names the sections that hold its bitcode; the entry's ID follows.
 const BITCODE_SECTION: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__hip";
+const MOST_SECTION_NAME_BYTES: usize = 200;
 
+/// A kind of GPU code: what it is for, and in which format.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub struct CodeObject {
     pub target: Target,
@@ -20,9 +25,19 @@ pub struct CodeObject {
     pub version: Option<u8>,
 }
 
+impl CodeObject {
+    fn bitcode(target: Target) -> Self {
+        Self {
+            target,
+            version: None,
+        }
+    }
+}
+
 /// The alternatives among which the runtime picks one for a GPU.
 pub type Bundle = BTreeSet<CodeObject>;
 
+/// Whether `bytes` start like an ELF file, an offload bundle or an archive.
 pub fn can_hold_code(bytes: &[u8]) -> bool {
     elf::is_elf(bytes) || offload::is_bundle(bytes) || bytes.starts_with(ARCHIVE_MAGIC)
 }
@@ -39,47 +54,56 @@ pub fn find_anywhere(bytes: &[u8], gpus: &GpuTable) -> Result<BTreeSet<Bundle>> 
         return Ok(bundles);
     }
     let after = |magic| memchr::memmem::find_iter(bytes, magic).map(|start| &bytes[start..]);
-    let embedded = after(CODE_OBJECT_MAGIC).filter_map(|rest| from_header(rest, gpus, None));
-    let bitcode = after(BITCODE_SECTION).filter_map(|rest| {
-        let name = std::ffi::CStr::from_bytes_until_nul(&rest[..rest.len().min(200)]).ok()?;
-        Some(CodeObject {
-            target: label(name.to_str().ok()?)?,
-            version: None,
-        })
-    });
-    let loose: Bundle = embedded.chain(bitcode).collect();
-    Ok(BTreeSet::from_iter((!loose.is_empty()).then_some(loose)))
+    let mut loose = Bundle::new();
+    loose.extend(after(CODE_OBJECT_MAGIC).filter_map(|rest| from_header(rest, gpus, None)));
+    loose.extend(after(BITCODE_SECTION).filter_map(from_section_name));
+
+    if loose.is_empty() {
+        return Ok(BTreeSet::new());
+    }
+    Ok(BTreeSet::from([loose]))
 }
 
+/// The bitcode of the section whose name is at the start of `bytes`.
+fn from_section_name(bytes: &[u8]) -> Option<CodeObject> {
+    let start = &bytes[..bytes.len().min(MOST_SECTION_NAME_BYTES)];
+    let name = CStr::from_bytes_until_nul(start).ok()?.to_str().ok()?;
+    label(name).map(CodeObject::bitcode)
+}
+
+/// The kinds of bundle in a file, or in the members of an archive. Bare code objects count as one.
 fn bundles(bytes: &[u8], gpus: &GpuTable) -> Result<BTreeSet<Bundle>> {
-    let (mut found, mut bare) = (BTreeSet::new(), Bundle::new());
+    let mut found = BTreeSet::new();
+    let mut bare = Bundle::new();
     let mut add = |bytes: &[u8]| {
         bare.extend(from_header(bytes, gpus, None));
-        collect(bytes, gpus, &mut found)
+        add_bundles(bytes, gpus, &mut found)
     };
-    if let Some(mut archive) = bytes
-        .starts_with(ARCHIVE_MAGIC)
-        .then(|| ar::Archive::new(bytes))
-    {
+
+    if bytes.starts_with(ARCHIVE_MAGIC) {
+        let mut archive = ar::Archive::new(bytes);
         while let Some(member) = archive.next_entry() {
             let mut member_bytes = Vec::new();
-            std::io::Read::read_to_end(&mut member?, &mut member_bytes)?;
+            member?.read_to_end(&mut member_bytes)?;
             add(&member_bytes)?;
         }
     } else {
         add(bytes)?;
     }
+
     found.insert(bare);
     found.remove(&Bundle::new());
     Ok(found)
 }
 
-fn collect(bytes: &[u8], gpus: &GpuTable, found: &mut BTreeSet<Bundle>) -> Result<()> {
+/// Adds the bundles of one ELF file, or of a file that is itself a bundle.
+fn add_bundles(bytes: &[u8], gpus: &GpuTable, found: &mut BTreeSet<Bundle>) -> Result<()> {
     let bundles = if offload::is_bundle(bytes) {
         Some(bytes)
     } else {
         elf::section(bytes, ".hip_fatbin")?
     };
+
     let mut bundle = Bundle::new();
     offload::for_each_entry(bundles.unwrap_or_default(), &mut |id, payload| {
         if id.starts_with("host-") {
@@ -88,15 +112,10 @@ fn collect(bytes: &[u8], gpus: &GpuTable, found: &mut BTreeSet<Bundle>) -> Resul
         } else if !payload.is_empty() {
             let labelled = label(id);
             // The code's own header outranks the label on it.
-            let object = from_header(payload, gpus, labelled.as_ref()).or(labelled.map(|target| {
-                CodeObject {
-                    target,
-                    version: None,
-                }
-            }));
-            bundle.insert(
-                object.with_context(|| format!("the bundle entry `{id}` names no AMD GPU"))?,
-            );
+            let object = from_header(payload, gpus, labelled.as_ref())
+                .or(labelled.map(CodeObject::bitcode))
+                .with_context(|| format!("the bundle entry `{id}` names no AMD GPU"))?;
+            bundle.insert(object);
         }
         Ok(())
     })?;
@@ -106,39 +125,51 @@ fn collect(bytes: &[u8], gpus: &GpuTable, found: &mut BTreeSet<Bundle>) -> Resul
 
 /// The target at the end of an entry's ID.
 fn label(id: &str) -> Option<Target> {
-    id[id.find("gfx").or_else(|| id.rfind("amdgcnspirv"))?..]
-        .parse()
-        .ok()
+    let start = id.find("gfx").or_else(|| id.rfind("amdgcnspirv"))?;
+    id[start..].parse().ok()
 }
 
-/// `label` names a processor that the table lacks.
+/// Reads the ELF header of a code object. `label` supplies a processor that the table lacks.
 fn from_header(bytes: &[u8], gpus: &GpuTable, label: Option<&Target>) -> Option<CodeObject> {
-    let header = bytes.first_chunk::<64>().filter(|_| elf::is_elf(bytes))?;
-    if u16::from_le_bytes([header[18], header[19]]) != AMDGPU_MACHINE {
+    // Offsets in the header of a 64-bit ELF file.
+    const ABI_VERSION: usize = 8;
+    const MACHINE: usize = 18;
+    const FLAGS: usize = 48;
+
+    let header = bytes.first_chunk::<64>()?;
+    let machine = u16::from_le_bytes([header[MACHINE], header[MACHINE + 1]]);
+    if !elf::is_elf(bytes) || machine != AMDGPU_MACHINE {
         return None;
     }
-    let (elf_id, feature_bits) = (header[48], header[49]);
-    let version = header[8].saturating_add(2);
-    let unknown = format!("unknown-{elf_id:x}");
-    let processor = gpus
-        .processor_with_elf_id(elf_id)
-        .or(label.map(|label| label.processor.as_str()));
-    let mut target = Target::plain(processor.unwrap_or(&unknown));
-    let supported = |name: &str| {
-        gpus.known(&target.processor)
-            .is_some_and(|gpu| gpu.features.iter().any(|it| it == name))
+    // ABI version 0 is code object version 2.
+    let version = header[ABI_VERSION].saturating_add(2);
+
+    let elf_id = header[FLAGS];
+    let mut target = match (gpus.processor_with_elf_id(elf_id), label) {
+        (Some(processor), _) => Target::plain(processor),
+        (None, Some(label)) => Target::plain(&label.processor),
+        (None, None) => Target::plain(&format!("unknown-{elf_id:x}")),
     };
-    let settings = [("xnack", 0), ("sramecc", 1)].map(|(name, index)| {
-        // From version 4 two bits say unsupported, any, off or on; before, one bit says on.
-        let setting = match feature_bits >> (2 * index) & 3 {
-            _ if version < 4 => supported(name).then_some(feature_bits >> index & 1 == 1),
-            2 => Some(false),
-            3 => Some(true),
-            _ => None,
+
+    let feature_bits = header[FLAGS + 1];
+    for (index, feature) in ["xnack", "sramecc"].into_iter().enumerate() {
+        let mode = if version >= 4 {
+            // Two bits for each feature: unsupported, any, off or on.
+            match (feature_bits >> (2 * index)) & 3 {
+                2 => Some(false),
+                3 => Some(true),
+                _ => None,
+            }
+        } else if gpus.has_feature(&target.processor, feature) {
+            // One bit for each feature: off or on.
+            Some((feature_bits >> index) & 1 == 1)
+        } else {
+            None
         };
-        Some((name.to_owned(), setting?))
-    });
-    target.features = settings.into_iter().flatten().collect();
+        if let Some(is_on) = mode {
+            target.features.insert(feature.to_owned(), is_on);
+        }
+    }
     Some(CodeObject {
         target,
         version: Some(version),

@@ -1,4 +1,6 @@
 //! Clang's offload bundles, plain and compressed, which hold a code object for each GPU.
+//!
+//! A fuzzer compiles this file alone, so it imports nothing from the crate.
 
 use anyhow::{Context, Result, bail, ensure};
 use std::io::Read;
@@ -7,6 +9,7 @@ const PLAIN_MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED_MAGIC: &[u8] = b"CCOB";
 const MAX_UNPACKED_BYTES: u64 = 2 << 30;
 
+/// Whether `bytes` start like an offload bundle.
 pub fn is_bundle(bytes: &[u8]) -> bool {
     bytes.starts_with(PLAIN_MAGIC) || bytes.starts_with(COMPRESSED_MAGIC)
 }
@@ -17,6 +20,7 @@ pub fn for_each_entry(
     mut section: &[u8],
     visit: &mut dyn FnMut(&str, &[u8]) -> Result<()>,
 ) -> Result<()> {
+    // Bundles are padded with zeros.
     while let Some(start) = section.iter().position(|byte| *byte != 0) {
         section = &section[start..];
         let length = if section.starts_with(COMPRESSED_MAGIC) {
@@ -33,6 +37,7 @@ pub fn for_each_entry(
     Ok(())
 }
 
+/// The bytes that are still to be read. Reading past their end is an error.
 struct Fields<'a>(&'a [u8]);
 
 impl<'a> Fields<'a> {
@@ -45,26 +50,30 @@ impl<'a> Fields<'a> {
         Ok(taken)
     }
 
+    /// Reads a little-endian number of `width` bytes.
     fn number(&mut self, width: u64) -> Result<u64> {
-        Ok(self
-            .bytes(width)?
-            .iter()
-            .rev()
-            .fold(0, |number, byte| number << 8 | u64::from(*byte)))
+        let mut number = 0;
+        for byte in self.bytes(width)?.iter().rev() {
+            number = (number << 8) | u64::from(*byte);
+        }
+        Ok(number)
     }
 }
 
-/// Returns the bundle's length.
+/// Visits the entries of the plain bundle at the start of `bundle`, and returns its length.
 fn read_plain(bundle: &[u8], visit: &mut dyn FnMut(&str, &[u8]) -> Result<()>) -> Result<usize> {
-    let mut header = Fields(
-        bundle
-            .strip_prefix(PLAIN_MAGIC)
-            .context("this is not an offload bundle")?,
-    );
+    let after_magic = bundle.strip_prefix(PLAIN_MAGIC);
+    let mut header = Fields(after_magic.context("this is not an offload bundle")?);
+    let entry_count = header.number(8)?;
+
+    // A bundle states no length: it ends where its last entry does.
     let mut end = 0;
-    for _ in 0..header.number(8)? {
-        let (offset, size, id_length) = (header.number(8)?, header.number(8)?, header.number(8)?);
+    for _ in 0..entry_count {
+        let offset = header.number(8)?;
+        let size = header.number(8)?;
+        let id_length = header.number(8)?;
         let id = String::from_utf8_lossy(header.bytes(id_length)?);
+
         let mut body = Fields(bundle);
         body.bytes(offset)?;
         visit(&id, body.bytes(size)?)?;
@@ -77,7 +86,8 @@ fn read_plain(bundle: &[u8], visit: &mut dyn FnMut(&str, &[u8]) -> Result<()>) -
 fn decompress(bundle: &[u8]) -> Result<(Vec<u8>, usize)> {
     let mut header = Fields(bundle);
     header.bytes(COMPRESSED_MAGIC.len() as u64)?;
-    let (version, method) = (header.number(2)?, header.number(2)?);
+    let version = header.number(2)?;
+    let method = header.number(2)?;
     let (total, plain_size) = match version {
         1 => (None, header.number(4)?),
         2 => (Some(header.number(4)?), header.number(4)?),
@@ -89,13 +99,13 @@ fn decompress(bundle: &[u8]) -> Result<(Vec<u8>, usize)> {
         plain_size <= MAX_UNPACKED_BYTES,
         "a compressed offload bundle expands past the limit of 2 GiB"
     );
+
     let header_length = bundle.len() - header.0.len();
     let payload = match total {
-        Some(total) => header.bytes(
-            total
-                .checked_sub(header_length as u64)
-                .context("an offload bundle is shorter than its header")?,
-        )?,
+        Some(total) => {
+            let size = total.checked_sub(header_length as u64);
+            header.bytes(size.context("an offload bundle is shorter than its header")?)?
+        }
         None => header.0,
     };
 
@@ -114,6 +124,7 @@ fn decompress(bundle: &[u8]) -> Result<(Vec<u8>, usize)> {
         plain.len() as u64 == plain_size,
         "a compressed offload bundle has the wrong size"
     );
+
     // Version 1 states no length: it ends where its stream does.
     let used = if total.is_some() {
         payload.len()
@@ -157,11 +168,11 @@ mod tests {
 
     fn compressed(plain: &[u8], version: u8, method: u8) -> Vec<u8> {
         let mut packed = Vec::new();
-        match method {
-            0 => drop(
-                flate2::read::ZlibEncoder::new(plain, Default::default()).read_to_end(&mut packed),
-            ),
-            _ => packed = zstd::encode_all(plain, 1).unwrap(),
+        if method == 0 {
+            let mut encoder = flate2::read::ZlibEncoder::new(plain, Default::default());
+            encoder.read_to_end(&mut packed).unwrap();
+        } else {
+            packed = zstd::encode_all(plain, 1).unwrap();
         }
         let sizes = match version {
             1 => (plain.len() as u32).to_le_bytes().to_vec(),
@@ -184,7 +195,8 @@ mod tests {
 
     /// Padded bundles of every kind, whose payloads hold the magic words.
     fn random_section(random: &mut Rng) -> (Vec<u8>, Entries) {
-        let (mut section, mut all) = (Vec::new(), Vec::new());
+        let mut section = Vec::new();
+        let mut all = Vec::new();
         for _ in 0..random.usize(1..4) {
             let entry = |number| {
                 let parts = [PLAIN_MAGIC, COMPRESSED_MAGIC, b"\0\0", b"code"];

@@ -2,6 +2,10 @@
 
 pub mod doctor;
 pub mod gpu_support;
+pub mod init;
+pub mod inspect;
 pub mod patch;
+pub mod pin;
 pub mod publish;
+pub mod sdk_manifest;
 pub mod verify;

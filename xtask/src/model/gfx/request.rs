@@ -1,6 +1,8 @@
 //! What a `--gfx` list means: targets, families, cards, APUs, code names and `auto`.
 
-use super::{GpuTable, Target, names, topology};
+use super::table::GpuTable;
+use super::target::Target;
+use super::{names, topology};
 use crate::base::error::{Problem, bullets};
 use std::collections::BTreeSet;
 
@@ -32,6 +34,7 @@ impl GpuTable {
         let mut in_families = BTreeSet::new();
         let mut labels = BTreeSet::new();
         let mut notes = Vec::new();
+
         for name in self.resolve(list, &mut notes)? {
             let targets = self.expand(&name).map_err(Problem::wrong_call)?;
             let mut typed: Target = name.parse().map_err(Problem::new)?;
@@ -44,19 +47,15 @@ impl GpuTable {
             // A colon in the SDK's path would split it in PATH and in run paths.
             labels.insert(typed.to_string().replace(':', "-"));
         }
+
         let targets = &named | &in_families;
         if targets.is_empty() {
             return Err(Problem::new("no GPU target given")
                 .help("name one, as in `--gfx gfx1151`")
                 .wrong_call());
         }
-        for (one, other) in targets.iter().zip(targets.iter().skip(1)) {
-            if one.processor == other.processor && !one.features.keys().eq(other.features.keys()) {
-                return Err(Problem::new(format!("`{one}` and `{other}` cannot be in one build"))
-                    .help("set a feature in every entry for a processor or in none; code without it loads in both modes")
-                    .wrong_call());
-            }
-        }
+        refuse_mixed_features(&targets)?;
+
         let label = labels.into_iter().collect::<Vec<_>>().join("_");
         Ok(TargetRequest {
             targets,
@@ -81,26 +80,25 @@ impl GpuTable {
         for entry in list.split([',', ';']) {
             // Spaces split a list, but also the words of a card's name.
             let words: Vec<&str> = entry.split_whitespace().collect();
-            let same_name = |a: &&str, b: &&str| !self.stands_alone(a) && !self.stands_alone(b);
-            for words in words.chunk_by(|a, b| same_name(a, b) && !a.contains(':')) {
+            let is_same_name = |word: &&str, next: &&str| {
+                !self.stands_alone(word) && !self.stands_alone(next) && !word.contains(':')
+            };
+            for words in words.chunk_by(is_same_name) {
                 let text = words.join(" ");
                 let (name, features) = split_features(&text);
                 if name.eq_ignore_ascii_case(AUTO) {
-                    resolved.extend(
-                        of_this_machine(notes)?
-                            .iter()
-                            .map(|it| format!("{it}{features}")),
-                    );
+                    for processor in of_this_machine(notes)? {
+                        resolved.push(processor + features);
+                    }
                 } else if self.stands_alone(name) {
                     resolved.push(text);
                 } else {
                     let found = self.cards_in(name).map_err(Problem::wrong_call)?;
                     notes.push(format!("`{name}` is {}", found.join(", ")));
                     resolved.extend(found.into_iter().map(str::to_owned));
-                    resolved
-                        .last_mut()
-                        .into_iter()
-                        .for_each(|last| last.push_str(features));
+                    if let Some(last) = resolved.last_mut() {
+                        last.push_str(features);
+                    }
                 }
             }
         }
@@ -125,6 +123,7 @@ impl GpuTable {
         if !whole.is_empty() {
             return Ok(vec![only_one(text, &whole)?]);
         }
+
         let words: Vec<&str> = text
             .split(' ')
             .filter(|word| !matches!(*word, "w/" | "with"))
@@ -132,33 +131,38 @@ impl GpuTable {
         let mut rest = &words[..];
         let mut found = Vec::new();
         while !rest.is_empty() {
-            let mut starts = (1..=rest.len().min(LONGEST_NAME)).rev().map(|count| {
-                let name = rest[..count].join(" ");
-                (self.named_exactly(&name), name, count)
-            });
-            let (matches, name, count) = starts
-                .find(|(matches, ..)| !matches.is_empty())
-                .ok_or_else(|| self.unknown(text))?;
-            found.push(only_one(&name, &matches)?);
-            rest = &rest[count..];
+            let Some((count, matches)) = self.longest_name_at_start(rest) else {
+                return Err(self.unknown(text));
+            };
+            let (name, after) = rest.split_at(count);
+            found.push(only_one(&name.join(" "), &matches)?);
+            rest = after;
         }
+
         found.dedup();
         if found.is_empty() {
-            Err(self.unknown(text))
-        } else {
-            Ok(found)
+            return Err(self.unknown(text));
         }
+        Ok(found)
     }
 
+    /// The most words from the start of `words` that are a whole name, and what they name.
+    fn longest_name_at_start(&self, words: &[&str]) -> Option<(usize, names::Matches<'_>)> {
+        for count in (1..=words.len().min(LONGEST_NAME)).rev() {
+            let matches = self.named_exactly(&words[..count].join(" "));
+            if !matches.is_empty() {
+                return Some((count, matches));
+            }
+        }
+        None
+    }
+
+    /// The error for a name that means no GPU, with the likeliest correction.
     pub fn unknown(&self, typed: &str) -> Problem {
         let problem = Problem::new(format!("unknown GPU target `{typed}`"));
         let lower = typed.to_lowercase();
         if lower.starts_with("gf") || lower.contains("gpu-") {
-            return problem.suggest(
-                typed,
-                self.processors()
-                    .chain(self.families.keys().map(String::as_str)),
-            );
+            return problem.suggest(typed, self.processors_and_families());
         }
         problem.help(match self.nearest_name(typed) {
             Some(name) => format!("did you mean `{name}`?"),
@@ -170,6 +174,21 @@ impl GpuTable {
     }
 }
 
+/// Clang refuses a list that sets a feature for a processor in one entry and not in another.
+fn refuse_mixed_features(targets: &BTreeSet<Target>) -> Result<(), Problem> {
+    // The set is sorted, so the entries for one processor are neighbours.
+    for (one, other) in targets.iter().zip(targets.iter().skip(1)) {
+        if one.processor == other.processor && !one.features.keys().eq(other.features.keys()) {
+            let help = "set a feature in every entry for a processor or in none; \
+                code without it loads in both modes";
+            let problem = Problem::new(format!("`{one}` and `{other}` cannot be in one build"));
+            return Err(problem.help(help).wrong_call());
+        }
+    }
+    Ok(())
+}
+
+/// The one processor in `matches`. It is an error if there are several.
 fn only_one<'a>(typed: &str, matches: &names::Matches<'a>) -> Result<&'a str, Problem> {
     if let [processor] = matches.keys().collect::<Vec<_>>()[..] {
         return Ok(processor);
@@ -184,6 +203,7 @@ fn only_one<'a>(typed: &str, matches: &names::Matches<'a>) -> Result<&'a str, Pr
     .help("give the whole name or the target"))
 }
 
+/// What `auto` stands for.
 fn of_this_machine(notes: &mut Vec<String>) -> Result<Vec<String>, Problem> {
     let mut processors = Vec::new();
     for node in topology::nodes(&topology::sysroot()) {
@@ -200,9 +220,11 @@ fn of_this_machine(notes: &mut Vec<String>) -> Result<Vec<String>, Problem> {
         processors.push(processor);
     }
     notes.dedup();
+
     if processors.is_empty() {
-        return Err(Problem::new("`auto` found no AMD GPU in this machine")
-            .help("name the GPU, as in `--gfx gfx1151` or `--gfx \"RX 7900 XTX\"`; `quarry doctor` says why none is seen"));
+        let help = "name the GPU, as in `--gfx gfx1151` or `--gfx \"RX 7900 XTX\"`; \
+            `quarry doctor` says why none is seen";
+        return Err(Problem::new("`auto` found no AMD GPU in this machine").help(help));
     }
     Ok(processors)
 }

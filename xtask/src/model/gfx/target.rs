@@ -1,4 +1,6 @@
 //! Target IDs such as `gfx90a:sramecc+:xnack-`.
+//!
+//! A fuzzer compiles this file alone, so it imports nothing from the crate.
 
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -14,6 +16,7 @@ pub struct Target {
 }
 
 impl Target {
+    /// The processor in any mode.
     pub fn plain(processor: &str) -> Self {
         Self {
             processor: processor.to_owned(),
@@ -23,14 +26,18 @@ impl Target {
 
     /// Whether `other` is this processor with at least these features.
     pub fn covers(&self, other: &Self) -> bool {
-        self.processor == other.processor
-            && self
-                .features
-                .iter()
-                .all(|(name, on)| other.features.get(name) == Some(on))
+        self.processor == other.processor && self.features_hold_in(other)
+    }
+
+    /// Whether each feature that this sets is set the same way in `other`.
+    pub fn features_hold_in(&self, other: &Self) -> bool {
+        self.features
+            .iter()
+            .all(|(name, on)| other.features.get(name) == Some(on))
     }
 }
 
+/// The names of `targets`, with `separator` between them.
 pub fn join<'a>(targets: impl IntoIterator<Item = &'a Target>, separator: &str) -> String {
     targets
         .into_iter()
@@ -53,15 +60,12 @@ impl FromStr for Target {
             ));
         }
         for part in parts {
-            let (name, on) = match (part.strip_suffix('+'), part.strip_suffix('-')) {
-                (Some(name), _) => (name, true),
-                (_, Some(name)) => (name, false),
-                _ => {
-                    return Err(format!(
-                        "the feature `{part}` in `{text}` needs a sign, as in `:xnack+` or `:xnack-`"
-                    ));
-                }
+            let Some(name) = part.strip_suffix(['+', '-']) else {
+                return Err(format!(
+                    "the feature `{part}` in `{text}` needs a sign, as in `:xnack+` or `:xnack-`"
+                ));
             };
+            let on = part.ends_with('+');
             if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphabetic()) {
                 return Err(format!(
                     "`{part}` in `{text}` is not a feature; write one like `:xnack+`"

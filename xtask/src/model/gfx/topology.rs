@@ -1,21 +1,26 @@
 //! The GPUs that the kernel's compute driver reports, and how the runtime will see them.
 
 use crate::base::error::Problem;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Names the folder that holds `sys/` and `dev/`. `rocm_agent_enumerator` reads it too.
 pub const SYSROOT_VARIABLE: &str = "QUARRY_SYSROOT";
+/// Makes the ROCm runtime take a GPU for another processor.
 pub const OVERRIDE_VARIABLE: &str = "HSA_OVERRIDE_GFX_VERSION";
 /// HSA_CAP_SRAM_EDCSUPPORTED in Linux's kfd_sysfs.h.
 const SRAM_ECC_CAPABILITY: u64 = 1 << 26;
 
+/// One GPU, as the driver describes it.
 pub struct Node {
     pub number: u32,
     pub processor: String,
+    /// The N of its `/dev/dri/renderDN`.
     pub render_minor: Option<u64>,
     pub sram_ecc: Option<bool>,
 }
 
+/// The folder that holds `sys/` and `dev/`: `/`, unless the variable names another.
 pub fn sysroot() -> PathBuf {
     std::env::var_os(SYSROOT_VARIABLE)
         .filter(|path| !path.is_empty())
@@ -24,17 +29,16 @@ pub fn sysroot() -> PathBuf {
 
 /// The GPUs under `sysroot`, in the driver's order.
 pub fn nodes(sysroot: &Path) -> Vec<Node> {
-    let folder = sysroot.join("sys/class/kfd/kfd/topology/nodes");
-    let read = |entry: std::fs::DirEntry| {
-        let properties = std::fs::read_to_string(entry.path().join("properties")).ok()?;
-        Node::parse(entry.file_name().to_str()?.parse().ok()?, &properties)
+    let Ok(entries) = fs::read_dir(sysroot.join("sys/class/kfd/kfd/topology/nodes")) else {
+        return Vec::new();
     };
-    let mut nodes: Vec<_> = std::fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(read)
-        .collect();
+    let read = |entry: fs::DirEntry| {
+        let number = entry.file_name().to_str()?.parse().ok()?;
+        let properties = fs::read_to_string(entry.path().join("properties")).ok()?;
+        Node::parse(number, &properties)
+    };
+
+    let mut nodes: Vec<Node> = entries.flatten().filter_map(read).collect();
     nodes.sort_by_key(|node| node.number);
     nodes
 }
@@ -63,27 +67,22 @@ pub fn overriding_processor(value: &str) -> Option<String> {
 /// The value of the override that names `processor`: `9.0.10` for gfx90a.
 pub fn override_for(processor: &str) -> Option<String> {
     let digits = processor.strip_prefix("gfx")?;
+    // The last two digits are the minor version and the stepping, in hexadecimal.
     let (major, rest) = digits.split_at_checked(digits.len().checked_sub(2)?)?;
+    let major: u8 = major.parse().ok()?;
     let rest = u8::from_str_radix(rest, 16).ok()?;
-    Some(format!(
-        "{}.{}.{}",
-        major.parse::<u8>().ok()?,
-        rest / 16,
-        rest % 16
-    ))
+    Some(format!("{major}.{}.{}", rest / 16, rest % 16))
 }
 
 impl Node {
+    /// Reads a node's `properties` file. A CPU's node, whose version is 0, gives `None`.
     fn parse(number: u32, properties: &str) -> Option<Self> {
         let field = |name: &str| {
             let mut pairs = properties.lines().filter_map(|line| line.split_once(' '));
-            pairs
-                .find(|(key, _)| *key == name)?
-                .1
-                .trim()
-                .parse::<u64>()
-                .ok()
+            let (_, value) = pairs.find(|(key, _)| *key == name)?;
+            value.trim().parse::<u64>().ok()
         };
+
         let version = field("gfx_target_version").filter(|version| *version != 0)?;
         Some(Self {
             number,

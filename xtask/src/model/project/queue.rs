@@ -10,14 +10,17 @@ use anyhow::{Result, bail};
 use std::path::Path;
 use std::sync::Arc;
 
+/// The largest patch file that is read.
 pub const MAX_PATCH_BYTES: u64 = 256 * MIB;
 
+/// All of a component's patches, in the order in which they apply.
 #[derive(Default)]
 pub struct Queue {
     pub series: TextFile,
     pub patches: Vec<Patch>,
 }
 
+/// One patch: its line in the series, and the contents of its file.
 #[derive(Clone)]
 pub struct Patch {
     pub entry: Entry,
@@ -29,12 +32,22 @@ pub struct Patch {
 }
 
 impl Patch {
+    /// Whether the patch is only for some targets.
     pub fn is_guarded(&self) -> bool {
         !self.entry.guards.is_empty()
     }
 
+    /// Whether a build for `target` applies this patch.
     pub fn is_for(&self, target: &Target) -> bool {
         !self.is_guarded() || self.targets.iter().any(|guard| guard.covers(target))
+    }
+
+    /// Whether the smallest build that applies `other` applies this patch too.
+    pub fn is_applied_with(&self, other: &Self) -> bool {
+        match other.targets.first() {
+            Some(target) => self.is_for(target),
+            None => !self.is_guarded(),
+        }
     }
 }
 
@@ -43,85 +56,54 @@ impl Queue {
     pub fn load(folder: &Path, gpus: &GpuTable) -> Result<Self> {
         let path = folder.join("series");
         if path.symlink_metadata().is_err() {
-            let names = names_in(folder);
-            if let Some(misnamed) = names
-                .iter()
-                .find(|name| name.to_lowercase().starts_with("series"))
-            {
-                let found = folder.join(misnamed);
-                bail!(
-                    Problem::new(format!("{} is not read", found.display()))
-                        .help("name it `series`")
-                );
-            }
+            refuse_misnamed_series(folder)?;
             return Ok(Self::default());
         }
         let series = TextFile::read(&path)?;
-        let entries = series::parse(&series.text).map_err(|mistake| {
-            Problem::new(mistake.message)
-                .at(series.line(mistake.line))
-                .help(mistake.help)
+        let entries = series::parse(&series.text).map_err(|error| {
+            Problem::new(error.message)
+                .at(series.line(error.line))
+                .help(error.help)
         })?;
         let mut patches = Vec::new();
         for entry in entries {
-            let here = |problem: Problem| problem.at(series.line(entry.line));
-            let mut targets = Vec::new();
-            for guard in &entry.guards {
-                targets.extend(gpus.expand(guard).map_err(here)?);
-            }
-            let path = folder.join(&entry.name);
-            if !path.is_file() {
-                let problem = Problem::new(format!("the patch `{}` does not exist", entry.name));
-                let others = names_in(folder).into_iter().filter(|name| name != "series");
-                bail!(here(problem.suggest(&entry.name, others)));
-            }
-            let bytes = read_limited(&path, MAX_PATCH_BYTES)?;
-            let starts_diff =
-                |line: &[u8]| line.starts_with(b"+++ ") || line.starts_with(b"diff --git ");
-            if !bytes.split(|byte| *byte == b'\n').any(starts_diff) {
-                let problem = Problem::new(format!(
-                    "the patch `{}` is empty: it holds no unified diff",
-                    entry.name
-                ));
-                bail!(here(problem.help(
-                    "write it with `git diff` or `diff -u`, or take it out of the series"
-                )));
-            }
-            patches.push(Patch {
-                entry,
-                targets,
-                sha256: Digest::of(&bytes),
-                bytes: bytes.into(),
-            });
+            patches.push(load_patch(folder, &series, entry, gpus)?);
         }
         Ok(Self { series, patches })
     }
 
     /// The patches that a build for `targets` applies, in order.
     pub fn select(&self, targets: &[Target]) -> Result<Vec<Patch>> {
-        let wanted = |patch: &&Patch| {
-            !patch.is_guarded() || targets.iter().any(|target| patch.is_for(target))
-        };
-        let selected: Vec<Patch> = self.patches.iter().filter(wanted).cloned().collect();
-        for patch in selected.iter().filter(|patch| patch.entry.exclusive) {
-            if let Some(other) = targets.iter().find(|target| !patch.is_for(target)) {
-                let guards = patch.entry.guards.join(", ");
-                bail!(
-                    Problem::new(format!(
-                        "`{}` is exclusive to {guards}, so {other} cannot be in the same build",
-                        patch.entry.name
-                    ))
-                    .at(self.series.line(patch.entry.line))
-                    .help(format!(
-                        "build one SDK for {guards} and another for the other targets"
-                    ))
-                );
+        let mut selected = Vec::new();
+        for patch in &self.patches {
+            if patch.is_guarded() && !targets.iter().any(|target| patch.is_for(target)) {
+                continue;
             }
+            if patch.entry.exclusive
+                && let Some(other) = targets.iter().find(|target| !patch.is_for(target))
+            {
+                bail!(self.exclusion(patch, other));
+            }
+            selected.push(patch.clone());
         }
         Ok(selected)
     }
+
+    /// The error for a build that has an `#exclusive` patch and a target that it would harm.
+    fn exclusion(&self, patch: &Patch, other: &Target) -> Problem {
+        let name = &patch.entry.name;
+        let guards = patch.entry.guards.join(", ");
+        Problem::new(format!(
+            "`{name}` is exclusive to {guards}, so {other} cannot be in the same build"
+        ))
+        .at(self.series.line(patch.entry.line))
+        .help(format!(
+            "build one SDK for {guards} and another for the other targets"
+        ))
+    }
 }
 
+/// The sorted names of what `folder` holds, if it can be read.
 fn names_in(folder: &Path) -> Vec<String> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
     let mut names: Vec<_> = entries
@@ -129,4 +111,53 @@ fn names_in(folder: &Path) -> Vec<String> {
         .collect();
     names.sort();
     names
+}
+
+/// A `Series` or a `series.txt` would otherwise leave every patch out without a word.
+fn refuse_misnamed_series(folder: &Path) -> Result<()> {
+    for name in names_in(folder) {
+        if name.to_lowercase().starts_with("series") {
+            let found = folder.join(name);
+            bail!(
+                Problem::new(format!("{} is not read", found.display())).help("name it `series`")
+            );
+        }
+    }
+    Ok(())
+}
+
+fn load_patch(folder: &Path, series: &TextFile, entry: Entry, gpus: &GpuTable) -> Result<Patch> {
+    let here = |problem: Problem| problem.at(series.line(entry.line));
+    let name = &entry.name;
+
+    let mut targets = Vec::new();
+    for guard in &entry.guards {
+        targets.extend(gpus.expand(guard).map_err(here)?);
+    }
+
+    let path = folder.join(name);
+    if !path.is_file() {
+        let problem = Problem::new(format!("the patch `{name}` does not exist"));
+        let others = names_in(folder)
+            .into_iter()
+            .filter(|other| other != "series");
+        bail!(here(problem.suggest(name, others)));
+    }
+
+    let bytes = read_limited(&path, MAX_PATCH_BYTES)?;
+    let starts_diff = |line: &[u8]| line.starts_with(b"+++ ") || line.starts_with(b"diff --git ");
+    if !bytes.split(|byte| *byte == b'\n').any(starts_diff) {
+        let problem = Problem::new(format!(
+            "the patch `{name}` is empty: it holds no unified diff"
+        ))
+        .help("write it with `git diff` or `diff -u`, or take it out of the series");
+        bail!(here(problem));
+    }
+
+    Ok(Patch {
+        entry,
+        targets,
+        sha256: Digest::of(&bytes),
+        bytes: bytes.into(),
+    })
 }

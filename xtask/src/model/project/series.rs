@@ -1,119 +1,165 @@
 //! The syntax of a quilt `series` file, with Quarry's guards in its comments.
+//!
+//! ```text
+//! 0001-for-all.patch -p0
+//! 0002-for-one-gpu.patch #+gfx1151 #exclusive
+//! ```
+//!
+//! A fuzzer compiles this file alone, so it imports nothing from the crate.
+
+use std::collections::HashMap;
 
 /// One line that names a patch.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
+    /// Counted from 1. It is 0 for a patch that is in no series yet.
     pub line: usize,
+    /// The patch's path, from the series' folder.
     pub name: String,
+    /// `-pN`: how many leading folders to drop from the paths in the patch.
     pub strip: u8,
+    /// `-R`: the patch is applied in reverse.
     pub reverse: bool,
     /// Targets and families, as typed after `#+`.
     pub guards: Vec<String>,
+    /// `#exclusive`: the patch harms targets other than its guards.
     pub exclusive: bool,
 }
 
+impl Entry {
+    /// An entry with no options and no guards.
+    pub fn plain(line: usize, name: String) -> Self {
+        Self {
+            line,
+            name,
+            strip: 1,
+            reverse: false,
+            guards: Vec::new(),
+            exclusive: false,
+        }
+    }
+
+    fn error(&self, message: String, help: &'static str) -> SyntaxError {
+        SyntaxError {
+            line: self.line,
+            message,
+            help,
+        }
+    }
+}
+
+/// What is wrong with a line, and how to mend it.
 #[derive(Debug)]
-pub struct Mistake {
+pub struct SyntaxError {
     pub line: usize,
     pub message: String,
     pub help: &'static str,
 }
 
-pub fn parse(text: &str) -> Result<Vec<Entry>, Mistake> {
+/// The entries of a series, in order.
+pub fn parse(text: &str) -> Result<Vec<Entry>, SyntaxError> {
     let mut entries = Vec::new();
-    let mut first_lines = std::collections::HashMap::new();
+    let mut first_lines = HashMap::new();
     for (text, line) in text.lines().zip(1..) {
         let Some(entry) = parse_line(text, line)? else {
             continue;
         };
         if let Some(first) = first_lines.insert(entry.name.clone(), line) {
-            let message = format!("`{}` is already listed on line {first}", entry.name);
-            return Err(Mistake {
-                line,
-                message,
-                help: "list a patch once, with all its guards on that line",
-            });
+            return Err(entry.error(
+                format!("`{}` is already listed on line {first}", entry.name),
+                "list a patch once, with all its guards on that line",
+            ));
         }
         entries.push(entry);
     }
     Ok(entries)
 }
 
-fn parse_line(text: &str, line: usize) -> Result<Option<Entry>, Mistake> {
-    let mistake = |message: String, help| {
-        Err(Mistake {
-            line,
-            message,
-            help,
-        })
-    };
-    let mut words = text.split_whitespace().peekable();
-    let Some(name) = words.next().filter(|word| !word.starts_with('#')) else {
+fn parse_line(text: &str, line: usize) -> Result<Option<Entry>, SyntaxError> {
+    let words: Vec<&str> = text.split_whitespace().collect();
+    let comment_start = words.iter().position(|word| word.starts_with('#'));
+    let (words, comment) = words.split_at(comment_start.unwrap_or(words.len()));
+    let Some((name, options)) = words.split_first() else {
         return Ok(None);
     };
-    let parts: Vec<&str> = name
+
+    let mut entry = read_name(name, line)?;
+    read_options(&mut entry, options)?;
+    read_guards(&mut entry, comment)?;
+    Ok(Some(entry))
+}
+
+fn read_name(typed: &str, line: usize) -> Result<Entry, SyntaxError> {
+    let parts: Vec<&str> = typed
         .split('/')
         .filter(|part| !matches!(*part, "" | "."))
         .collect();
-    if name.starts_with('/') || parts.is_empty() || parts.contains(&"..") {
-        return mistake(
-            format!("`{name}` is outside the series' folder"),
+    let entry = Entry::plain(line, parts.join("/"));
+
+    if typed.starts_with('/') || parts.is_empty() || parts.contains(&"..") {
+        return Err(entry.error(
+            format!("`{typed}` is outside the series' folder"),
             "copy the patch beside the series and name it without `..`",
-        );
+        ));
     }
-    let name = parts.join("/");
-    if name.starts_with('#') {
-        return mistake(
-            format!("`{name}` would be taken for a comment"),
+    if entry.name.starts_with('#') {
+        return Err(entry.error(
+            format!("`{}` would be taken for a comment", entry.name),
             "rename the patch",
-        );
+        ));
     }
-    let mut entry = Entry {
-        line,
-        name,
-        strip: 1,
-        reverse: false,
-        guards: Vec::new(),
-        exclusive: false,
-    };
-    while let Some(option) = words.next_if(|word| !word.starts_with('#')) {
-        match option.strip_prefix("-p").map(str::parse) {
-            Some(Ok(strip)) => entry.strip = strip,
-            _ if option == "-R" => entry.reverse = true,
-            _ => {
-                return mistake(
-                    format!("unknown option `{option}`"),
-                    "only `-pN` and `-R` may follow a name, which cannot hold spaces; a guard is written `#+gfx1151`",
-                );
-            }
+    Ok(entry)
+}
+
+fn read_options(entry: &mut Entry, options: &[&str]) -> Result<(), SyntaxError> {
+    for option in options {
+        if let Some(Ok(strip)) = option.strip_prefix("-p").map(str::parse) {
+            entry.strip = strip;
+        } else if *option == "-R" {
+            entry.reverse = true;
+        } else {
+            return Err(entry.error(
+                format!("unknown option `{option}`"),
+                "only `-pN` and `-R` may follow a name, which cannot hold spaces; \
+                 a guard is written `#+gfx1151`",
+            ));
         }
     }
+    Ok(())
+}
+
+fn read_guards(entry: &mut Entry, comment: &[&str]) -> Result<(), SyntaxError> {
     let mut previous = "";
-    for word in words {
+    for word in comment {
         let lower = word.to_ascii_lowercase();
         // Taken for a comment, any of these would apply the patch to the wrong targets.
-        let is_broken_guard = lower.starts_with("#-gfx")
+        let is_broken_guard = lower == "#+"
+            || lower.starts_with("#-gfx")
             || lower.starts_with("+gfx")
             || (previous == "#" && lower.starts_with('+'));
-        if let Some(guard) = word.strip_prefix("#+").filter(|guard| !guard.is_empty()) {
+        if is_broken_guard {
+            return Err(entry.error(
+                format!("`{word}` is not a guard"),
+                "write each guard as `#+gfx1151`, with no space inside; \
+                 there are no negative guards",
+            ));
+        }
+
+        if let Some(guard) = word.strip_prefix("#+") {
             entry.guards.push(guard.to_owned());
         } else if lower == "#exclusive" {
             entry.exclusive = true;
-        } else if word == "#+" || is_broken_guard {
-            return mistake(
-                format!("`{word}` is not a guard"),
-                "write each guard as `#+gfx1151`, with no space inside; there are no negative guards",
-            );
         }
         previous = word;
     }
+
     if entry.exclusive && entry.guards.is_empty() {
-        return mistake(
+        return Err(entry.error(
             "`#exclusive` needs a guard".into(),
             "add the targets that the patch is for, as in `#+gfx1151`",
-        );
+        ));
     }
-    Ok(Some(entry))
+    Ok(())
 }
 
 #[cfg(test)]
@@ -149,10 +195,16 @@ mod tests {
                     entry.name.clone(),
                     format!("-p{}", entry.strip),
                 ];
-                words.extend(entry.reverse.then(|| "-R".to_owned()));
+                if entry.reverse {
+                    words.push("-R".to_owned());
+                }
                 words.extend(entry.guards.iter().map(|guard| format!("#+{guard}")));
-                words.extend(entry.exclusive.then(|| "#Exclusive".to_owned()));
-                words.extend(random.bool().then(|| "# not -R, nor exclusive".to_owned()));
+                if entry.exclusive {
+                    words.push("#Exclusive".to_owned());
+                }
+                if random.bool() {
+                    words.push("# not -R, nor exclusive".to_owned());
+                }
                 lines.push(words.join(random.choice([" ", "\t", "   "]).unwrap()));
                 entries.push(entry);
             }
@@ -201,8 +253,8 @@ mod tests {
                         names += 1;
                     }
                 }
-                Err(mistake) => {
-                    assert!((1..=text.lines().count()).contains(&mistake.line), "{text}")
+                Err(error) => {
+                    assert!((1..=text.lines().count()).contains(&error.line), "{text}")
                 }
             }
         }

@@ -1,25 +1,32 @@
 //! Tries a queue on its source in every combination that its guards give, compiling nothing.
 
+use super::context::PatchContext;
 use super::git::Git;
-use super::{Sources, header};
+use super::header;
+use crate::base::paths;
 use crate::model::gfx::{self, Target};
 use crate::model::project::Component;
 use crate::model::project::queue::{Patch, Queue};
-use anyhow::Result;
+use anyhow::{Context, Result};
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::fmt;
 use std::path::Path;
+use walkdir::{DirEntry, WalkDir};
 
 /// Mixed selections double with each independent guard. Those of the fewest targets come first.
 const MOST_COMBINATIONS: usize = 256;
 
-/// From best to worst.
+/// How a patch fared, from best to worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(into = "&'static str")]
 pub enum Status {
     Applies,
+    /// It fails in a file that an earlier, failed patch should have changed.
     Blocked,
+    /// The source has its change already.
     Upstream,
     Conflicts,
+    /// It is a file that no series names.
     Unlisted,
 }
 
@@ -47,10 +54,12 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// Whether anyone has to do something about it.
     pub fn is_fault(&self) -> bool {
         self.status != Status::Applies
     }
 
+    /// The detail, with the targets that it holds for.
     pub fn explanation(&self) -> String {
         match &self.targets[..] {
             [] => self.detail.clone(),
@@ -59,47 +68,51 @@ impl Finding {
     }
 }
 
-impl std::fmt::Display for Finding {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            f,
-            "patches/{}/{}: {}",
-            self.component,
-            self.name,
-            self.explanation()
-        )
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            component, name, ..
+        } = self;
+        write!(f, "patches/{component}/{name}: {}", self.explanation())
     }
 }
 
-/// A selection of targets for each distinct list of patches that a build can get.
-fn combinations(queue: &Queue) -> Vec<(Vec<Target>, Vec<Patch>)> {
-    let named: BTreeSet<&Target> = queue
+/// A selection of targets, and the patches that a build for it gets.
+struct Combination {
+    targets: Vec<Target>,
+    patches: Vec<Patch>,
+}
+
+/// One combination for each distinct list of patches that a build can get.
+///
+/// The search is breadth first, adding one target at a time, so the smallest selections lead.
+fn combinations(queue: &Queue) -> Vec<Combination> {
+    let guards: BTreeSet<&Target> = queue
         .patches
         .iter()
         .flat_map(|patch| &patch.targets)
         .collect();
-    let mut found = vec![(Vec::new(), queue.select(&[]).unwrap_or_default())];
-    let mut seen = HashSet::new();
+    let series_lines = |patches: &[Patch]| -> Vec<usize> {
+        patches.iter().map(|patch| patch.entry.line).collect()
+    };
+
+    let unguarded = queue.select(&[]).unwrap_or_default();
+    let mut seen = HashSet::from([series_lines(&unguarded)]);
+    let mut found = vec![Combination {
+        targets: Vec::new(),
+        patches: unguarded,
+    }];
+
     let mut next = 0;
     while next < found.len() && found.len() <= MOST_COMBINATIONS {
-        let (targets, patches) = &found[next];
-        let lines = |patches: &[Patch]| {
-            patches
-                .iter()
-                .map(|patch| patch.entry.line)
-                .collect::<Vec<_>>()
-        };
-        seen.insert(lines(patches));
-        let start = targets.clone();
-        for target in &named {
-            let wider = [&start[..], &[(*target).clone()]].concat();
+        for guard in &guards {
+            let mut targets = found[next].targets.clone();
+            targets.push((*guard).clone());
             // A selection that `#exclusive` forbids is no combination.
-            if let Some(patches) = queue
-                .select(&wider)
-                .ok()
-                .filter(|patches| seen.insert(lines(patches)))
+            if let Ok(patches) = queue.select(&targets)
+                && seen.insert(series_lines(&patches))
             {
-                found.push((wider, patches));
+                found.push(Combination { targets, patches });
             }
         }
         next += 1;
@@ -107,63 +120,134 @@ fn combinations(queue: &Queue) -> Vec<(Vec<Target>, Vec<Patch>)> {
     found
 }
 
+/// Checks the queues of `components`, and looks for patch files that they do not list.
+///
+/// `is_whole_root` says that no component was picked by name. Then the folders that belong to no
+/// component are searched too, and a queue whose source this manifest does not pin is passed over.
+pub fn on_pins(
+    context: &PatchContext,
+    components: &[&Component],
+    is_whole_root: bool,
+) -> Result<Vec<Finding>> {
+    // Fetched together first, since downloads run in parallel.
+    let patched = components
+        .iter()
+        .filter(|component| !component.queue.patches.is_empty());
+    let pins: Vec<_> = patched
+        .filter_map(|component| context.pin(component).ok())
+        .collect();
+    context.fetcher.get_all(&pins)?;
+
+    let mut findings = Vec::new();
+    for component in components {
+        let Component { name, queue, .. } = component;
+        let is_for_another_release =
+            !queue.patches.is_empty() && context.project.pin(component).is_err();
+        if is_whole_root && is_for_another_release {
+            context.ui.warn(format!(
+                "{name} is not checked: this manifest does not pin it"
+            ));
+        } else {
+            findings.extend(on_pin(context, component, queue).context(name.clone())?);
+        }
+        findings.extend(unlisted(&context.queue_folder(component), &queue.patches));
+    }
+
+    if is_whole_root {
+        let folders = WalkDir::new(context.project.root.join("patches"))
+            .min_depth(1)
+            .max_depth(1)
+            .sort_by_file_name();
+        for folder in folders.into_iter().flatten() {
+            let name = folder.file_name().to_string_lossy();
+            if !context.project.components.contains_key(&*name) {
+                findings.extend(unlisted(folder.path(), &[]));
+            }
+        }
+    }
+    Ok(findings)
+}
+
+/// Checks a queue that a command has just written, and warns of what is wrong with it.
+/// A change that was made for some targets can break the queue for others.
+pub fn warn_of_faults(context: &PatchContext, component: &Component) -> Result<()> {
+    let queue = Queue::load(&context.queue_folder(component), &context.project.gpus)?;
+    match on_pin(context, component, &queue) {
+        Ok(findings) => {
+            for fault in findings.iter().filter(|finding| finding.is_fault()) {
+                context.ui.warn(fault);
+            }
+        }
+        Err(error) => context
+            .ui
+            .warn(format!("the queue is written, but not checked: {error:#}")),
+    }
+    Ok(())
+}
+
 /// Checks a queue against the component's pin.
-pub fn on_pin(sources: &Sources, component: &Component, queue: &Queue) -> Result<Vec<Finding>> {
+pub fn on_pin(
+    context: &PatchContext,
+    component: &Component,
+    queue: &Queue,
+) -> Result<Vec<Finding>> {
     if queue.patches.is_empty() {
         return Ok(Vec::new());
     }
-    let source = sources.pristine(component)?;
-    let (git, base) = Git::create(sources.cache, &source.path)?;
-    on_tree(sources, &git, &base, &component.name, queue)
+    let pristine = context.pristine(component)?;
+    on_tree(
+        context,
+        &pristine.git,
+        &pristine.base,
+        &component.name,
+        queue,
+    )
 }
 
-pub fn on_tree(
-    sources: &Sources,
+/// Checks a queue against the git tree `base`. Returns one finding a patch, in the queue's order.
+pub(super) fn on_tree(
+    context: &PatchContext,
     git: &Git,
     base: &str,
     component: &str,
     queue: &Queue,
 ) -> Result<Vec<Finding>> {
     let combinations = combinations(queue);
-    if combinations.len() > MOST_COMBINATIONS {
-        let count = combinations.len();
-        sources.ui.warn(format!(
+    let count = combinations.len();
+    if count > MOST_COMBINATIONS {
+        context.ui.warn(format!(
             "{component}: trying only the {count} combinations with the fewest targets"
         ));
     }
-    let mut worst = HashMap::new();
-    for (targets, patches) in &combinations {
-        for (patch, (status, detail)) in patches.iter().zip(try_in_order(git, base, patches)?) {
-            let name = &patch.entry.name;
-            if worst
-                .get(name)
-                .is_none_or(|known: &Finding| known.status < status)
-            {
-                let targets = if status == Status::Applies {
-                    Vec::new()
-                } else {
-                    targets.clone()
-                };
-                worst.insert(
-                    name,
-                    Finding {
-                        component: component.into(),
-                        name: name.clone(),
-                        status,
-                        detail,
-                        targets,
-                    },
-                );
+
+    let mut worst: HashMap<&str, Finding> = HashMap::new();
+    for Combination { targets, patches } in &combinations {
+        let results = try_in_order(git, base, patches)?;
+        for (patch, (status, detail)) in patches.iter().zip(results) {
+            let name = patch.entry.name.as_str();
+            if worst.get(name).is_some_and(|known| known.status >= status) {
+                continue;
             }
+            let targets = match status {
+                Status::Applies => Vec::new(),
+                _ => targets.clone(),
+            };
+            let finding = Finding {
+                component: component.into(),
+                name: name.into(),
+                status,
+                detail,
+                targets,
+            };
+            worst.insert(name, finding);
         }
     }
-    Ok(queue
-        .patches
-        .iter()
-        .filter_map(|patch| worst.remove(&patch.entry.name))
-        .collect())
+
+    let in_order = queue.patches.iter().map(|patch| patch.entry.name.as_str());
+    Ok(in_order.filter_map(|name| worst.remove(name)).collect())
 }
 
+/// The status and the detail of each of `patches`, when they are applied one after the other.
 fn try_in_order(git: &Git, base: &str, patches: &[Patch]) -> Result<Vec<(Status, String)>> {
     let mut tree = base.to_owned();
     let mut results = Vec::new();
@@ -178,13 +262,13 @@ fn try_in_order(git: &Git, base: &str, patches: &[Patch]) -> Result<Vec<(Status,
             }
             Err(conflict) => conflict,
         };
-        if let held @ 1.. = git.holds(&tree, &patches[results.len()..])? {
-            results.extend(vec![
-                (Status::Upstream, "already upstream".to_owned());
-                held
-            ]);
+        let upstream = git.count_applied(&tree, &patches[results.len()..])?;
+        if upstream > 0 {
+            let result = (Status::Upstream, "already upstream".to_owned());
+            results.extend(vec![result; upstream]);
             continue;
         }
+
         let files = git.files_of(patch)?;
         results.push(match files.iter().find_map(|file| unpatched.get(file)) {
             Some(earlier) => (Status::Blocked, format!("blocked by {earlier}")),
@@ -198,36 +282,34 @@ fn try_in_order(git: &Git, base: &str, patches: &[Patch]) -> Result<Vec<(Status,
 }
 
 /// The patch files in `folder` that `patches` does not name.
-pub fn unlisted(folder: &Path, patches: &[Patch]) -> Vec<Finding> {
-    let is_patch = |path: &Path| {
-        path.extension()
-            .is_some_and(|it| it == "patch" || it == "diff")
-            || std::fs::read(path).is_ok_and(|bytes| !header::split(&bytes).1.is_empty())
-    };
-    let walk = walkdir::WalkDir::new(folder)
-        .min_depth(1)
-        .sort_by_file_name()
-        .into_iter();
-    let visible =
-        walk.filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    let finding = |entry: walkdir::DirEntry| {
-        let name = entry
-            .path()
-            .strip_prefix(folder)
-            .ok()?
-            .to_string_lossy()
-            .into_owned();
+fn unlisted(folder: &Path, patches: &[Patch]) -> Vec<Finding> {
+    let is_visible = |entry: &DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let walk = WalkDir::new(folder).min_depth(1).sort_by_file_name();
+
+    let mut findings = Vec::new();
+    for entry in walk.into_iter().filter_entry(is_visible).flatten() {
+        let path = entry.path();
+        let Ok(name) = path.strip_prefix(folder) else {
+            continue;
+        };
+        let name = name.to_string_lossy();
+
         let is_backup = name.ends_with('~');
         let is_listed = patches.iter().any(|patch| patch.entry.name == name);
-        (entry.path().is_file() && !is_listed && !is_backup && is_patch(entry.path())).then(|| {
-            Finding {
-                component: crate::base::paths::file_name(folder).into_owned(),
-                name,
+        if path.is_file() && !is_listed && !is_backup && looks_like_patch(path) {
+            findings.push(Finding {
+                component: paths::file_name(folder).into_owned(),
+                name: name.into_owned(),
                 status: Status::Unlisted,
                 detail: "no series names it".to_owned(),
                 targets: Vec::new(),
-            }
-        })
-    };
-    visible.flatten().filter_map(finding).collect()
+            });
+        }
+    }
+    findings
+}
+
+fn looks_like_patch(path: &Path) -> bool {
+    header::has_patch_extension(path)
+        || std::fs::read(path).is_ok_and(|bytes| header::has_diff(&bytes))
 }

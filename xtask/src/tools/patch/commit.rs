@@ -1,8 +1,8 @@
 //! A commit in an open tree, as the patch that it stands for.
 
-use super::git::{self, Git, Id};
+use super::git::{self, Git, ObjectId};
 use super::header::Header;
-use super::tree::Held;
+use super::state::CommittedPatch;
 use crate::base::digest::Digest;
 use anyhow::{Context, Result};
 
@@ -11,13 +11,17 @@ pub const NAME_TRAILER: &str = "Quarry-Patch:";
 /// Gives a new patch its guards.
 const GUARDS_TRAILER: &str = "Quarry-Guards:";
 
+/// One commit of a work tree.
 pub struct Commit {
-    pub id: Id,
-    pub tree: Id,
+    pub id: ObjectId,
+    pub tree: ObjectId,
     pub is_merge: bool,
+    /// The author and the author's time.
     pub stamp: String,
     pub header: Header,
+    /// The value of the trailer that names its patch.
     pub name: Option<String>,
+    /// The value of the trailer that gives its guards.
     pub guards: Option<String>,
 }
 
@@ -25,19 +29,11 @@ impl Commit {
     /// The commits up to `HEAD`, from the first.
     pub fn all(git: &Git) -> Result<Vec<Self>> {
         let format = "--format=%H%n%T%n%P%n%an <%ae>%n%at%n%aD%n%B";
-        let records = git
-            .command(&[
-                "log",
-                "-z",
-                "--reverse",
-                "--no-show-signature",
-                format,
-                "HEAD",
-            ])
-            .read()?;
+        let log = ["log", "-z", "--reverse", "--no-show-signature", format];
+        let records = git.command(&log).arg("HEAD").read()?;
         records
             .split_terminator('\0')
-            .map(|it| Self::parse(it).context("cannot read git's log"))
+            .map(|record| Self::parse(record).context("cannot read git's log"))
             .collect()
     }
 
@@ -45,20 +41,16 @@ impl Commit {
         let lines: Vec<&str> = record.lines().collect();
         let ([id, tree, parents, author, time, date], message) = lines.split_first_chunk()?;
         let trailer = |name| {
-            message
-                .iter()
-                .find_map(|line| line.strip_prefix(name))
-                .map(|it| it.trim().to_owned())
+            let value = message.iter().find_map(|line| line.strip_prefix(name))?;
+            Some(value.trim().to_owned())
         };
-        let is_ours =
-            |line: &&&str| line.starts_with(NAME_TRAILER) || line.starts_with(GUARDS_TRAILER);
-        let text = message
-            .iter()
-            .filter(|line| !is_ours(line))
-            .copied()
-            .collect::<Vec<_>>()
-            .join("\n");
-        let (subject, body) = text.trim().split_once('\n').unwrap_or((text.trim(), ""));
+
+        let mut prose = message.to_vec();
+        prose.retain(|line| !line.starts_with(NAME_TRAILER) && !line.starts_with(GUARDS_TRAILER));
+        let prose = prose.join("\n");
+        let prose = prose.trim();
+        let (subject, body) = prose.split_once('\n').unwrap_or((prose, ""));
+
         Some(Self {
             id: id.to_string(),
             tree: tree.to_string(),
@@ -75,7 +67,8 @@ impl Commit {
         })
     }
 
-    /// Leaves out what git itself tidies when a commit is amended: spaces and `#` lines.
+    /// The hash of the author and the message. It leaves out what git itself tidies when a commit
+    /// is amended: spaces and `#` lines.
     pub fn wording(&self) -> Digest {
         let Header {
             author,
@@ -93,8 +86,9 @@ impl Commit {
         Digest::of(words.collect::<Vec<_>>().join(" "))
     }
 
-    pub fn held_as(&self, name: &str, sha256: Digest) -> Held {
-        Held {
+    /// The record that this commit stands for the patch file `name`, whose hash is `sha256`.
+    pub fn as_patch(&self, name: &str, sha256: Digest) -> CommittedPatch {
+        CommittedPatch {
             name: name.to_owned(),
             sha256,
             stamp: self.stamp.clone(),

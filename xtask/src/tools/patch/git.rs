@@ -1,7 +1,7 @@
 //! A git repository around a source tree. Patches are tried in an index of their own, so trying
 //! one touches no file.
 
-use super::header::Header;
+use super::header::{self, Header};
 use crate::base::digest::Digest;
 use crate::base::{files, paths};
 use crate::engine::apply::{self, NEUTRAL_ATTRIBUTES};
@@ -20,24 +20,28 @@ const CONFIG: &str = "[core]\n\tautocrlf = false\n\tlooseCompression = 1\n\tquot
     [apply]\n\twhitespace = nowarn\n[gc]\n\tauto = 0\n\
     [merge]\n\tconflictStyle = diff3\n\trenameLimit = 20000\n\tdirectoryRenames = true\n";
 const NAME: &str = "Quarry";
+/// The address on the commits that have no author of their own.
 pub const EMAIL: &str = "quarry@localhost";
 
-/// The name of a tree or a commit.
-pub type Id = String;
+/// The hash by which git names a tree or a commit.
+pub type ObjectId = String;
 /// The patched tree, or what stands in the way.
-pub type Attempt = Result<Id, String>;
+pub type ApplyResult = Result<ObjectId, String>;
 /// A tree, a patch, and the options that it was applied with.
-type Trial = (Id, Digest, Vec<String>);
+type ApplyKey = (ObjectId, Digest, Vec<String>);
 
+/// One repository, and the means to run git in it.
 pub struct Git {
     pub folder: PathBuf,
     command: Process,
     scratch: Scratch,
-    attempts: RefCell<HashMap<Trial, Attempt>>,
+    /// The same patch is tried on the same tree many times, once for each combination of guards.
+    apply_results: RefCell<HashMap<ApplyKey, ApplyResult>>,
 }
 
 impl Git {
-    /// Cut off from the user's settings and from any repository around `folder`.
+    /// Opens the repository in `folder`, cut off from the user's settings and from any repository
+    /// around it.
     pub fn open(cache: &Cache, folder: &Path) -> Result<Self> {
         let mut command = Process::new(programs::require("git")?)
             .env("GIT_DIR", folder.join(".git"))
@@ -55,20 +59,22 @@ impl Git {
             folder: folder.to_owned(),
             command,
             scratch: cache.scratch()?,
-            attempts: RefCell::default(),
+            apply_results: RefCell::default(),
         })
     }
 
     /// Makes `folder` a repository, and returns it with the tree of all that it holds.
-    pub fn create(cache: &Cache, folder: &Path) -> Result<(Self, Id)> {
+    pub fn create(cache: &Cache, folder: &Path) -> Result<(Self, ObjectId)> {
         remove_repositories(folder)?;
         let git = Self::open(cache, folder)?;
+
         // Without GIT_WORK_TREE, whose value git would record, so that the folder can be moved.
         let init = Process::new(programs::require("git")?)
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .dir(folder);
         init.args(["init", "--quiet", "--template=", "--initial-branch=patches"])
             .read()?;
+
         let config = folder.join(".git/config");
         fs::write(&config, fs::read_to_string(&config)? + CONFIG)?;
         files::write(
@@ -76,13 +82,14 @@ impl Git {
             format!("{NEUTRAL_ATTRIBUTES}* !diff !merge\n"),
             false,
         )?;
+
         git.run(&["add", "--all", "--force"])?;
         let tree = git.run(&["write-tree"])?;
         Ok((git, tree))
     }
 
     /// Takes in another source, and returns its tree.
-    pub fn add_source(&self, folder: &Path) -> Result<Id> {
+    pub fn add_source(&self, folder: &Path) -> Result<ObjectId> {
         remove_repositories(folder)?;
         let git = self
             .with_own_index()?
@@ -92,10 +99,12 @@ impl Git {
         Ok(git.arg("write-tree").read()?.trim_end().to_owned())
     }
 
+    /// A git command in this repository, not yet started.
     pub fn command(&self, arguments: &[&str]) -> Process {
         self.command.clone().args(arguments)
     }
 
+    /// Runs a git command, and returns what it printed without the last line end.
     pub fn run(&self, arguments: &[&str]) -> Result<String> {
         Ok(self.command(arguments).read()?.trim_end().to_owned())
     }
@@ -108,6 +117,7 @@ impl Git {
         Ok(names)
     }
 
+    /// git with a new, empty index in place of the work tree's.
     fn with_own_index(&self) -> Result<Process> {
         let index = self.scratch.path.join("index");
         files::remove(&index)?;
@@ -121,45 +131,43 @@ impl Git {
         Ok(path)
     }
 
-    pub fn apply(&self, tree: &str, patch: &Patch) -> Result<Attempt> {
+    /// Tries `patch` on `tree`, with the options that its series gives it.
+    pub fn apply(&self, tree: &str, patch: &Patch) -> Result<ApplyResult> {
         self.apply_with(tree, patch, patch.entry.reverse, &[])
     }
 
+    /// Tries `patch` on `tree` in the given direction, with `extra` options for `git apply`.
     pub fn apply_with(
         &self,
         tree: &str,
         patch: &Patch,
         reverse: bool,
         extra: &[&str],
-    ) -> Result<Attempt> {
+    ) -> Result<ApplyResult> {
         let mut options = vec![format!("-p{}", patch.entry.strip)];
-        options.extend(
-            extra
-                .iter()
-                .chain(reverse.then_some(&"-R"))
-                .map(|it| it.to_string()),
-        );
-        let key = (tree.to_owned(), patch.sha256, options);
-        if let Some(known) = self.attempts.borrow().get(&key) {
+        options.extend(extra.iter().map(ToString::to_string));
+        if reverse {
+            options.push("-R".to_owned());
+        }
+
+        let key = (tree.to_owned(), patch.sha256, options.clone());
+        if let Some(known) = self.apply_results.borrow().get(&key) {
             return Ok(known.clone());
         }
+
         let git = self.with_own_index()?;
         git.clone().args(["read-tree", tree]).read()?;
-        let file = self.file_with(&patch.bytes)?;
-        let output = git
-            .clone()
-            .args(["apply", "--cached"])
-            .args(&key.2)
-            .arg(file)
-            .output()?;
-        let attempt = if output.status.success() {
+        let apply = git.clone().args(["apply", "--cached"]).args(&options);
+        let output = apply.arg(self.file_with(&patch.bytes)?).output()?;
+        let result = if output.status.success() {
             Ok(git.arg("write-tree").read()?.trim_end().to_owned())
         } else {
-            Err(apply::explain(&output.stderr, patch)
-                .replace("does not exist in index", "no such file"))
+            let reason = apply::explain(&output.stderr, patch);
+            Err(reason.replace("does not exist in index", "no such file"))
         };
-        self.attempts.borrow_mut().insert(key, attempt.clone());
-        Ok(attempt)
+
+        self.apply_results.borrow_mut().insert(key, result.clone());
+        Ok(result)
     }
 
     /// `tree` with those of `patches` that apply to it.
@@ -167,61 +175,79 @@ impl Git {
         &self,
         tree: &str,
         patches: impl IntoIterator<Item = &'a Patch>,
-    ) -> Result<Id> {
-        patches
-            .into_iter()
-            .try_fold(tree.to_owned(), |tree, patch| {
-                Ok(self.apply(&tree, patch)?.unwrap_or(tree))
-            })
+    ) -> Result<ObjectId> {
+        let mut tree = tree.to_owned();
+        for patch in patches {
+            if let Ok(patched) = self.apply(&tree, patch)? {
+                tree = patched;
+            }
+        }
+        Ok(tree)
     }
 
-    /// How many patches from the start of `patches` the tree already holds. More than one are
-    /// counted where a later one changed the lines of the first.
-    pub fn holds(&self, tree: &str, patches: &[Patch]) -> Result<usize> {
-        'lengths: for length in 1..=patches.len() {
-            let mut undone = tree.to_owned();
-            for patch in patches[..length].iter().rev() {
-                match self.apply_with(&undone, patch, !patch.entry.reverse, &[])? {
-                    Ok(earlier) => undone = earlier,
-                    Err(_) => continue 'lengths,
-                }
+    /// The tree that `patch` is meant for: `tree` with those of `earlier` that its targets get.
+    pub fn stack_under(&self, tree: &str, earlier: &[Patch], patch: &Patch) -> Result<ObjectId> {
+        let under = earlier.iter().filter(|other| other.is_applied_with(patch));
+        self.stack(tree, under)
+    }
+
+    /// Whether `tree` has the change that `patch` makes.
+    pub fn is_applied(&self, tree: &str, patch: &Patch) -> Result<bool> {
+        self.can_undo(tree, std::slice::from_ref(patch))
+    }
+
+    /// The fewest patches from the start of `patches` whose changes `tree` has, or 0. It takes more
+    /// than one where a later patch changed the lines of the first.
+    pub fn count_applied(&self, tree: &str, patches: &[Patch]) -> Result<usize> {
+        for count in 1..=patches.len() {
+            if self.can_undo(tree, &patches[..count])? {
+                return Ok(count);
             }
-            return Ok(length);
         }
         Ok(0)
     }
 
-    /// The files that a patch changes. One that git cannot read changes none.
-    pub fn files_of(&self, patch: &Patch) -> Result<Vec<String>> {
-        let numstat = self.command(&[
-            "apply",
-            "--numstat",
-            "-z",
-            &format!("-p{}", patch.entry.strip),
-        ]);
-        let output = numstat.arg(self.file_with(&patch.bytes)?).output()?;
-        let text = String::from_utf8_lossy(&output.stdout);
-        Ok(text
-            .split_terminator('\0')
-            .filter_map(|it| it.splitn(3, '\t').last())
-            .map(str::to_owned)
-            .collect())
+    /// Whether all of `patches` can be taken out of `tree`, from the last to the first.
+    fn can_undo(&self, tree: &str, patches: &[Patch]) -> Result<bool> {
+        let mut tree = tree.to_owned();
+        for patch in patches.iter().rev() {
+            match self.apply_with(&tree, patch, !patch.entry.reverse, &[])? {
+                Ok(undone) => tree = undone,
+                Err(_) => return Ok(false),
+            }
+        }
+        Ok(true)
     }
 
-    /// The author and the date are the header's, where git accepts them.
+    /// The files that a patch changes. One that git cannot read changes none.
+    pub fn files_of(&self, patch: &Patch) -> Result<Vec<String>> {
+        let strip = format!("-p{}", patch.entry.strip);
+        let numstat = self.command(&["apply", "--numstat", "-z", &strip]);
+        let output = numstat.arg(self.file_with(&patch.bytes)?).output()?;
+
+        // Each record is ADDED, DELETED and the name, split by tabs.
+        let text = String::from_utf8_lossy(&output.stdout);
+        let names = text
+            .split_terminator('\0')
+            .filter_map(|record| record.splitn(3, '\t').last());
+        Ok(names.map(str::to_owned).collect())
+    }
+
+    /// Makes a commit of `tree`. Its author and date are those in `by`, where git accepts them.
     pub fn commit(
         &self,
         tree: &str,
         parent: Option<&str>,
         message: &str,
         by: &Header,
-    ) -> Result<Id> {
+    ) -> Result<ObjectId> {
         let mut plain = self
             .command(&["commit-tree", tree, "-F"])
             .arg(self.file_with(message.replace('\0', ""))?);
         if let Some(parent) = parent {
             plain = plain.args(["-p", parent]);
         }
+
         let (name, email) = by.name_and_email().unwrap_or((NAME, EMAIL));
         let named = plain
             .clone()
@@ -230,12 +256,26 @@ impl Git {
         let dated = named
             .clone()
             .env("GIT_AUTHOR_DATE", by.date.as_deref().unwrap_or_default());
-        Ok(dated
+        // A patch's header is free text, so git may refuse its date, or its author too.
+        let id = dated
             .read()
             .or_else(|_| named.read())
-            .or_else(|_| plain.read())?
-            .trim_end()
-            .to_owned())
+            .or_else(|_| plain.read())?;
+        Ok(id.trim_end().to_owned())
+    }
+
+    /// `patch` with its header kept, and the change from one tree to another as its diff.
+    pub fn rewrite(&self, patch: &Patch, from: &str, to: &str) -> Result<Patch> {
+        let bytes = header::with_diff(&patch.bytes, &self.diff(from, to)?);
+        let mut rewritten = Patch {
+            sha256: Digest::of(&bytes),
+            bytes: bytes.into(),
+            ..patch.clone()
+        };
+        // git's own diffs need neither `-pN` nor `-R`.
+        rewritten.entry.strip = 1;
+        rewritten.entry.reverse = false;
+        Ok(rewritten)
     }
 
     /// The change from one tree to another, in a form that `git apply` takes back exactly.
@@ -254,13 +294,9 @@ impl Git {
 
 /// git would take a repository inside an archive for a submodule, and leave its files out.
 fn remove_repositories(folder: &Path) -> Result<()> {
-    let all = walkdir::WalkDir::new(folder)
-        .contents_first(true)
-        .into_iter();
-    for entry in all
-        .collect::<Result<Vec<_>, _>>()
-        .context("cannot read the source")?
-    {
+    let walk = walkdir::WalkDir::new(folder).contents_first(true);
+    let entries: Result<Vec<_>, _> = walk.into_iter().collect();
+    for entry in entries.context("cannot read the source")? {
         if paths::file_name(entry.path()) == ".git" {
             files::remove(entry.path())?;
         }

@@ -1,5 +1,8 @@
 //! The text above a patch's diff: a mail as git writes it, Debian's DEP-3 fields, or free text.
 
+use std::path::Path;
+
+/// A first paragraph with one of these fields is a block of fields, and not prose.
 const MAIL_FIELDS: [&str; 6] = [
     "from",
     "author",
@@ -8,7 +11,9 @@ const MAIL_FIELDS: [&str; 6] = [
     "description",
     "mime-version",
 ];
+/// The fields that say what upstream made of a patch, the preferred first.
 const STATUS_FIELDS: [&str; 3] = ["upstream-status", "applied-upstream", "forwarded"];
+/// The fields that may hold a link to upstream, the preferred first.
 const LINK_FIELDS: [&str; 8] = [
     "upstream-status",
     "upstream",
@@ -20,6 +25,7 @@ const LINK_FIELDS: [&str; 8] = [
     "bug",
 ];
 
+/// What a patch says about itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Header {
     pub author: Option<String>,
@@ -29,121 +35,144 @@ pub struct Header {
     pub body: String,
 }
 
+/// Whether a file is named as patches are.
+pub fn has_patch_extension(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| extension == "patch" || extension == "diff")
+}
+
+/// Whether there is a unified diff in `patch`.
+pub fn has_diff(patch: &[u8]) -> bool {
+    let (_, diff) = split(patch);
+    !diff.is_empty()
+}
+
 /// A patch's header and its diff.
 pub fn split(patch: &[u8]) -> (&[u8], &[u8]) {
     let lines: Vec<&[u8]> = patch.split_inclusive(|byte| *byte == b'\n').collect();
     let starts = |index: usize, prefix: &str| {
         lines
             .get(index)
-            .is_some_and(|it| it.starts_with(prefix.as_bytes()))
+            .is_some_and(|line| line.starts_with(prefix.as_bytes()))
     };
     let names_files = |index: usize| starts(index, "--- ") && starts(index + 1, "+++ ");
-    let starts_diff = |index: &usize| {
-        starts(*index, "diff --git ")
-            || names_files(*index)
-            || (starts(*index, "diff ") && names_files(index + 1))
-            || (starts(*index, "Index: ") && (starts(index + 1, "====") || names_files(index + 1)))
+    let starts_diff = |index: usize| {
+        starts(index, "diff --git ")
+            || names_files(index)
+            || (starts(index, "diff ") && names_files(index + 1))
+            || (starts(index, "Index: ") && (starts(index + 1, "====") || names_files(index + 1)))
     };
-    let first = (0..lines.len()).find(starts_diff).unwrap_or(lines.len());
-    patch.split_at(lines[..first].iter().map(|line| line.len()).sum())
+
+    let header_lines = (0..lines.len()).take_while(|index| !starts_diff(*index));
+    patch.split_at(header_lines.map(|index| lines[index].len()).sum())
 }
 
 /// `patch` with another diff. Its header stays, but for a diffstat, which would now be wrong.
 pub fn with_diff(patch: &[u8], diff: &[u8]) -> Vec<u8> {
+    const DIFFSTAT_MARKS: [&str; 4] = [" | ", " changed", " mode ", " => "];
+    let (header, _) = split(patch);
+
+    let mut result = Vec::new();
     let mut is_below_rule = false;
-    let kept = split(patch)
-        .0
-        .split_inclusive(|byte| *byte == b'\n')
-        .filter(|line| {
-            let line = String::from_utf8_lossy(line);
-            let is_diffstat = is_below_rule
-                && line.starts_with(' ')
-                && [" | ", " changed", " mode ", " => "]
-                    .iter()
-                    .any(|mark| line.contains(mark));
-            is_below_rule |= line.trim_end() == "---";
-            !is_diffstat
-        });
-    kept.chain([diff]).collect::<Vec<_>>().concat()
+    for bytes in header.split_inclusive(|byte| *byte == b'\n') {
+        let line = String::from_utf8_lossy(bytes);
+        let is_diffstat = is_below_rule
+            && line.starts_with(' ')
+            && DIFFSTAT_MARKS.iter().any(|mark| line.contains(mark));
+        if !is_diffstat {
+            result.extend(bytes);
+        }
+        is_below_rule |= line.trim_end() == "---";
+    }
+    result.extend(diff);
+    result
 }
 
+/// The name, in lower case, and the value of a line such as `Subject: text`.
 fn field(line: &str) -> Option<(String, &str)> {
     let (name, value) = line.split_once(':')?;
     let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-    (is_name && (value.is_empty() || value.starts_with([' ', '\t'])))
-        .then(|| (name.to_ascii_lowercase(), value.trim()))
+    // Without this, `https://…` would be a field.
+    let is_value = value.is_empty() || value.starts_with([' ', '\t']);
+    (is_name && is_value).then(|| (name.to_ascii_lowercase(), value.trim()))
+}
+
+/// How many of `lines`, from the top, are a block of fields.
+fn count_field_lines(lines: &[&str]) -> usize {
+    let count = lines
+        .iter()
+        .take_while(|line| !line.trim().is_empty())
+        .count();
+    let starts_with_field = lines.first().is_some_and(|line| field(line).is_some());
+    let has_mail_field = lines[..count]
+        .iter()
+        .filter_map(|line| field(line))
+        .any(|(name, _)| MAIL_FIELDS.contains(&name.as_str()));
+    if starts_with_field && has_mail_field {
+        count
+    } else {
+        0
+    }
 }
 
 impl Header {
+    /// Reads the header of `patch`. Any text is one: without fields, its first line is the subject.
     pub fn of(patch: &[u8]) -> Self {
         let text = String::from_utf8_lossy(split(patch).0);
         let all = text.trim_start_matches('\u{feff}').trim_start().lines();
         let mut lines: Vec<&str> = all.take_while(|line| line.trim_end() != "---").collect();
-        let is_mail = lines.first().is_some_and(|line| starts_mail(line));
-        if is_mail {
+        if lines.first().is_some_and(|line| starts_mail(line)) {
             lines.remove(0);
         }
+        let (fields, rest) = lines.split_at(count_field_lines(&lines));
+
         let mut header = Self::default();
-        let top = lines
-            .iter()
-            .take_while(|line| !line.trim().is_empty())
-            .count();
-        let has_fields = lines.first().is_some_and(|line| field(line).is_some())
-            && lines[..top]
-                .iter()
-                .filter_map(|line| field(line))
-                .any(|(name, _)| MAIL_FIELDS.contains(&&*name));
-        let (fields, rest) = lines.split_at(if has_fields { top } else { 0 });
-        let (mut body, mut others) = (Vec::<&str>::new(), Vec::<&str>::new());
+        let mut prose: Vec<&str> = Vec::new();
+        let mut other_fields: Vec<&str> = Vec::new();
+        // A line that starts with a space continues the field above it.
         for group in fields.chunk_by(|_, next| next.starts_with([' ', '\t'])) {
             let (name, value) = field(group[0]).unwrap_or_default();
-            let more = group[1..].iter().map(|line| line.trim());
-            let unfolded = decode_words(
-                &[value]
-                    .into_iter()
-                    .chain(more.clone())
-                    .collect::<Vec<_>>()
-                    .join(" "),
-            );
+            let mut parts = vec![value];
+            parts.extend(group[1..].iter().map(|line| line.trim()));
+            let unfolded = decode_words(&parts.join(" "));
+
             match name.as_str() {
                 "from" | "author" if header.author.is_none() => header.author = Some(unfolded),
                 "date" => header.date = Some(unfolded),
                 "subject" => header.subject = without_tag(&unfolded).to_owned(),
-                "description" => body.extend(
-                    [value]
-                        .into_iter()
-                        .chain(more.map(|line| if line == "." { "" } else { line })),
-                ),
-                _ if name == "mime-version" || name.starts_with("content-") => {}
-                _ => others.extend(group),
+                "description" => {
+                    prose.push(value);
+                    // DEP-3 writes a blank line as a lone dot.
+                    for line in &parts[1..] {
+                        prose.push(if *line == "." { "" } else { line });
+                    }
+                }
+                "mime-version" => {}
+                name if name.starts_with("content-") => {}
+                _ => other_fields.extend(group),
             }
         }
-        body.extend(rest);
-        let mut text = format!("{}\n\n{}", body.join("\n").trim(), others.join("\n"))
-            .trim()
-            .to_owned();
+        prose.extend(rest);
+
+        let body = format!("{}\n\n{}", prose.join("\n").trim(), other_fields.join("\n"));
+        let mut body = body.trim();
         if header.subject.is_empty() {
-            let (first, more) = text.split_once('\n').unwrap_or((&text, ""));
+            let (first, more) = body.split_once('\n').unwrap_or((body, ""));
             header.subject = first.trim_start_matches('#').trim().to_owned();
-            text = more.trim().to_owned();
+            body = more.trim();
         }
-        Self {
-            body: text,
-            ..header
-        }
+        header.body = body.to_owned();
+        header
     }
 
+    /// The two parts of the author. The address stands in for a missing name.
     pub fn name_and_email(&self) -> Option<(&str, &str)> {
         let author = self.author.as_deref()?;
         let (name, email) = author.split_once('<').unwrap_or((author, ""));
         let email = email.split('>').next()?.trim();
-        Some((
-            Some(name.trim().trim_matches('"'))
-                .filter(|it| !it.is_empty())
-                .unwrap_or(email),
-            email,
-        ))
+        let name = name.trim().trim_matches('"');
+        Some((if name.is_empty() { email } else { name }, email))
     }
 
     /// The value of a line such as `Drop-When: …`. `name` is in lower case.
@@ -168,6 +197,7 @@ impl Header {
         words.collect::<Vec<_>>().join(" ")
     }
 
+    /// Where upstream discusses the patch.
     pub fn link(&self) -> Option<&str> {
         LINK_FIELDS
             .iter()
@@ -192,19 +222,26 @@ impl Header {
         })
     }
 
-    /// A whole patch, in the form that `git am` reads.
-    pub fn above(&self, diff: &[u8]) -> Vec<u8> {
+    /// A whole patch, made of this header and `diff`, in the form that `git am` reads.
+    pub fn to_patch(&self, diff: &[u8]) -> Vec<u8> {
+        const DIFF_STARTS: [&str; 5] = ["diff -", "---", "+++ ", "@@ -", "Index: "];
+
         let mut text = String::new();
-        for (name, value) in [("From", &self.author), ("Date", &self.date)] {
-            text.extend(value.iter().map(|value| format!("{name}: {value}\n")));
+        if let Some(author) = &self.author {
+            text += &format!("From: {author}\n");
+        }
+        if let Some(date) = &self.date {
+            text += &format!("Date: {date}\n");
         }
         text += &format!("Subject: [PATCH] {}\n\n", self.subject);
+
         for line in self.body.lines() {
-            // A diff that the message quotes would be applied with the real one.
-            let is_diff = ["diff -", "---", "+++ ", "@@ -", "Index: "]
-                .iter()
-                .any(|it| line.starts_with(it));
-            text += &format!("{}{line}\n", if is_diff { " " } else { "" });
+            // Unless it is indented, a diff that the message quotes is applied with the real one.
+            if DIFF_STARTS.iter().any(|start| line.starts_with(start)) {
+                text.push(' ');
+            }
+            text += line;
+            text.push('\n');
         }
         [text.as_bytes(), b"---\n", diff].concat()
     }
@@ -219,21 +256,20 @@ pub fn starts_mail(line: &str) -> bool {
 }
 
 fn url_in(text: &str) -> Option<&str> {
-    let rest = &text[text.find("https://").or_else(|| text.find("http://"))?..];
-    Some(
-        rest.split_whitespace()
-            .next()?
-            .trim_end_matches([']', ')', '>', ',', '.']),
-    )
+    let start = text.find("https://").or_else(|| text.find("http://"))?;
+    let word = text[start..].split_whitespace().next()?;
+    Some(word.trim_end_matches([']', ')', '>', ',', '.']))
 }
 
+/// `subject` without a leading `[PATCH 1/2]`.
 fn without_tag(subject: &str) -> &str {
-    let tagged = subject
+    match subject
         .strip_prefix('[')
-        .and_then(|rest| rest.split_once(']'));
-    tagged
-        .filter(|(tag, _)| tag.contains("PATCH"))
-        .map_or(subject, |(_, rest)| rest.trim_start())
+        .and_then(|rest| rest.split_once(']'))
+    {
+        Some((tag, rest)) if tag.contains("PATCH") => rest.trim_start(),
+        _ => subject,
+    }
 }
 
 /// Reads the `=?UTF-8?q?…?=` words in which git writes names that are not ASCII.
@@ -241,35 +277,48 @@ fn decode_words(text: &str) -> String {
     let mut bytes = Vec::new();
     let mut follows_encoded = false;
     for word in text.split(' ') {
-        let is_encoded = word
-            .get(..10)
-            .is_some_and(|start| start.eq_ignore_ascii_case("=?utf-8?q?"));
-        let inner = word
-            .get(10..)
-            .filter(|_| is_encoded)
-            .and_then(|rest| rest.strip_suffix("?="));
-        if !(follows_encoded && inner.is_some()) {
+        let encoded = encoded_part(word);
+        // The space between two encoded words is only there to fold the line.
+        if !(follows_encoded && encoded.is_some()) {
             bytes.push(b' ');
         }
-        follows_encoded = inner.is_some();
-        let Some(inner) = inner else {
-            bytes.extend(word.bytes());
-            continue;
-        };
-        for (index, part) in inner.replace('_', " ").split('=').enumerate() {
-            match part
-                .get(..2)
-                .filter(|_| index > 0)
-                .and_then(|digits| u8::from_str_radix(digits, 16).ok())
-            {
-                Some(byte) => bytes.extend([byte].into_iter().chain(part.bytes().skip(2))),
-                None => bytes.extend(part.bytes()),
-            }
+        match encoded {
+            Some(encoded) => bytes.extend(unquote(encoded)),
+            None => bytes.extend(word.bytes()),
         }
+        follows_encoded = encoded.is_some();
     }
     String::from_utf8_lossy(&bytes)
         .trim()
         .replace(char::is_control, " ")
+}
+
+/// What stands between `=?UTF-8?q?` and `?=`.
+fn encoded_part(word: &str) -> Option<&str> {
+    const START: &str = "=?utf-8?q?";
+    let (start, rest) = word.split_at_checked(START.len())?;
+    if !start.eq_ignore_ascii_case(START) {
+        return None;
+    }
+    rest.strip_suffix("?=")
+}
+
+/// Undoes the Q encoding of mail headers: `_` is a space, and `=C3` is a byte.
+fn unquote(encoded: &str) -> Vec<u8> {
+    let encoded = encoded.replace('_', " ");
+    let mut parts = encoded.split('=');
+    let mut bytes = Vec::from(parts.next().unwrap_or_default());
+    for part in parts {
+        if let Some((digits, rest)) = part.split_at_checked(2)
+            && let Ok(byte) = u8::from_str_radix(digits, 16)
+        {
+            bytes.push(byte);
+            bytes.extend(rest.bytes());
+        } else {
+            bytes.extend(part.bytes());
+        }
+    }
+    bytes
 }
 
 #[cfg(test)]
@@ -321,7 +370,7 @@ mod tests {
                 body: text.clone(),
                 ..header
             }
-            .above(DIFF);
+            .to_patch(DIFF);
             assert_eq!(split(&written).1, DIFF, "{text:?}");
         }
     }

@@ -1,8 +1,9 @@
 //! Reads the forms in which patches travel: a file, a mailbox, a URL or a quilt folder.
 
+use super::context::PatchContext;
+use super::draft;
 use super::git::Git;
 use super::header::{self, Header};
-use super::{Sources, draft};
 use crate::base::digest::Digest;
 use crate::base::error::Problem;
 use crate::base::location::Location;
@@ -14,26 +15,20 @@ use anyhow::{Result, bail};
 use fs_err as fs;
 use std::path::Path;
 
+/// A patch that is to be imported.
 pub struct Incoming {
-    /// One that has no name yet has an empty one.
+    /// Its name is empty if it is to be named after its subject.
     pub patch: Patch,
-    /// From its own series: the comments above its line, and the one on it.
+    /// The comments above its line in the series that it came with.
     pub comments: Vec<String>,
+    /// The guards and the comment on that line.
     pub remark: String,
 }
 
 impl Incoming {
     fn new(name: &str, bytes: Vec<u8>) -> Self {
-        let entry = Entry {
-            line: 0,
-            name: name.to_owned(),
-            strip: 1,
-            reverse: false,
-            guards: Vec::new(),
-            exclusive: false,
-        };
         let patch = Patch {
-            entry,
+            entry: Entry::plain(0, name.to_owned()),
             targets: Vec::new(),
             sha256: Digest::of(&bytes),
             bytes: bytes.into(),
@@ -46,27 +41,27 @@ impl Incoming {
     }
 }
 
-pub fn read(sources: &Sources, git: &Git, location: &Location) -> Result<Vec<Incoming>> {
+/// The patches at `location`, in order. It is an error if there is none.
+pub fn read(context: &PatchContext, git: &Git, location: &Location) -> Result<Vec<Incoming>> {
     let found = match location {
-        Location::File(path) if path.is_dir() => folder(sources, git, path)?,
+        Location::File(path) if path.is_dir() => read_folder(context, git, path)?,
         Location::File(path) if path.ends_with("series") => {
-            folder(sources, git, paths::parent(path))?
+            read_folder(context, git, paths::parent(path))?
         }
-        Location::File(path) => file(git, path, &paths::file_name(path))?,
+        Location::File(path) => read_file(git, path, &paths::file_name(path))?,
         Location::Http(url) => {
-            let download = sources.fetcher.unpinned("the patch", location)?;
+            let download = context.fetcher.unpinned("the patch", location)?;
             // A commit's or a pull request's number says nothing, so the subject names it.
             let name = paths::file_name(url.path());
-            let is_number = name
-                .split('.')
-                .next()
-                .is_some_and(|it| it.chars().all(|c| c.is_ascii_hexdigit()));
-            file(git, &download.path, if is_number { "" } else { &name })?
+            let stem = name.split('.').next().unwrap_or_default();
+            let is_number = stem.chars().all(|c| c.is_ascii_hexdigit());
+            read_file(git, &download.path, if is_number { "" } else { &name })?
         }
         Location::Apt(_) | Location::Conda { .. } | Location::Pip { .. } => {
             bail!(Problem::new("a package is not a patch").help("import its debian/patches folder"))
         }
     };
+
     if found.is_empty() {
         let problem = Problem::new(format!("{location} holds no unified diff"));
         bail!(problem.help("give the raw patch, as `git format-patch` or `diff -u` writes it"));
@@ -74,74 +69,92 @@ pub fn read(sources: &Sources, git: &Git, location: &Location) -> Result<Vec<Inc
     Ok(found)
 }
 
-fn folder(sources: &Sources, git: &Git, top: &Path) -> Result<Vec<Incoming>> {
-    let places = ["", "patches", "debian/patches"].map(|inner| top.join(inner));
-    let Some(folder) = places.iter().find(|folder| folder.join("series").is_file()) else {
-        let mut paths: Vec<_> = fs::read_dir(top)?
-            .map(|entry| Ok(entry?.path()))
-            .collect::<Result<_>>()?;
-        paths.retain(|path| {
-            path.extension()
-                .is_some_and(|it| it == "patch" || it == "diff")
-        });
-        paths.sort();
-        let files: Vec<_> = paths
-            .iter()
-            .map(|path| file(git, path, &paths::file_name(path)))
-            .collect::<Result<_>>()?;
-        return Ok(files.into_iter().flatten().collect());
-    };
-    let Queue { series, patches } = Queue::load(folder, &sources.project.gpus)?;
-    let lines: Vec<&str> = series.text.lines().collect();
-    let mut first_unused = 0;
-    let with_comments = |patch: Patch| {
-        let above =
-            &lines[std::mem::replace(&mut first_unused, patch.entry.line)..patch.entry.line - 1];
-        let remark = draft::comment_of(lines[patch.entry.line - 1]).to_owned();
-        Incoming {
-            patch,
-            comments: above.iter().map(|line| line.to_string()).collect(),
-            remark,
+/// Reads the series in or below `top`, or else every patch file in it.
+fn read_folder(context: &PatchContext, git: &Git, top: &Path) -> Result<Vec<Incoming>> {
+    for inner in ["", "patches", "debian/patches"] {
+        let folder = top.join(inner);
+        if folder.join("series").is_file() {
+            return read_series(context, &folder);
         }
-    };
-    Ok(patches.into_iter().map(with_comments).collect())
+    }
+
+    let mut files = Vec::new();
+    for entry in fs::read_dir(top)? {
+        files.push(entry?.path());
+    }
+    files.retain(|path| header::has_patch_extension(path));
+    files.sort();
+
+    let mut found = Vec::new();
+    for path in &files {
+        found.extend(read_file(git, path, &paths::file_name(path))?);
+    }
+    Ok(found)
 }
 
-fn file(git: &Git, path: &Path, name: &str) -> Result<Vec<Incoming>> {
+fn read_series(context: &PatchContext, folder: &Path) -> Result<Vec<Incoming>> {
+    let Queue { series, patches } = Queue::load(folder, &context.project.gpus)?;
+    let lines: Vec<&str> = series.text.lines().collect();
+
+    let mut found = Vec::new();
+    let mut after_previous = 0;
+    for patch in patches {
+        let own = patch.entry.line - 1;
+        let above = &lines[after_previous..own];
+        after_previous = own + 1;
+        found.push(Incoming {
+            patch,
+            comments: above.iter().map(ToString::to_string).collect(),
+            remark: draft::comment_of(lines[own]).to_owned(),
+        });
+    }
+    Ok(found)
+}
+
+/// Reads one patch, or a mailbox of them. A lone patch keeps `name` if that is a patch's name.
+fn read_file(git: &Git, path: &Path, name: &str) -> Result<Vec<Incoming>> {
     let bytes = read_limited(path, MAX_PATCH_BYTES)?;
     let lines: Vec<&[u8]> = bytes.split_inclusive(|byte| *byte == b'\n').collect();
     let starts_mail = |line: &[u8]| {
         line.starts_with(b"From ") && header::starts_mail(&String::from_utf8_lossy(line))
     };
-    let mut mails = Vec::new();
+
+    let mut patches = Vec::new();
     for mail in lines.chunk_by(|_, next| !starts_mail(next)) {
+        let mail = decoded(git, mail.concat())?;
         // A cover letter or a reply has no diff.
-        mails.extend(
-            Some(decoded(git, mail.concat())?).filter(|mail| !header::split(mail).1.is_empty()),
-        );
+        if header::has_diff(&mail) {
+            patches.push(mail);
+        }
     }
-    let keeps_name = mails.len() == 1 && (name.ends_with(".patch") || name.ends_with(".diff"));
-    Ok(mails
+
+    let keeps_name = patches.len() == 1 && (name.ends_with(".patch") || name.ends_with(".diff"));
+    let name = if keeps_name { name } else { "" };
+    Ok(patches
         .into_iter()
-        .map(|mail| Incoming::new(if keeps_name { name } else { "" }, mail))
+        .map(|patch| Incoming::new(name, patch))
         .collect())
+}
+
+/// Whether the fields at the top of a mail say that its body is not plain text.
+fn is_encoded(mail: &[u8]) -> bool {
+    const ENCODINGS: [&str; 3] = ["base64", "quoted-printable", "multipart/"];
+    const MOST_HEADER_BYTES: usize = 1 << 16;
+
+    let start = &mail[..mail.len().min(MOST_HEADER_BYTES)];
+    let text = String::from_utf8_lossy(start).to_ascii_lowercase();
+    let mut fields = text.lines().take_while(|line| !line.is_empty());
+    fields.any(|line| {
+        line.starts_with("content-") && ENCODINGS.iter().any(|name| line.contains(name))
+    })
 }
 
 /// Undoes what a mail program did to a patch: base64, quoted-printable or an attachment.
 fn decoded(git: &Git, mail: Vec<u8>) -> Result<Vec<u8>> {
-    let text = String::from_utf8_lossy(&mail[..mail.len().min(1 << 16)]).to_ascii_lowercase();
-    let is_encoded = text
-        .lines()
-        .take_while(|line| !line.is_empty())
-        .any(|line| {
-            line.starts_with("content-")
-                && ["base64", "quoted-printable", "multipart/"]
-                    .iter()
-                    .any(|it| line.contains(it))
-        });
-    if !is_encoded {
+    if !is_encoded(&mail) {
         return Ok(mail);
     }
+
     let [message, diff] = ["message", "diff"].map(|name| git.folder.join(".git").join(name));
     let fields = git
         .command(&["mailinfo"])
@@ -154,6 +167,7 @@ fn decoded(git: &Git, mail: Vec<u8>) -> Result<Vec<u8>> {
             .find_map(|line| line.strip_prefix(name))
             .map(str::to_owned)
     };
+
     let header = Header {
         author: field("Author: ")
             .zip(field("Email: "))
@@ -164,5 +178,5 @@ fn decoded(git: &Git, mail: Vec<u8>) -> Result<Vec<u8>> {
             .trim()
             .to_owned(),
     };
-    Ok(header.above(header::split(&fs::read(diff)?).1))
+    Ok(header.to_patch(header::split(&fs::read(diff)?).1))
 }

@@ -1,142 +1,137 @@
 //! Moves a queue to the current pin. Each patch is merged on top of those that its own targets
 //! get, so patches that exclude each other move too. The queue is written only at the end.
 
-use super::draft::{Draft, Report};
-use super::git::{Git, Id};
-use super::header::{self, Header};
-use super::tree::{State, WorkTree};
-use super::{Sources, check, earlier, is_below};
+use super::change::{Action, PatchChange};
+use super::context::PatchContext;
+use super::draft::QueueDraft;
+use super::git::{Git, ObjectId};
+use super::header::Header;
+use super::state::{MoveResult, RebaseProgress, TreeState};
+use super::work_tree::WorkTree;
+use super::{check, previous_source};
 use crate::base::digest::Digest;
 use crate::base::error::{Problem, bullets};
+use crate::base::files;
 use crate::base::location::Location;
 use crate::model::project::Component;
 use crate::model::project::queue::Patch;
 use anyhow::{Result, bail};
-use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
-#[derive(Serialize, Deserialize)]
-pub struct Progress {
-    /// The source that the queue was written for, if it was found.
-    old_base: Option<Id>,
-    queue: Digest,
-    fates: Vec<Fate>,
-    /// The files that were left with conflict markers.
-    marked: Vec<String>,
+/// How a run of `patch rebase` ended.
+pub enum RebaseResult {
+    /// The queue has been written.
+    Done(Vec<PatchChange>),
+    /// The user has to resolve a conflict in the work tree at `tree`.
+    Stopped { tree: PathBuf, conflict: Conflict },
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Fate {
-    Unchanged,
-    Upstream,
-    Skipped,
-    Changed { from: Id, to: Id },
+/// A patch that could not be merged, and the files to mend.
+pub struct Conflict {
+    pub patch: String,
+    pub files: Vec<String>,
 }
 
-pub enum Outcome {
-    Done(Vec<Report>),
-    Stopped {
-        tree: PathBuf,
-        patch: String,
-        conflicts: Vec<String>,
-    },
+/// What came of trying to move one patch.
+enum Step {
+    Moved(MoveResult),
+    Conflicts(Vec<String>),
 }
 
+/// A rebase that is under way.
 struct Rebase<'a> {
     component: &'a Component,
     git: &'a Git,
+    /// The git tree of the new source.
     base: &'a str,
-    progress: &'a mut Progress,
+    progress: &'a mut RebaseProgress,
 }
 
-fn identity(component: &Component) -> Result<Digest> {
-    let patches = component.queue.patches.iter();
-    Digest::of_json(
-        &patches
-            .map(|it| (&it.entry.name, it.sha256, &it.entry.guards))
-            .collect::<Vec<_>>(),
-    )
-}
-
-pub fn start(sources: &Sources, component: &Component, from: Option<&Location>) -> Result<Outcome> {
-    WorkTree::forbid(sources.project, component)?;
-    let source = sources.pristine(component)?;
-    let (git, base) = Git::create(sources.cache, &source.path)?;
-    let findings = check::on_tree(sources, &git, &base, &component.name, &component.queue)?;
-    if !findings.iter().any(check::Finding::is_fault) {
-        return Ok(Outcome::Done(
-            findings
-                .into_iter()
-                .map(|it| Report {
-                    name: it.name,
-                    action: "unchanged",
-                })
-                .collect(),
-        ));
+/// Tells whether a queue is still the one that a rebase began with.
+fn queue_digest(component: &Component) -> Result<Digest> {
+    let mut patches = Vec::new();
+    for patch in &component.queue.patches {
+        patches.push((&patch.entry.name, patch.sha256, &patch.entry.guards));
     }
-    let old_base = earlier::source(sources, component, &git, from)?;
-    let mut progress = Progress {
-        old_base,
-        queue: identity(component)?,
-        fates: Vec::new(),
+    Digest::of_json(&patches)
+}
+
+/// Begins a rebase. `from` is the source that the queue was written for, if the user names it.
+pub fn start(
+    context: &PatchContext,
+    component: &Component,
+    from: Option<&Location>,
+) -> Result<RebaseResult> {
+    WorkTree::refuse_if_open(context.project, component)?;
+    let pristine = context.pristine(component)?;
+    let git = &pristine.git;
+    let base = &pristine.base;
+
+    let findings = check::on_tree(context, git, base, &component.name, &component.queue)?;
+    if !findings.iter().any(check::Finding::is_fault) {
+        let changes = findings
+            .iter()
+            .map(|finding| PatchChange::new(&finding.name, Action::Unchanged));
+        return Ok(RebaseResult::Done(changes.collect()));
+    }
+
+    let mut progress = RebaseProgress {
+        old_base: previous_source::find(context, component, git, from)?,
+        queue: queue_digest(component)?,
+        results: Vec::new(),
         marked: Vec::new(),
     };
     let mut rebase = Rebase {
         component,
-        git: &git,
-        base: &base,
+        git,
+        base,
         progress: &mut progress,
     };
-    let Some((patch, conflicts)) = rebase.advance(sources)? else {
-        return Ok(Outcome::Done(rebase.finish(sources)?));
+    let Some(conflict) = rebase.advance(context)? else {
+        return Ok(RebaseResult::Done(rebase.finish(context)?));
     };
-    let archive = source
-        .archive
-        .as_ref()
-        .map(|it| it.sha256)
-        .unwrap_or_default();
-    let state = State {
-        archive,
-        base,
+
+    let state = TreeState {
+        archive: pristine.archive,
+        base: base.clone(),
         rebase: Some(progress),
-        ..State::default()
+        ..TreeState::default()
     };
-    Ok(Outcome::Stopped {
-        tree: WorkTree::place(sources.project, component, &source.path, state)?.path,
-        patch,
-        conflicts,
+    let tree = WorkTree::place(context.project, component, &pristine.source.path, state)?;
+    Ok(RebaseResult::Stopped {
+        tree: tree.path,
+        conflict,
     })
 }
 
-pub fn stopped(sources: &Sources, component: &Component) -> Result<WorkTree> {
-    let tree =
-        WorkTree::find(sources.project, component)?.filter(|tree| tree.state.rebase.is_some());
+/// The work tree in which the component's rebase has stopped. It is an error if there is none.
+pub fn stopped(context: &PatchContext, component: &Component) -> Result<WorkTree> {
     let name = &component.name;
-    let problem = Problem::new(format!("no rebase of {name} has stopped"));
-    Ok(tree.ok_or(problem.help(format!("`quarry patch rebase {name}` starts one")))?)
+    match WorkTree::find(context.project, component)? {
+        Some(tree) if tree.state.rebase.is_some() => Ok(tree),
+        _ => bail!(
+            Problem::new(format!("no rebase of {name} has stopped"))
+                .help(format!("`quarry patch rebase {name}` starts one"))
+        ),
+    }
 }
 
 /// Takes the work tree as the stopped patch's result, or with `skip` drops that patch, and goes on.
-pub fn resume(sources: &Sources, component: &Component, skip: bool) -> Result<Outcome> {
-    let mut tree = stopped(sources, component)?;
-    let (git, queue) = (tree.git(sources)?, identity(component)?);
-    let is_pinned = sources
-        .pin(component)?
-        .archives
-        .iter()
-        .any(|it| it.sha256 == tree.state.archive);
-    let Some(progress) = tree
-        .state
-        .rebase
-        .as_mut()
-        .filter(|it| it.queue == queue && is_pinned)
-    else {
-        let problem = Problem::new(format!(
-            "the queue or the pin of {} changed during the rebase",
-            component.name
-        ));
-        bail!(problem.help("undo that change, or start again after `--abort`"));
+pub fn resume(context: &PatchContext, component: &Component, skip: bool) -> Result<RebaseResult> {
+    let mut tree = stopped(context, component)?;
+    let git = tree.git(context)?;
+
+    let queue = queue_digest(component)?;
+    let is_pinned = context.is_pinned(component, tree.state.archive)?;
+    let progress = match &mut tree.state.rebase {
+        Some(progress) if is_pinned && progress.queue == queue => progress,
+        _ => {
+            let problem = Problem::new(format!(
+                "the queue or the pin of {} changed during the rebase",
+                component.name
+            ));
+            bail!(problem.help("undo that change, or start again after `--abort`"));
+        }
     };
     let mut rebase = Rebase {
         component,
@@ -144,24 +139,25 @@ pub fn resume(sources: &Sources, component: &Component, skip: bool) -> Result<Ou
         base: &tree.state.base,
         progress,
     };
-    let fate = if skip {
-        Fate::Skipped
+
+    let result = if skip {
+        MoveResult::Skipped
     } else {
         rebase.resolution()?
     };
     git.run(&["clean", "--quiet", "-dfx"])?;
-    rebase.progress.fates.push(fate);
-    if let Some((patch, conflicts)) = rebase.advance(sources)? {
+    rebase.progress.results.push(result);
+
+    if let Some(conflict) = rebase.advance(context)? {
         tree.write_state()?;
-        return Ok(Outcome::Stopped {
+        return Ok(RebaseResult::Stopped {
             tree: tree.path,
-            patch,
-            conflicts,
+            conflict,
         });
     }
-    let reports = rebase.finish(sources)?;
-    tree.close(sources, true)?;
-    Ok(Outcome::Done(reports))
+    let changes = rebase.finish(context)?;
+    tree.close(context, true)?;
+    Ok(RebaseResult::Done(changes))
 }
 
 impl Rebase<'_> {
@@ -170,156 +166,166 @@ impl Rebase<'_> {
     }
 
     /// A patch as it is after the move, unless it has been dropped.
-    fn moved(&self, patch: &Patch, fate: &Fate) -> Result<Option<Patch>> {
-        Ok(match fate {
-            Fate::Unchanged => Some(patch.clone()),
-            Fate::Upstream | Fate::Skipped => None,
-            Fate::Changed { from, to } => {
-                let bytes = header::with_diff(&patch.bytes, &self.git.diff(from, to)?);
-                let mut moved = Patch {
-                    sha256: Digest::of(&bytes),
-                    bytes: bytes.into(),
-                    ..patch.clone()
-                };
-                (moved.entry.strip, moved.entry.reverse) = (1, false);
-                Some(moved)
-            }
+    fn moved(&self, patch: &Patch, result: &MoveResult) -> Result<Option<Patch>> {
+        Ok(match result {
+            MoveResult::Unchanged => Some(patch.clone()),
+            MoveResult::Upstream | MoveResult::Skipped => None,
+            MoveResult::Changed { from, to } => Some(self.git.rewrite(patch, from, to)?),
         })
     }
 
     /// The next patch, and the new source with the patches that come before it.
-    fn next(&self) -> Result<Option<(Patch, Id)>> {
-        let Some(patch) = self.patches().get(self.progress.fates.len()) else {
+    fn next(&self) -> Result<Option<(Patch, ObjectId)>> {
+        let Some(patch) = self.patches().get(self.progress.results.len()) else {
             return Ok(None);
         };
-        let mut below = Vec::new();
-        for (earlier, fate) in self
-            .patches()
-            .iter()
-            .zip(&self.progress.fates)
-            .filter(|(it, _)| is_below(it, patch))
-        {
-            below.extend(self.moved(earlier, fate)?);
+        let mut under = Vec::new();
+        for (earlier, result) in self.patches().iter().zip(&self.progress.results) {
+            if earlier.is_applied_with(patch) {
+                under.extend(self.moved(earlier, result)?);
+            }
         }
-        Ok(Some((patch.clone(), self.git.stack(self.base, &below)?)))
+        Ok(Some((patch.clone(), self.git.stack(self.base, &under)?)))
     }
 
-    fn fate(&self, patch: &Patch, from: Id, to: Id) -> Result<Fate> {
-        Ok(match self.git.apply(&from, patch)? {
-            _ if from == to => Fate::Upstream,
-            Ok(patched) if patched == to => Fate::Unchanged,
-            _ => Fate::Changed { from, to },
-        })
+    /// What has become of `patch`, given that its change now turns the tree `from` into `to`.
+    fn result_of(&self, patch: &Patch, from: ObjectId, to: ObjectId) -> Result<MoveResult> {
+        if from == to {
+            return Ok(MoveResult::Upstream);
+        }
+        if self.git.apply(&from, patch)?.as_ref() == Ok(&to) {
+            return Ok(MoveResult::Unchanged);
+        }
+        Ok(MoveResult::Changed { from, to })
     }
 
-    /// Goes on until the end, or until a patch conflicts: then returns it with the files to mend.
-    fn advance(&mut self, sources: &Sources) -> Result<Option<(String, Vec<String>)>> {
-        let (git, nobody) = (self.git, Header::default());
+    /// Moves patches until none is left, or until one conflicts.
+    fn advance(&mut self, context: &PatchContext) -> Result<Option<Conflict>> {
         while let Some((patch, parent)) = self.next()? {
-            let name = &patch.entry.name;
-            let head = git.commit(
-                &parent,
-                None,
-                &format!("The pinned source before {name}"),
-                &nobody,
-            )?;
-            git.run(&["reset", "--quiet", "--hard", &head])?;
-            let merge = self
-                .old_commit(&patch)?
-                .map(|it| git.command(&["cherry-pick", "--no-commit", &it]).output());
-            let merge = merge.transpose()?;
-            let unmerged = git.names(&["diff", "--name-only", "--diff-filter=U"])?;
-            let fate = match &merge {
-                Some(merge) if merge.status.success() => {
-                    self.fate(&patch, parent, git.run(&["write-tree"])?)?
+            match self.move_patch(context, &patch, parent)? {
+                Step::Moved(result) => self.progress.results.push(result),
+                Step::Conflicts(files) => {
+                    return Ok(Some(Conflict {
+                        patch: patch.entry.name,
+                        files,
+                    }));
                 }
-                Some(merge) if unmerged.is_empty() => {
-                    bail!(
-                        "git cannot merge {name}: {}",
-                        String::from_utf8_lossy(&merge.stderr)
-                    )
-                }
-                _ if git.apply(&parent, &patch)?.is_ok() => Fate::Unchanged,
-                _ if git.holds(&parent, &self.this_and_later(&patch))? > 0 => Fate::Upstream,
-                Some(_) => {
-                    self.progress.marked = unmerged
-                        .iter()
-                        .filter(|it| self.has_markers(it))
-                        .cloned()
-                        .collect();
-                    return Ok(Some((name.clone(), unmerged)));
-                }
-                None => {
-                    sources.ui.warn(format!(
-                        "{name} cannot be merged, since no earlier source is known to which it applies; `--from` names one"
-                    ));
-                    return Ok(Some((name.clone(), self.leave_rejects(&patch)?)));
-                }
-            };
-            self.progress.fates.push(fate);
+            }
         }
         Ok(None)
     }
 
+    /// Checks out the tree `parent`, and brings `patch` into it by the best means that works.
+    fn move_patch(
+        &mut self,
+        context: &PatchContext,
+        patch: &Patch,
+        parent: ObjectId,
+    ) -> Result<Step> {
+        let git = self.git;
+        let name = &patch.entry.name;
+        let message = format!("The pinned source before {name}");
+        let head = git.commit(&parent, None, &message, &Header::default())?;
+        git.run(&["reset", "--quiet", "--hard", &head])?;
+
+        // A three-way merge comes first: it follows code that has moved or been renamed.
+        let mut unmerged = Vec::new();
+        if let Some(commit) = self.old_commit(patch)? {
+            let merge = git
+                .command(&["cherry-pick", "--no-commit", &commit])
+                .output()?;
+            if merge.status.success() {
+                let merged = git.run(&["write-tree"])?;
+                return Ok(Step::Moved(self.result_of(patch, parent, merged)?));
+            }
+            unmerged = self.unmerged_files()?;
+            if unmerged.is_empty() {
+                let complaint = String::from_utf8_lossy(&merge.stderr);
+                bail!("git cannot merge {name}: {complaint}");
+            }
+        }
+
+        if git.apply(&parent, patch)?.is_ok() {
+            return Ok(Step::Moved(MoveResult::Unchanged));
+        }
+        if git.count_applied(&parent, &self.this_and_later(patch))? > 0 {
+            return Ok(Step::Moved(MoveResult::Upstream));
+        }
+
+        if unmerged.is_empty() {
+            context.ui.warn(format!(
+                "{name} cannot be merged, since no earlier source is known to which it applies; \
+             `--from` names one"
+            ));
+            return Ok(Step::Conflicts(self.leave_rejects(patch)?));
+        }
+        let marked = unmerged.iter().filter(|file| self.has_markers(file));
+        self.progress.marked = marked.cloned().collect();
+        Ok(Step::Conflicts(unmerged))
+    }
+
+    fn unmerged_files(&self) -> Result<Vec<String>> {
+        self.git.names(&["diff", "--name-only", "--diff-filter=U"])
+    }
+
+    /// The next patch, and the later ones that its targets get.
     fn this_and_later(&self, patch: &Patch) -> Vec<Patch> {
-        self.patches()[self.progress.fates.len()..]
+        self.patches()[self.progress.results.len()..]
             .iter()
-            .filter(|it| is_below(it, patch))
+            .filter(|later| later.is_applied_with(patch))
             .cloned()
             .collect()
     }
 
     /// The next patch as a commit on the old source.
-    fn old_commit(&self, patch: &Patch) -> Result<Option<Id>> {
+    fn old_commit(&self, patch: &Patch) -> Result<Option<ObjectId>> {
         let Some(old_base) = &self.progress.old_base else {
             return Ok(None);
         };
-        let below = self.patches()[..self.progress.fates.len()]
-            .iter()
-            .filter(|it| is_below(it, patch));
-        let before = self.git.stack(old_base, below)?;
+        let earlier = &self.patches()[..self.progress.results.len()];
+        let before = self.git.stack_under(old_base, earlier, patch)?;
         let Ok(after) = self.git.apply(&before, patch)? else {
             return Ok(None);
         };
+
+        let no_author = Header::default();
         let parent = self
             .git
-            .commit(&before, None, "The old source", &Header::default())?;
-        Ok(Some(self.git.commit(
-            &after,
-            Some(&parent),
-            &patch.entry.name,
-            &Header::default(),
-        )?))
+            .commit(&before, None, "The old source", &no_author)?;
+        let commit = self
+            .git
+            .commit(&after, Some(&parent), &patch.entry.name, &no_author)?;
+        Ok(Some(commit))
     }
 
     /// Applies the hunks that fit. The others are in the `.rej` files that this returns.
     fn leave_rejects(&mut self, patch: &Patch) -> Result<Vec<String>> {
-        let apply = self
-            .git
-            .command(&["apply", "--reject", &format!("-p{}", patch.entry.strip)]);
-        let output = apply
-            .args(patch.entry.reverse.then_some("-R"))
-            .arg(self.git.file_with(&patch.bytes)?)
-            .output()?;
+        let git = self.git;
+        let mut apply = git.command(&["apply", "--reject", &format!("-p{}", patch.entry.strip)]);
+        if patch.entry.reverse {
+            apply = apply.arg("-R");
+        }
+        let output = apply.arg(git.file_with(&patch.bytes)?).output()?;
+
         // git writes no rejects for a file that is gone, and its part must not be lost unseen.
-        if String::from_utf8_lossy(&output.stderr).lines().any(|line| {
+        let is_about_whole_file = |line: &str| {
             line.starts_with("error: ")
                 && !line.contains("while searching for")
                 && !line.contains("patch failed")
-        }) {
-            crate::base::files::write(
-                &self.git.folder.join("whole-patch.rej"),
-                &patch.bytes,
-                false,
-            )?;
+        };
+        if String::from_utf8_lossy(&output.stderr)
+            .lines()
+            .any(is_about_whole_file)
+        {
+            files::write(&git.folder.join("whole-patch.rej"), &patch.bytes, false)?;
         }
-        self.git.run(&["add", "--all", "--force"])?;
-        let mut rejects =
-            self.git
-                .names(&["diff", "--cached", "--name-only", "--diff-filter=A"])?;
+
+        // All but the rejects is staged, so that they show as files to deal with.
+        git.run(&["add", "--all", "--force"])?;
+        let mut rejects = git.names(&["diff", "--cached", "--name-only", "--diff-filter=A"])?;
         rejects.retain(|name| name.ends_with(".rej"));
         for name in &rejects {
-            self.git.run(&["rm", "--quiet", "--cached", "--", name])?;
+            git.run(&["rm", "--quiet", "--cached", "--", name])?;
         }
         self.progress.marked.clear();
         Ok(rejects)
@@ -332,67 +338,74 @@ impl Rebase<'_> {
             .any(|line| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> "))
     }
 
-    fn resolution(&self) -> Result<Fate> {
+    /// What the user has yet to do in the work tree, one line for each file.
+    fn unresolved(&self) -> Result<Vec<String>> {
         let marked = &self.progress.marked;
-        let mut open: Vec<String> = marked
-            .iter()
-            .filter(|it| self.has_markers(it))
-            .map(|it| format!("{it} still has conflict markers"))
-            .collect();
-        let unmerged = self
-            .git
-            .names(&["diff", "--name-only", "--diff-filter=U"])?;
-        open.extend(
-            unmerged
-                .iter()
-                .filter(|it| !marked.contains(it))
-                .map(|it| format!("{it} needs `git add` or `git rm`")),
-        );
-        let mut loose = self.git.names(&["ls-files", "--others"])?;
+        let mut tasks = Vec::new();
+        for file in marked {
+            if self.has_markers(file) {
+                tasks.push(format!("{file} still has conflict markers"));
+            }
+        }
+        for file in self.unmerged_files()? {
+            if !marked.contains(&file) {
+                tasks.push(format!("{file} needs `git add` or `git rm`"));
+            }
+        }
+
+        let mut stray = self.git.names(&["ls-files", "--others"])?;
         let added = self
             .git
             .names(&["diff", "HEAD", "--name-only", "--diff-filter=A"])?;
-        loose.extend(added.into_iter().filter(|name| name.ends_with(".rej")));
-        open.extend(loose.iter().map(|name| match name.ends_with(".rej") {
-            true => format!("{name} must be worked in by hand, then deleted"),
-            false => format!("{name} needs `git add`, or must be deleted"),
-        }));
-        if !open.is_empty() {
-            let problem = Problem::new(format!(
-                "{} is not resolved:{}",
-                self.git.folder.display(),
-                bullets(open)
-            ));
+        stray.extend(added.into_iter().filter(|file| file.ends_with(".rej")));
+        for file in stray {
+            if file.ends_with(".rej") {
+                tasks.push(format!("{file} must be worked in by hand, then deleted"));
+            } else {
+                tasks.push(format!("{file} needs `git add`, or must be deleted"));
+            }
+        }
+        Ok(tasks)
+    }
+
+    /// What the user has made of the patch at which the rebase stopped.
+    fn resolution(&self) -> Result<MoveResult> {
+        let tasks = self.unresolved()?;
+        if !tasks.is_empty() {
+            let folder = self.git.folder.display();
+            let problem = Problem::new(format!("{folder} is not resolved:{}", bullets(tasks)));
             bail!(problem.help("mend these, then use `--continue` again"));
         }
+
         self.git.run(&["add", "--update"])?;
         let Some((patch, parent)) = self.next()? else {
             bail!("no patch is left to resolve; use `--abort`")
         };
-        self.fate(&patch, parent, self.git.run(&["write-tree"])?)
+        self.result_of(&patch, parent, self.git.run(&["write-tree"])?)
     }
 
-    fn finish(&self, sources: &Sources) -> Result<Vec<Report>> {
-        let mut draft = Draft::new(sources, self.component)?;
-        let mut reports = Vec::new();
-        for (patch, fate) in self.patches().iter().zip(&self.progress.fates) {
+    /// Writes the moved queue.
+    fn finish(&self, context: &PatchContext) -> Result<Vec<PatchChange>> {
+        let mut draft = QueueDraft::new(context, self.component)?;
+        let mut changes = Vec::new();
+        for (patch, result) in self.patches().iter().zip(&self.progress.results) {
             let name = patch.entry.name.clone();
-            let action = match fate {
-                Fate::Unchanged => "unchanged",
-                Fate::Changed { .. } => "updated",
-                Fate::Upstream => "upstream",
-                Fate::Skipped => "skipped",
+            let action = match result {
+                MoveResult::Unchanged => Action::Unchanged,
+                MoveResult::Changed { .. } => Action::Updated,
+                MoveResult::Upstream => Action::Upstream,
+                MoveResult::Skipped => Action::Skipped,
             };
-            match self.moved(patch, fate)? {
+            match self.moved(patch, result)? {
                 None => draft.remove(&name),
                 Some(moved) if moved.sha256 != patch.sha256 => {
                     draft.replace(&name, moved.bytes.to_vec(), true)
                 }
                 Some(_) => {}
             }
-            reports.push(Report { name, action });
+            changes.push(PatchChange { name, action });
         }
         draft.write()?;
-        Ok(reports)
+        Ok(changes)
     }
 }

@@ -14,6 +14,7 @@ const SIGNS: [(&str, &[Ordering]); 7] = [
     ("=", &[Equal]),
 ];
 
+/// The versions of a dependency that a component works with, and why not others.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Bound {
@@ -27,7 +28,33 @@ pub struct Bound {
 #[serde(try_from = "String")]
 pub struct Range {
     pub text: String,
-    terms: Vec<(&'static [Ordering], Vec<u64>)>,
+    comparisons: Vec<Comparison>,
+}
+
+/// One term of a range, such as `>=1.2`.
+struct Comparison {
+    /// How a version may compare with `limit`.
+    allowed: &'static [Ordering],
+    limit: Vec<u64>,
+}
+
+impl Comparison {
+    fn parse(text: &str) -> Option<Self> {
+        let (allowed, limit) = SIGNS
+            .iter()
+            .find_map(|(sign, allowed)| Some((*allowed, text.trim().strip_prefix(sign)?)))?;
+        if !limit.trim().chars().all(|c| c.is_ascii_digit() || c == '.') {
+            return None;
+        }
+        Some(Self {
+            allowed,
+            limit: numbers(limit)?,
+        })
+    }
+
+    fn holds_for(&self, version: &[u64]) -> bool {
+        self.allowed.contains(&version.cmp(&self.limit))
+    }
 }
 
 /// The numbers that a version starts with, less trailing zeros: `v2.1.0-rc1` gives 2 and 1.
@@ -49,18 +76,8 @@ impl TryFrom<String> for Range {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let term = |term: &str| {
-            let (allowed, rest) = SIGNS
-                .iter()
-                .find_map(|(sign, it)| Some((*it, term.trim().strip_prefix(sign)?)))?;
-            Some((
-                allowed,
-                numbers(rest)
-                    .filter(|_| rest.trim().chars().all(|c| c.is_ascii_digit() || c == '.'))?,
-            ))
-        };
-        match text.split(',').map(term).collect() {
-            Some(terms) => Ok(Self { text, terms }),
+        match text.split(',').map(Comparison::parse).collect() {
+            Some(comparisons) => Ok(Self { text, comparisons }),
             None => Err(format!(
                 "`{text}` is not a bound; write one like \"<2.0\" or \">=1.2, <2, !=1.5\""
             )),
@@ -69,13 +86,14 @@ impl TryFrom<String> for Range {
 }
 
 impl Range {
-    /// A version that starts with no number is within no bound.
+    /// Whether `version` is in the range. One that starts with no number is in no range.
     pub fn allows(&self, version: &str) -> bool {
-        numbers(version).is_some_and(|it| {
-            self.terms
-                .iter()
-                .all(|(allowed, limit)| allowed.contains(&it.cmp(limit)))
-        })
+        let Some(version) = numbers(version) else {
+            return false;
+        };
+        self.comparisons
+            .iter()
+            .all(|comparison| comparison.holds_for(&version))
     }
 }
 
@@ -88,7 +106,8 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(6);
         for _ in 0..2000 {
             let mut version = || {
-                let (length, mut parts) = (random.usize(1..=3), [0; 3]);
+                let length = random.usize(1..=3);
+                let mut parts = [0; 3];
                 parts[..length].fill_with(|| [0, 2, 10][random.usize(..3)]);
                 (
                     parts,
@@ -99,7 +118,8 @@ mod tests {
                         .join("."),
                 )
             };
-            let ((a, pinned), (b, limit)) = (version(), version());
+            let (a, pinned) = version();
+            let (b, limit) = version();
             for (sign, expected) in [
                 ("<", a < b),
                 ("<=", a <= b),

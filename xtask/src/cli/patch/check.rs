@@ -1,0 +1,75 @@
+//! `quarry patch check`.
+
+use super::shared::named_components;
+use crate::base::error::Problem;
+use crate::base::events::Ui;
+use crate::cli::Global;
+use crate::cli::output::{print_json, print_table};
+use crate::sys::fetch::Fetcher;
+use crate::tools::patch::PatchContext;
+use crate::tools::patch::check::{self, Finding};
+use anyhow::{Result, bail};
+use serde_json::json;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// [default: all]
+    #[arg(value_name = "COMPONENT")]
+    components: Vec<String>,
+    /// Make no connection
+    #[arg(long)]
+    offline: bool,
+}
+
+pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
+    let project = global.project()?;
+    let cache = global.cache()?;
+    let fetcher = Fetcher::new(&cache, ui, args.offline);
+    let context = PatchContext {
+        project: &project,
+        cache: &cache,
+        fetcher: &fetcher,
+        ui,
+    };
+    let components = named_components(&project, &args.components)?;
+    let findings = check::on_pins(&context, &components, args.components.is_empty())?;
+
+    if global.json {
+        print_json(&json!({ "patches": findings }))?;
+    } else {
+        print_findings(&findings)?;
+    }
+
+    let faults: Vec<String> = findings
+        .iter()
+        .filter(|finding| finding.is_fault())
+        .map(Finding::to_string)
+        .collect();
+    if !faults.is_empty() {
+        let problem = Problem::new(format!(
+            "{} of {} patches have a fault:\n{}",
+            faults.len(),
+            findings.len(),
+            faults.join("\n")
+        ));
+        bail!(problem.help(
+            "`quarry patch rebase COMPONENT` drops what is upstream and merges the rest; \
+             list or delete unlisted files"
+        ));
+    }
+    Ok(())
+}
+
+/// Prints a table with one row for each patch.
+pub fn print_findings(findings: &[Finding]) -> Result<()> {
+    let row = |finding: &Finding| {
+        let explanation = finding.explanation();
+        let summary = explanation.lines().next().unwrap_or_default();
+        let status = <&str>::from(finding.status);
+        [&finding.component, &finding.name, status, summary].map(str::to_owned)
+    };
+    print_table(
+        ["component", "patch", "status", "detail"],
+        findings.iter().map(row),
+    )
+}

@@ -1,0 +1,104 @@
+//! What the subcommands of `quarry patch` have in common.
+
+use crate::base::error::Problem;
+use crate::base::events::Ui;
+use crate::cli::Global;
+use crate::cli::output::{print_json, print_table};
+use crate::model::project::{Component, Project};
+use crate::sys::cache::lock::Lock;
+use crate::sys::fetch::Fetcher;
+use crate::tools::patch::change::{Action, PatchChange};
+use crate::tools::patch::{PatchContext, check};
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::json;
+use std::path::Path;
+
+#[derive(clap::Args)]
+pub struct QueueArgs {
+    component: String,
+    /// Make no connection
+    #[arg(long)]
+    offline: bool,
+}
+
+impl QueueArgs {
+    /// Runs `action` on the component's queue, with the root locked.
+    pub(super) fn change(
+        &self,
+        global: &Global,
+        ui: &Ui,
+        action: impl FnOnce(&PatchContext, &Component) -> Result<()>,
+    ) -> Result<()> {
+        let (project, _lock) = locked_project(global, ui)?;
+        let cache = global.cache()?;
+        let fetcher = Fetcher::new(&cache, ui, self.offline);
+        let component = project
+            .component(&self.component)
+            .map_err(Problem::wrong_call)?;
+
+        let context = PatchContext {
+            project: &project,
+            cache: &cache,
+            fetcher: &fetcher,
+            ui,
+        };
+        action(&context, component)
+    }
+}
+
+/// The project, read once no other command is changing it, and the lock that keeps it so.
+pub fn locked_project(global: &Global, ui: &Ui) -> Result<(Project, Lock)> {
+    let root = global.project()?.root;
+    let lock = Lock::own_folder(&root, || {
+        ui.note("waiting for another command that is changing this root")
+    })?;
+    Ok((global.project()?, lock))
+}
+
+/// The components that are named, or all.
+pub(super) fn named_components<'a>(
+    project: &'a Project,
+    names: &[String],
+) -> Result<Vec<&'a Component>, Problem> {
+    for name in names {
+        project.component(name).map_err(Problem::wrong_call)?;
+    }
+
+    let mut components: Vec<&Component> = project.components.values().collect();
+    if !names.is_empty() {
+        components.retain(|component| names.contains(&component.name));
+    }
+    Ok(components)
+}
+
+/// Prints the JSON that every command on one queue gives. `tree` is the work tree, if one is open.
+pub(super) fn print_queue_json(
+    component: &str,
+    patches: &[impl Serialize],
+    tree: Option<&Path>,
+) -> Result<()> {
+    print_json(&json!({ "component": component, "patches": patches, "tree": tree }))
+}
+
+/// Prints what became of each patch, after any warnings about the queue as it is now.
+pub(super) fn print_changes(
+    global: &Global,
+    context: &PatchContext,
+    component: &Component,
+    changes: &[PatchChange],
+    tree: Option<&Path>,
+) -> Result<()> {
+    if changes
+        .iter()
+        .any(|change| change.action != Action::Unchanged)
+    {
+        check::warn_of_faults(context, component)?;
+    }
+
+    if global.json {
+        return print_queue_json(&component.name, changes, tree);
+    }
+    let row = |change: &PatchChange| [change.name.clone(), <&str>::from(change.action).to_owned()];
+    print_table(["patch", "action"], changes.iter().map(row))
+}

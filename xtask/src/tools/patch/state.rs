@@ -1,0 +1,67 @@
+//! What an open work tree records about itself, in `.git/quarry.json`.
+//!
+//! This is a released format: the names of fields and variants must stay as they are on disk.
+
+use super::git::ObjectId;
+use crate::base::digest::Digest;
+use crate::base::text::FormatVersion;
+use crate::model::gfx::Target;
+use serde::{Deserialize, Serialize};
+
+/// What a work tree was made from, and how far its queue has been saved or rebased.
+#[derive(Default, Serialize, Deserialize)]
+pub struct TreeState {
+    pub format: FormatVersion,
+    /// The hash of the archive that the tree was made from.
+    pub archive: Digest,
+    /// The git tree of that archive's files.
+    pub base: ObjectId,
+    /// Empty when the tree was opened for every target.
+    pub targets: Vec<Target>,
+    /// The last commit that the queue is known to hold.
+    pub saved: ObjectId,
+    #[serde(rename = "held")]
+    pub patches: Vec<CommittedPatch>,
+    /// Present while a rebase has stopped at a conflict.
+    pub rebase: Option<RebaseProgress>,
+}
+
+/// A patch that has a commit in the tree, with what that commit can be recognised by.
+#[derive(Serialize, Deserialize)]
+pub struct CommittedPatch {
+    pub name: String,
+    /// The hash of the patch's file when the tree was opened or last saved.
+    pub sha256: Digest,
+    /// The commit's author and time, which survive even `git commit --amend -m`.
+    pub stamp: String,
+    /// The hash of the commit's author and message.
+    pub wording: Digest,
+}
+
+/// How far a rebase has come.
+#[derive(Serialize, Deserialize)]
+pub struct RebaseProgress {
+    /// The source that the queue was written for, if it was found.
+    pub old_base: Option<ObjectId>,
+    /// The hash of the queue when the rebase began.
+    pub queue: Digest,
+    /// One for each patch that is done, in the queue's order.
+    #[serde(rename = "fates")]
+    pub results: Vec<MoveResult>,
+    /// The files that were left with conflict markers.
+    pub marked: Vec<String>,
+}
+
+/// What a rebase made of one patch.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum MoveResult {
+    Unchanged,
+    Upstream,
+    Skipped,
+    /// The patch is now the difference between these two git trees.
+    Changed {
+        from: ObjectId,
+        to: ObjectId,
+    },
+}

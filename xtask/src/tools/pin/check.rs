@@ -1,0 +1,63 @@
+//! Finds the URLs of a manifest that no longer give the pinned bytes.
+
+use crate::base::error::Problem;
+use crate::base::location::Location;
+use crate::base::sync::locked;
+use crate::model::project::manifest::Manifest;
+use crate::sys::fetch::{Fetcher, PARALLEL_DOWNLOADS};
+use anyhow::{Result, bail};
+use std::sync::{Mutex, OnceLock};
+
+/// What came of downloading from one URL.
+pub struct UrlCheck<'a> {
+    /// The name of the pin.
+    pub source: &'a str,
+    pub url: &'a Location,
+    /// Why it did not give the pinned bytes, if it did not.
+    pub fault: Option<String>,
+}
+
+/// Downloads from every URL of the pins in `names`, or of all pins if that is empty.
+pub fn check_urls<'a>(
+    manifest: &'a Manifest,
+    fetcher: &Fetcher,
+    names: &[String],
+) -> Result<Vec<UrlCheck<'a>>> {
+    let pins = &manifest.sources;
+    if let Some(name) = names.iter().find(|name| !pins.contains_key(*name)) {
+        let problem = Problem::new(format!("the manifest pins no `{name}`"));
+        bail!(problem.suggest(name, pins.keys()).wrong_call());
+    }
+
+    // Each download has a slot for its result, so the order stays that of the manifest.
+    let mut downloads = Vec::new();
+    for pin in pins.values() {
+        if !names.is_empty() && !names.contains(&pin.name) {
+            continue;
+        }
+        for archive in &pin.archives {
+            for url in &archive.urls {
+                downloads.push((&pin.name, archive, url, OnceLock::new()));
+            }
+        }
+    }
+
+    let waiting = Mutex::new(downloads.iter());
+    let take_next = || locked(&waiting).next();
+    std::thread::scope(|scope| {
+        for _ in 0..PARALLEL_DOWNLOADS {
+            scope.spawn(|| {
+                while let Some((name, archive, url, slot)) = take_next() {
+                    slot.get_or_init(|| fetcher.fault_of(name, archive, url));
+                }
+            });
+        }
+    });
+
+    let mut checks = Vec::new();
+    for (source, _, url, slot) in downloads {
+        let fault = slot.into_inner().transpose()?.flatten();
+        checks.push(UrlCheck { source, url, fault });
+    }
+    Ok(checks)
+}

@@ -1,0 +1,179 @@
+//! Pins a source to another version. The manifest is written only once the new archive has been
+//! downloaded and unpacked.
+
+use super::manifest_text::ManifestText;
+use super::version_in_url::with_version;
+use crate::base::digest::Digest;
+use crate::base::error::{Problem, bullets};
+use crate::base::events::Ui;
+use crate::base::location::Location;
+use crate::base::pin::Pin;
+use crate::engine::build::source;
+use crate::model::project::{Component, Project};
+use crate::sys::cache::Cache;
+use crate::sys::fetch::{Download, Fetcher};
+use anyhow::{Context, Result, bail};
+
+/// The pin that a user asks for.
+pub struct NewPin<'a> {
+    pub name: &'a str,
+    pub version: &'a str,
+    /// If empty, the old pin's URLs are taken, with the version in them replaced.
+    pub urls: &'a [String],
+    /// The hash that the archive must have, if the user knows it.
+    pub sha256: Option<Digest>,
+}
+
+/// Writes `wanted` into the project's manifest. Returns whether its version or its hash is new.
+pub fn update(
+    project: &Project,
+    cache: &Cache,
+    fetcher: &Fetcher,
+    ui: &Ui,
+    wanted: &NewPin,
+) -> Result<bool> {
+    let NewPin { name, version, .. } = *wanted;
+    refuse_unknown_source(project, name)?;
+    let old = project.manifest.sources.get(name);
+    let mut text = ManifestText::read(&project.manifest)?;
+
+    let urls = if wanted.urls.is_empty() {
+        derived_urls(ui, old, &text.urls(name), version)?
+    } else {
+        wanted.urls.to_vec()
+    };
+    let (mut download, urls) = download(fetcher, ui, wanted, &urls)?;
+    if let Some(old) = old {
+        download.archive.layout = old.archives[0].layout.clone();
+    }
+    source::unpack(cache, &download)
+        .with_context(|| format!("the pin is unchanged: cannot unpack {name} {version}"))?;
+
+    let sha256 = download.archive.sha256;
+    let is_same_archive = old.is_some_and(|pin| pin.archives[0].sha256 == sha256);
+    text.set_pin(name, version, sha256, &urls)?;
+    if !is_same_archive && old.is_some_and(|pin| pin.archives.len() > 1) {
+        ui.warn(format!(
+            "removed the alternatives of {name}, which are archives of the old pin"
+        ));
+        text.remove_alternatives(name)?;
+    }
+    text.save(cache, &project.manifest)?;
+
+    Ok(!is_same_archive || old.is_some_and(|pin| pin.version != version))
+}
+
+/// A name is known if the manifest pins it, or if a recipe is built from it.
+fn refuse_unknown_source(project: &Project, name: &str) -> Result<(), Problem> {
+    let pins = &project.manifest.sources;
+    let mut used = project
+        .components
+        .values()
+        .filter_map(Component::source_name);
+    if pins.contains_key(name) || used.any(|source| source == name) {
+        return Ok(());
+    }
+
+    let problem = Problem::new(format!("no source is named `{name}`")).wrong_call();
+    let component = project.components.get(name);
+    Err(match component.and_then(Component::source_name) {
+        Some(source) => problem.help(format!("{name} is built from `{source}`: pin that")),
+        None => problem.suggest(name, pins.keys()),
+    })
+}
+
+/// The old pin's URLs, which are `written` in the manifest, with `version` in place of the old one.
+fn derived_urls(
+    ui: &Ui,
+    old: Option<&Pin>,
+    written: &[String],
+    version: &str,
+) -> Result<Vec<String>, Problem> {
+    let mut urls = Vec::new();
+    let mut left_out = Vec::new();
+    if let Some(old) = old {
+        // A message shows the parsed URL, since the written one may hold a secret.
+        for (text, parsed) in written.iter().zip(&old.archives[0].urls) {
+            match with_version(text, &old.version, version) {
+                Some(url) => urls.push(url),
+                None => left_out.push(parsed),
+            }
+        }
+    }
+
+    if urls.is_empty() {
+        let problem = Problem::new(
+            "no URL of the pin holds its version, so the new one cannot be worked out",
+        );
+        return Err(problem.help("give it with `--url`").wrong_call());
+    }
+    for url in left_out {
+        ui.warn(format!("leaving out {url}: it does not hold the version"));
+    }
+    Ok(urls)
+}
+
+/// Tries every URL, so that the pin holds none that is known to be wrong. Returns the archive, and
+/// the URLs to keep.
+fn download(
+    fetcher: &Fetcher,
+    ui: &Ui,
+    wanted: &NewPin,
+    urls: &[String],
+) -> Result<(Download, Vec<String>)> {
+    let name = wanted.name;
+    let are_from_user = !wanted.urls.is_empty();
+    let mut expected = wanted.sha256;
+    let mut first = None;
+    let mut kept = Vec::new();
+    let mut failures = Vec::new();
+
+    for text in urls {
+        let url = Location::try_from(text.clone())
+            .map_err(|reason| Problem::new(format!("--url: {reason}")).wrong_call())?;
+        let download = match fetcher.try_unpinned(name, &url)? {
+            Ok(download) => download,
+            Err(reason) => {
+                failures.push(format!("{url}: {reason}"));
+                // The user may know of a mirror that this machine cannot reach.
+                if are_from_user {
+                    kept.push(text.clone());
+                }
+                continue;
+            }
+        };
+
+        let actual = download.archive.sha256;
+        let expected = *expected.get_or_insert(actual);
+        if actual == expected {
+            first.get_or_insert(download);
+            kept.push(text.clone());
+            continue;
+        }
+        let mismatch = format!("{url} has SHA-256 {actual}, not {expected}");
+        if are_from_user {
+            bail!(
+                Problem::new(mismatch)
+                    .help("the pin is unchanged; all its URLs must give the same bytes")
+            );
+        }
+        failures.push(mismatch);
+    }
+
+    let Some(download) = first else {
+        let problem = Problem::new(format!("cannot fetch {name}:{}", bullets(failures)));
+        bail!(
+            problem
+                .help("the pin is unchanged; check the version, or give the address with `--url`")
+        );
+    };
+    let consequence = if are_from_user {
+        "keeping, unchecked,"
+    } else {
+        "leaving out"
+    };
+    for failure in failures {
+        ui.warn(format!("{consequence} {failure}"));
+    }
+    Ok((download, kept))
+}
