@@ -5,7 +5,7 @@ use super::output::{print, print_json};
 use super::sysroot::SysrootArgs;
 use crate::base::error::bullets;
 use crate::model::gfx::topology;
-use crate::tools::doctor::{Finding, Status, access, building, gpus, shadows};
+use crate::tools::doctor::{self, Finding, Status, access, building, driver, gpus, shadows};
 use anyhow::{Result, ensure};
 use std::collections::BTreeSet;
 
@@ -52,7 +52,9 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
             "name a writable folder with `--cache DIR`",
         )),
     }
+    findings.push(doctor::cxx_headers(&sysroot));
     findings.extend(access::check(&sysroot, &nodes));
+    findings.extend(driver::check(&sysroot, &nodes));
     findings.extend(gpus::overrides(&table, &nodes));
     let processors: BTreeSet<_> = wanted.into_iter().map(|(_, processor)| processor).collect();
     findings.extend(gpus::compilers(&table, &processors));

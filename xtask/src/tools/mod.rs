@@ -1,5 +1,6 @@
 //! What works around the engine: patch queues, `verify`, publishing and `doctor`.
 
+pub mod cxx_headers;
 pub mod doctor;
 pub mod gpu_support;
 pub mod init;

@@ -2,12 +2,25 @@
 
 pub mod access;
 pub mod building;
+pub mod driver;
 pub mod gpus;
 pub mod shadows;
 
+use crate::base::error;
+use crate::tools::cxx_headers;
 use serde::Serialize;
 use std::fmt;
+use std::path::Path;
 
+/// Whether programs will compile with an SDK. Building the SDK itself does not depend on it.
+pub fn cxx_headers(sysroot: &Path) -> Finding {
+    match cxx_headers::find(sysroot) {
+        Ok(gcc) => Finding::ok("c++", format!("programs get the C++ headers of GCC {gcc}")),
+        Err(missing) => Finding::warning("c++", missing.message, missing.fix),
+    }
+}
+
+/// How bad a finding is.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
@@ -18,6 +31,7 @@ pub enum Status {
     Problem,
 }
 
+/// The result of one check.
 #[derive(Serialize)]
 pub struct Finding {
     pub topic: &'static str,
@@ -27,6 +41,7 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// A check that passed.
     pub fn ok(topic: &'static str, message: impl Into<String>) -> Self {
         Self {
             topic,
@@ -36,6 +51,7 @@ impl Finding {
         }
     }
 
+    /// Something worth fixing that does not fail `doctor`.
     pub fn warning(
         topic: &'static str,
         message: impl Into<String>,
@@ -48,6 +64,7 @@ impl Finding {
         }
     }
 
+    /// Something that fails `doctor`.
     pub fn problem(
         topic: &'static str,
         message: impl Into<String>,
@@ -61,7 +78,7 @@ impl Finding {
 
     /// A problem with the error's own advice as its fix, or else with `fix`.
     pub fn of_error(topic: &'static str, error: impl Into<anyhow::Error>, fix: &str) -> Self {
-        let text = crate::base::error::describe(&error.into());
+        let text = error::describe(&error.into());
         let (message, fix) = text.split_once("\nhelp: ").unwrap_or((&text, fix));
         Self::problem(topic, message, fix)
     }
@@ -74,11 +91,13 @@ impl fmt::Display for Finding {
             Status::Warning => "warning",
             Status::Problem => "PROBLEM",
         };
-        let fix = self
-            .fix
-            .as_ref()
-            .map_or(String::new(), |fix| format!("\nfix: {fix}"));
-        let text = format!("{}{fix}", self.message).replace('\n', &format!("\n{:20}", ""));
+        let mut text = self.message.clone();
+        if let Some(fix) = &self.fix {
+            text += &format!("\nfix: {fix}");
+        }
+
+        // Later lines start under the first, after the columns of the status and the topic.
+        let text = text.replace('\n', &format!("\n{:20}", ""));
         write!(f, "{status:9}{:11}{text}", self.topic)
     }
 }

@@ -1,6 +1,7 @@
 //! Other ROCm installs that users' own builds and programs could take instead of the SDK.
 
 use super::Finding;
+use crate::base::env;
 use crate::base::paths::Pattern;
 use crate::engine::sdk::manifest::MANIFEST;
 use std::path::{Path, PathBuf};
@@ -25,6 +26,7 @@ const SEARCH_PATHS: [(&str, &str); 4] = [
     ("CMAKE_PREFIX_PATH", "lib/cmake/hip"),
     ("CPATH", "hip/hip_runtime.h"),
 ];
+/// Where AMD's and the distributions' packages put ROCm.
 const INSTALLS: [&str; 3] = [
     "opt/rocm*",
     "usr/{lib,lib64}/libamdhip64.so*",
@@ -47,55 +49,64 @@ fn foreign(folder: &Path, pattern: &str) -> Option<PathBuf> {
         .find(|path| !is_in_an_sdk(path))
 }
 
+/// Looks for another ROCm in the environment, and on the machine at `sysroot`.
 pub fn check(sysroot: &Path) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for name in POINTERS {
-        let path = PathBuf::from(std::env::var_os(name).unwrap_or_default());
-        if !path.as_os_str().is_empty() && !is_in_an_sdk(&path) {
-            let message = format!(
-                "{name} names {}, which would be used instead of the SDK",
-                path.display()
-            );
-            findings.push(Finding::warning(TOPIC, message, format!("unset {name}")));
-        }
-    }
+    findings.extend(POINTERS.into_iter().filter_map(check_pointer));
     for (name, sign) in SEARCH_PATHS {
-        let list = std::env::var_os(name).unwrap_or_default();
-        // What comes after an SDK is shadowed by it.
-        let mut folders = std::env::split_paths(&list)
-            .filter(|it| it.is_absolute())
-            .take_while(|it| !is_in_an_sdk(it));
-        if let Some((file, folder)) =
-            folders.find_map(|folder| Some((foreign(&folder, sign)?, folder)))
-        {
-            findings.push(Finding::warning(
-                TOPIC,
-                format!(
-                    "{name} leads to {}, which would shadow the SDK's",
-                    file.display()
-                ),
-                format!(
-                    "put the SDK's folder first in {name}, or take {} out of it",
-                    folder.display()
-                ),
-            ));
-        }
+        findings.extend(check_search_path(name, sign));
     }
-    for path in INSTALLS
-        .iter()
-        .filter_map(|pattern| foreign(sysroot, pattern))
-    {
-        findings.push(Finding::warning(
-            TOPIC,
-            format!(
-                "another ROCm is at {}; projects that look there by default will use it",
-                path.display()
-            ),
-            "run `. SDK/env.sh` before building them; Quarry's own builds never use it",
-        ));
+    for pattern in INSTALLS {
+        findings.extend(check_install(sysroot, pattern));
     }
+
     if findings.is_empty() {
         findings.push(Finding::ok(TOPIC, "no other ROCm would shadow the SDK"));
     }
     findings
+}
+
+fn check_pointer(name: &str) -> Option<Finding> {
+    let path = env::path(name)?;
+    if is_in_an_sdk(&path) {
+        return None;
+    }
+
+    let message = format!(
+        "{name} names {}, which would be used instead of the SDK",
+        path.display()
+    );
+    Some(Finding::warning(TOPIC, message, format!("unset {name}")))
+}
+
+fn check_search_path(name: &str, sign: &str) -> Option<Finding> {
+    let list = env::path(name)?;
+    for folder in std::env::split_paths(&list).filter(|folder| folder.is_absolute()) {
+        // What comes after an SDK is shadowed by it.
+        if is_in_an_sdk(&folder) {
+            break;
+        }
+
+        if let Some(file) = foreign(&folder, sign) {
+            let (file, folder) = (file.display(), folder.display());
+            return Some(Finding::warning(
+                TOPIC,
+                format!("{name} leads to {file}, which would shadow the SDK's"),
+                format!("put the SDK's folder first in {name}, or take {folder} out of it"),
+            ));
+        }
+    }
+    None
+}
+
+fn check_install(sysroot: &Path, pattern: &str) -> Option<Finding> {
+    let path = foreign(sysroot, pattern)?;
+    Some(Finding::warning(
+        TOPIC,
+        format!(
+            "another ROCm is at {}; projects that look there by default will use it",
+            path.display()
+        ),
+        "run `. SDK/env.sh` before building them; Quarry's own builds never use it",
+    ))
 }

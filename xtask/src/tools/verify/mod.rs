@@ -10,9 +10,10 @@ use crate::base::events::Ui;
 use crate::base::files;
 use crate::base::tree::{self, Tree};
 use crate::engine::sdk::manifest::Manifest;
-use crate::model::gfx::GpuTable;
+use crate::model::gfx::{GpuTable, topology};
 use crate::sys::archive;
 use crate::sys::cache::{Cache, Scratch};
+use crate::tools::cxx_headers;
 use anyhow::{Context, Result};
 use serde::Serialize;
 use std::path::{Path, PathBuf};
@@ -132,8 +133,14 @@ pub fn verify(cache: &Cache, gpus: &GpuTable, ui: &Ui, path: &Path) -> Result<Ve
             });
         }
     });
-    Ok(std::mem::take(&mut *crate::base::sync::locked(&results))
-        .into_values()
-        .flatten()
-        .collect())
+    let results = std::mem::take(&mut *crate::base::sync::locked(&results));
+    let findings: Vec<Finding> = results.into_values().flatten().collect();
+
+    let has_failed = |finding: &Finding| finding.status == Status::Failed;
+    if findings.iter().any(has_failed)
+        && let Err(missing) = cxx_headers::find(&topology::sysroot())
+    {
+        ui.warn(format!("{}\nhelp: {}", missing.message, missing.fix));
+    }
+    Ok(findings)
 }

@@ -264,3 +264,68 @@ fn what_a_build_would_lack_is_reported() {
         .exits(1);
     finds(&run, "disk", &["problem: ", "--cache DIR"]);
 }
+
+#[test]
+fn the_kernels_firmware_and_runtimes_that_fail_on_gfx1151_are_explained() {
+    let machine = Machine::with_gpus(&[110501, 110000]);
+    let firmware = |minor: u32, version: &str| {
+        let path = format!("sys/class/drm/renderD{minor}/device/fw_version/mes_fw_version");
+        machine.write(&path, version);
+    };
+    firmware(129, "0x00000083\n");
+
+    let run = machine.run("doctor --json").ok();
+    finds(&run, "kernel", &["warning: node 1", "cwsr_size", "6.18.4"]);
+    assert!(!on(&run, "kernel").contains("node 2"));
+    assert_eq!(on(&run, "firmware"), "");
+
+    let properties = "gfx_target_version 110501\ndrm_render_minor 128\ncwsr_size 19185664\n";
+    machine.node(1, properties);
+    firmware(128, "0x00000083\n");
+    let run = machine.run("doctor --json").fails(&["20251125"]);
+    finds(&run, "kernel", &["ok: node 1"]);
+    finds(
+        &run,
+        "firmware",
+        &["problem: node 1", "later linux-firmware"],
+    );
+
+    firmware(128, "0x00000086\n");
+    let sdk = &machine.toy.sdk;
+    write(&sdk.join("share/quarry/manifest.json"), "{}");
+    let with_runtime = |bytes: &str| {
+        write(&sdk.join("lib/libhsa-runtime64.so.1"), bytes);
+        machine.command("doctor --json").env("ROCM_PATH", sdk).run()
+    };
+    let run = with_runtime("num_xcc\0").fails(&["refuses its queues"]);
+    finds(&run, "kernel", &["problem: node 1", "build the SDK again"]);
+    let run = with_runtime("num_xcc\0cwsr_size\0").ok();
+    finds(&run, "firmware", &["ok: node 1: MES firmware 0x86"]);
+}
+
+#[test]
+fn missing_cxx_headers_are_named_by_their_package_in_doctor_and_verify() {
+    let machine = Machine::with_gpus(&[]);
+    let doctor = || machine.run("doctor --json").ok();
+    let gcc = |folder: &str| machine.write(&format!("usr/lib/gcc/{folder}/crtbegin.o"), "");
+    finds(&doctor(), "c++", &["warning", "install g++", "gcc-c++"]);
+
+    gcc("x86_64-linux-gnu/9");
+    gcc("x86_64-w64-mingw32/15-posix");
+    machine.write("usr/include/c++/9/cmath", "");
+    finds(&doctor(), "c++", &["ok", "GCC 9"]);
+
+    gcc("x86_64-linux-gnu/14");
+    finds(&doctor(), "c++", &["warning", "libstdc++-14-dev"]);
+
+    let toy = &machine.toy;
+    let check = "[[checks]]\nname = \"it compiles\"\nrun = [[\"false\"]]";
+    toy.recipe("data", &format!("[cmake]\n{check}"));
+    toy.build("").ok();
+    let verify = || machine.command("verify").arg(&toy.sdk).run().exits(1);
+    verify().says(&["libstdc++-14-dev"]);
+
+    machine.write("usr/include/c++/14/cmath", "");
+    finds(&doctor(), "c++", &["ok", "GCC 14"]);
+    assert!(!verify().stderr.contains("libstdc++"));
+}
