@@ -12,8 +12,8 @@ on:
       compiler:
         description: Where the ROCm compiler comes from
         type: choice
-        options: [source, host]
-        default: source
+        options: [pinned, source, host]
+        default: pinned
 
 permissions:
   contents: read
@@ -23,18 +23,21 @@ concurrency: nightly
 env:
   QUARRY_REMOTE_CACHE: ${{ vars.QUARRY_REMOTE_CACHE }}
   NIGHTLY_PUBLISH: ${{ vars.NIGHTLY_PUBLISH }}
-  NIGHTLY_COMPILER: ${{ inputs.compiler || vars.NIGHTLY_COMPILER || 'source' }}
+  NIGHTLY_COMPILER: ${{ inputs.compiler || vars.NIGHTLY_COMPILER || 'pinned' }}
   AWS_REGION: ${{ vars.AWS_REGION }}
   AWS_ENDPOINT_URL: ${{ vars.AWS_ENDPOINT_URL }}
 
-# Every job has the same container, since the host tools are in the cache's keys.
-# It is privileged because the sandbox needs user namespaces.
+# Every job has the same image, fixed by its digest: with the host's compiler, its tools are in the
+# cache's keys. It is privileged because the sandbox needs user namespaces.
+#
+# A job that runs out of time counts as cancelled, not as failed, and `cancelled()` is only about
+# the whole run. So each condition lists the results that it accepts. An empty stage is skipped.
 jobs:
   plan:
     if: vars.NIGHTLY_PUBLISH != ''
     runs-on: ubuntu-24.04
     container:
-      image: rust:1-bookworm
+      image: rust:1.95.0-bookworm@sha256:6258907abe69656e41cd992e0b705cdcfabcbbe3db374f92ed2d47121282d4a1
       options: --privileged --init
     outputs:
       stages: ${{ steps.plan.outputs.stages }}
@@ -64,7 +67,7 @@ jobs:
       matrix: ${{ fromJSON(needs.plan.outputs.stages).neutral }}
     runs-on: ubuntu-24.04
     container:
-      image: rust:1-bookworm
+      image: rust:1.95.0-bookworm@sha256:6258907abe69656e41cd992e0b705cdcfabcbbe3db374f92ed2d47121282d4a1
       options: --privileged --init
     steps:
       - uses: actions/checkout@v4
@@ -81,13 +84,17 @@ jobs:
   per-gfx:
     name: ${{ matrix.name }}
     needs: [plan, neutral]
-    if: ${{ !cancelled() && !failure() && needs.plan.result == 'success' && fromJSON(needs.plan.outputs.stages).per-gfx.include[0] != null }}
+    if: >-
+      !cancelled()
+      && needs.plan.result == 'success'
+      && contains(fromJSON('["success", "skipped"]'), needs.neutral.result)
+      && fromJSON(needs.plan.outputs.stages).per-gfx.include[0] != null
     strategy:
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.stages).per-gfx }}
     runs-on: ubuntu-24.04
     container:
-      image: rust:1-bookworm
+      image: rust:1.95.0-bookworm@sha256:6258907abe69656e41cd992e0b705cdcfabcbbe3db374f92ed2d47121282d4a1
       options: --privileged --init
     steps:
       - uses: actions/checkout@v4
@@ -105,13 +112,17 @@ jobs:
     name: publish ${{ matrix.name }}
     needs: [plan, neutral, per-gfx]
     # One family's failure holds back no other.
-    if: ${{ !cancelled() && needs.plan.result == 'success' && needs.neutral.result != 'failure' }}
+    if: >-
+      !cancelled()
+      && needs.plan.result == 'success'
+      && contains(fromJSON('["success", "skipped"]'), needs.neutral.result)
+      && contains(fromJSON('["success", "skipped", "failure"]'), needs.per-gfx.result)
     strategy:
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.stages).sdks }}
     runs-on: ubuntu-24.04
     container:
-      image: rust:1-bookworm
+      image: rust:1.95.0-bookworm@sha256:6258907abe69656e41cd992e0b705cdcfabcbbe3db374f92ed2d47121282d4a1
       options: --privileged --init
     steps:
       - uses: actions/checkout@v4

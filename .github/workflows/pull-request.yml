@@ -18,7 +18,7 @@ jobs:
     timeout-minutes: 120
     # ROCm's sources are pinned to Debian's packages, and the sandbox needs user namespaces.
     container:
-      image: rust:1-bookworm
+      image: rust:1.95.0-bookworm@sha256:6258907abe69656e41cd992e0b705cdcfabcbbe3db374f92ed2d47121282d4a1
       options: --privileged --init
     steps:
       - uses: actions/checkout@v4

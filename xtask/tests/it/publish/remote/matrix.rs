@@ -149,3 +149,51 @@ fn the_workflows_pass_actionlint() {
     assert!(workflows.len() >= 2);
     Command::new(tool("actionlint")).args(workflows).run().ok();
 }
+
+/// `ci/nightly` with `program` for Quarry, and a remote cache in a folder.
+fn nightly_script(toy: &Toy, program: &Path, words: &str) -> Command {
+    let mut command = Command::new(repository().join("ci/nightly"));
+    command
+        .args(words.split(' '))
+        .current_dir(&toy.root)
+        .env_clear()
+        .env("PATH", "/usr/bin:/bin")
+        .env("HOME", toy.folder.join("home"))
+        .env("QUARRY", program)
+        .env("QUARRY_REMOTE_CACHE", toy.folder.join("builds"))
+        .env("NIGHTLY_PUBLISH", toy.folder.join("site"))
+        .env("NIGHTLY_KEY_FILE", "ci.key");
+    command
+}
+
+#[test]
+fn a_nightly_goes_on_after_a_failed_family_but_not_after_a_cancelled_one() {
+    for (ending, code, families) in [("exit 1", 1, 2), ("kill -TERM $$", 143, 1)] {
+        let toy = Toy::new();
+        let program = toy.folder.join("stand-in");
+        crate::support::write(&program, format!("#!/bin/sh\necho \"$3\"\n{ending}\n"));
+
+        let run = nightly_script(&toy, &program, "all gfx1151 gfx942").run();
+        assert_eq!(run.exits(code).stdout.lines().count(), families);
+    }
+}
+
+#[test]
+fn a_hosted_runner_is_given_no_llvm_to_build() {
+    let toy = Toy::new();
+    toy.recipe("llvm", "source = false\n[files]\n\"share/a\" = \"a\"\n");
+    toy.write("components/llvm/a", "a");
+    toy.run("keygen ci").ok();
+    let run = |words, runner| {
+        nightly_script(&toy, Path::new(QUARRY), words)
+            .env("NIGHTLY_COMPILER", "source")
+            .env("RUNNER_ENVIRONMENT", runner)
+            .run()
+    };
+
+    run("plan gfx1151", "github-hosted").fails(&["six hours", "ci/nightly build gfx1151 llvm"]);
+    run("plan gfx1151", "self-hosted").ok().prints(&["llvm"]);
+    run("build gfx1151 llvm", "").ok();
+    let stages = run("plan gfx1151", "github-hosted").ok().json();
+    assert!(jobs(&stages, "neutral").is_empty());
+}
