@@ -158,7 +158,7 @@ impl Slurm {
         let Context {
             plan, cache, ui, ..
         } = run.context;
-        let node = cluster::largest_node()?;
+        let mut sizer = cluster::JobSizer::new(&self.sbatch_args)?;
         let mark = crate::base::digest::Digest::of_json(&(
             std::process::id(),
             std::time::SystemTime::now(),
@@ -173,7 +173,7 @@ impl Slurm {
         for index in early.into_iter().chain(late) {
             let step = &plan.steps[index];
             let cores = if step.compiles() { self.cores } else { Some(1) };
-            let allocation = node.share(step.component.recipe.resources, cores);
+            let allocation = sizer.size(step.component.recipe.resources, cores)?;
             let command = self.command.clone().args([
                 format!("--gfx={}", crate::model::gfx::join(&plan.targets, ",")),
                 format!("--jobs={}", allocation.cores),

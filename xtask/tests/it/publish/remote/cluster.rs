@@ -16,6 +16,11 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn start() -> Self {
+        Self::start_with("PartitionName=all Nodes=localhost Default=YES")
+    }
+
+    /// With these lines of `slurm.conf` for the partitions. They may add nodes, which never run.
+    pub fn start_with(partitions: &str) -> Self {
         assert!(
             Path::new("/usr/sbin/slurmd").exists(),
             "Slurm is missing: run ci/install-test-packages"
@@ -56,6 +61,7 @@ impl Cluster {
             .to_owned();
         // The two `InAddrAny` settings make the daemons bind to the address of the host's name. In a
         // namespace of their own that name is `localhost`, so they listen on loopback alone.
+        // `localhost` is the last node, since Slurm takes any name for it while it is the only one.
         let settings = format!(
             "ClusterName=toy
             SlurmctldHost=localhost(127.0.0.1)
@@ -77,13 +83,18 @@ impl Cluster {
             SelectTypeParameters=CR_CPU_Memory
             SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
             SlurmdParameters=config_overrides
-            NodeName=localhost NodeAddr=127.0.0.1 CPUs=4 RealMemory=8192
-            PartitionName=all Nodes=localhost Default=YES\n"
+            {partitions}
+            NodeName=localhost NodeAddr=127.0.0.1 CPUs=4 RealMemory=8192\n"
         );
         write(&cluster.conf, settings.replace("    ", ""));
         cluster.spawn("slurmctld", ["-D".into()]);
         cluster.spawn("slurmd", ["-D".into()]);
-        let state = || cluster.command("sinfo --noheader --format=%T").run().stdout;
+        let state = || {
+            cluster
+                .command("sinfo --noheader --nodes=localhost --format=%T")
+                .run()
+                .stdout
+        };
         eventually("the node is idle", || state().trim() == "idle");
         let sockets = fs::read_to_string("/proc/net/tcp").unwrap();
         for port in [controller, node] {

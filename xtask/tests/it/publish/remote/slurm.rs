@@ -130,3 +130,24 @@ fn ctrl_c_cancels_the_jobs() {
             .all(|job| job.ends_with("CANCELLED"))
     });
 }
+
+#[test]
+fn a_job_is_sized_for_a_node_that_can_run_it() {
+    // Held open, so that the controller's calls to the absent nodes reach nothing else.
+    let listeners = [(); 2].map(|()| std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let port = |index: usize| listeners[index].local_addr().unwrap().port();
+    let cluster = Cluster::start_with(&format!(
+        "NodeName=down NodeAddr=127.0.0.1 Port={} CPUs=32 RealMemory=99000 State=DOWN
+        NodeName=huge NodeAddr=127.0.0.1 Port={} CPUs=64 RealMemory=512000 State=DOWN
+        PartitionName=all Nodes=localhost,down Default=YES
+        PartitionName=other Nodes=huge
+        PartitionName=small Nodes=localhost MaxCPUsPerNode=2",
+        port(0),
+        port(1)
+    ));
+
+    for extra in ["", "--slurm-arg=--partition=small"] {
+        build(&Toy::new().with_data(), &cluster, extra).run().ok();
+    }
+    assert_eq!(cluster.jobs("%P %c"), ["data all 4", "data small 2"]);
+}
