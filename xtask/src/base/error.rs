@@ -1,14 +1,64 @@
 //! Errors that say what went wrong, where, and what to do next.
 
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use std::fmt;
+use std::ops::Range;
 use std::path::PathBuf;
 
-/// A line of a file that the user wrote.
+/// How much of a long line is quoted.
+const MAX_QUOTED_CHARS: usize = 200;
+
+/// A line of a file that the user wrote, and the part of it that is meant.
 #[derive(Clone, Debug, Default)]
 pub struct Place {
     pub file: PathBuf,
     pub line: usize,
     pub text: String,
+    /// Bytes of `text`, on the boundaries of characters.
+    underlined: Range<usize>,
+}
+
+impl Place {
+    /// All of `text`, which is line number `line` of `file`.
+    pub fn new(file: PathBuf, line: usize, text: &str) -> Self {
+        let text: String = text.chars().take(MAX_QUOTED_CHARS).collect();
+        let end = text.trim_end().len();
+        let start = end - text.trim().len();
+        Self {
+            file,
+            line,
+            text,
+            underlined: start..end,
+        }
+    }
+
+    /// Narrows the place to these bytes of its line, as far as they are in the part that is quoted.
+    pub fn narrowed(mut self, bytes: Range<usize>) -> Self {
+        let bytes = bytes.start..bytes.end.min(self.text.len());
+        if self.text.get(bytes.clone()).is_some() {
+            self.underlined = bytes;
+        }
+        self
+    }
+}
+
+/// `--> FILE:LINE`, then the line with the place underlined.
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let snippet = Snippet::source(&self.text)
+            .line_start(self.line)
+            .annotation(AnnotationKind::Primary.span(self.underlined.clone()));
+        let quote = Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]);
+
+        // The library's own heading would add a column, which a whole line does not have.
+        let margin = " ".repeat(self.line.to_string().len());
+        write!(
+            f,
+            "{margin}--> {}:{}\n{quote}",
+            self.file.display(),
+            self.line
+        )
+    }
 }
 
 #[derive(Debug)]
@@ -86,8 +136,7 @@ impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.message)?;
         if let Some(place) = &self.place {
-            write!(f, "\n  --> {}:{}", place.file.display(), place.line)?;
-            write!(f, "\n   | {}", place.text)?;
+            write!(f, "\n{place}")?;
         }
         if let Some(help) = &self.help {
             write!(f, "\nhelp: {help}")?;

@@ -5,6 +5,7 @@ use crate::base::size::{MIB, Size};
 use anyhow::{Result, bail};
 use serde::{Deserialize, de::DeserializeOwned};
 use std::io::Read;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use toml::Spanned;
 
@@ -68,31 +69,37 @@ impl TextFile {
         Ok(file)
     }
 
+    /// The line that holds the byte at `offset`.
     pub fn place(&self, offset: usize) -> Place {
         let before = &self.text.as_bytes()[..offset.min(self.text.len())];
         self.line(before.iter().filter(|byte| **byte == b'\n').count() + 1)
     }
 
+    /// The place of a key or value that was parsed from this file.
     pub fn place_of<T>(&self, value: &Spanned<T>) -> Place {
-        self.place(value.span().start)
+        self.place_of_bytes(value.span())
     }
 
+    fn place_of_bytes(&self, bytes: Range<usize>) -> Place {
+        let before = self.text.get(..bytes.start).unwrap_or_default();
+        let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
+        let in_line = bytes.start - line_start..bytes.end.saturating_sub(line_start);
+        self.place(bytes.start).narrowed(in_line)
+    }
+
+    /// The line with this number, counted from 1.
     pub fn line(&self, line: usize) -> Place {
-        let text = self
-            .text
-            .lines()
-            .nth(line.saturating_sub(1))
-            .unwrap_or_default();
-        Place {
-            file: self.path.clone(),
-            line,
-            text: text.chars().take(200).collect(),
-        }
+        let text = self.text.lines().nth(line.saturating_sub(1));
+        Place::new(self.path.clone(), line, text.unwrap_or_default())
     }
 
+    /// Parses the file. An error points into it, and says how to mend the usual mistakes.
     pub fn parse_toml<T: DeserializeOwned>(&self) -> Result<T, Problem> {
         toml::from_str(&self.text).map_err(|error| {
-            let place = self.place(error.span().map_or(0, |span| span.start));
+            let place = match error.span() {
+                Some(bytes) => self.place_of_bytes(bytes),
+                None => self.line(1),
+            };
             explain(error.message().trim(), &place.text).at(place)
         })
     }

@@ -134,3 +134,23 @@ fn spaces_accents_crlf_a_bom_and_upper_case_hashes_work() {
         toy.verify().ok();
     }
 }
+
+#[test]
+fn the_mistake_is_underlined_in_its_line() {
+    let toy = Toy::new().with_data();
+    let error = |recipe: &str| {
+        toy.recipe("data", recipe);
+        toy.run("plan --gfx gfx1151").exits(1).stderr
+    };
+
+    let shown = error("# é\ndepends = [\"data\", \"dta\"]\n[cmake]");
+    let expected =
+        "data.toml:2\n  |\n2 | depends = [\"data\", \"dta\"]\n  |                    ^^^^^\n";
+    assert!(shown.contains(expected), "{shown}");
+
+    // Past the part that is quoted, over several lines, at the end of the file, and in an empty line.
+    let long = format!("description = \"{}\" x", "é".repeat(300));
+    for recipe in [&long, "license = [\r\n\t1,\r\n]", "a = \"é", "a = [\n\n"] {
+        assert!(error(recipe).contains("data.toml:"));
+    }
+}
