@@ -8,25 +8,30 @@ use std::io::{BufReader, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+/// A SHA-256 hash. As text it is 64 hex digits.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Digest([u8; 32]);
 
 impl Digest {
+    /// The hash of some bytes.
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
         Self(Sha256::digest(bytes).into())
     }
 
+    /// The hash of all that `reader` gives.
     pub fn of_reader(reader: impl Read) -> std::io::Result<Self> {
         let mut hasher = Sha256::new();
         std::io::copy(&mut BufReader::with_capacity(1 << 17, reader), &mut hasher)?;
         Ok(Self(hasher.finalize().into()))
     }
 
+    /// The hash of a file's contents.
     pub fn of_file(path: &Path) -> Result<Self> {
         Ok(Self::of_reader(fs_err::File::open(path)?)?)
     }
 
+    /// The hash of a value's compact JSON.
     pub fn of_json(value: &impl Serialize) -> Result<Self> {
         Ok(Self::of(serde_json::to_vec(value)?))
     }
@@ -43,6 +48,7 @@ impl Digest {
 pub struct Stamp(Sha256);
 
 impl Stamp {
+    /// Adds one file, link or folder.
     pub fn add(&mut self, path: &Path, metadata: &std::fs::Metadata) {
         self.0.update(path.as_os_str().as_encoded_bytes());
         self.0.update([0]);
@@ -55,6 +61,7 @@ impl Stamp {
         }
     }
 
+    /// The stamp of everything below `folder`.
     pub fn of_folder(folder: &Path) -> Result<Digest> {
         let mut stamp = Self::default();
         for entry in walkdir::WalkDir::new(folder).min_depth(1) {
@@ -64,6 +71,7 @@ impl Stamp {
         Ok(stamp.finish())
     }
 
+    /// The hash of all that was added.
     pub fn finish(self) -> Digest {
         Digest(self.0.finalize().into())
     }

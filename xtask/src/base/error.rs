@@ -61,6 +61,7 @@ impl fmt::Display for Place {
     }
 }
 
+/// An error for the user: what is wrong, perhaps where, and perhaps what to do.
 #[derive(Debug)]
 pub struct Problem {
     message: String,
@@ -70,6 +71,7 @@ pub struct Problem {
 }
 
 impl Problem {
+    /// A problem with no place and no advice yet.
     pub fn new(message: impl Into<String>) -> Self {
         Self {
             message: message.into(),
@@ -79,11 +81,13 @@ impl Problem {
         }
     }
 
+    /// Points at the line that caused it.
     pub fn at(mut self, place: Place) -> Self {
         self.place = Some(Box::new(place));
         self
     }
 
+    /// Says what to do about it.
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
         self
@@ -94,6 +98,7 @@ impl Problem {
         const MOST_LISTED: usize = 30;
         let known: Vec<S> = known.into_iter().collect();
         let known: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
+
         match nearest(typed, &known) {
             Some(name) => self.help(format!("did you mean `{name}`?")),
             None if known.is_empty() => self.help("none is defined"),
@@ -112,6 +117,7 @@ impl Problem {
     }
 }
 
+/// The known name that `typed` is most likely a misspelling of, if any is close enough.
 fn nearest<'a>(typed: &str, known: &[&'a str]) -> Option<&'a str> {
     let typed: String = typed.trim().to_lowercase().chars().take(100).collect();
     // `l` and `o` are typed for the digits that they look like.
@@ -124,6 +130,7 @@ fn nearest<'a>(typed: &str, known: &[&'a str]) -> Option<&'a str> {
             strsim::osa_distance(&typed, &name)
         }
     };
+
     known
         .iter()
         .map(|name| (distance(name), *name))
@@ -147,6 +154,7 @@ impl fmt::Display for Problem {
 
 impl std::error::Error for Problem {}
 
+/// 2 for a mistake on the command line, and 1 for any other error.
 pub fn exit_code(error: &anyhow::Error) -> u8 {
     let wrong_call = |cause: &(dyn std::error::Error + 'static)| {
         cause
@@ -156,6 +164,7 @@ pub fn exit_code(error: &anyhow::Error) -> u8 {
     if error.chain().any(wrong_call) { 2 } else { 1 }
 }
 
+/// The advice that goes with any error that a full disk caused.
 pub const DISK_FULL_HELP: &str = "the disk is full: free some space (`quarry cache gc`) or move the \
     cache (`--cache DIR`), then run the same command again; compiled objects are kept";
 
@@ -166,6 +175,7 @@ pub fn describe(error: &anyhow::Error) -> String {
         .chain()
         .filter_map(|cause| cause.downcast_ref::<std::io::Error>())
         .any(|cause| matches!(cause.kind(), StorageFull | QuotaExceeded));
+
     if disk_full {
         format!("{error:#}\nhelp: {DISK_FULL_HELP}")
     } else {
@@ -182,6 +192,7 @@ pub fn bullets<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
         .take(MOST)
         .map(|item| format!("\n  {item}"))
         .collect();
+
     if let more @ 1.. = items.count() {
         text += &format!("\n  … and {more} more");
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 /// Receives progress, notes and warnings, from any thread.
 pub trait Reporter: Sync {
+    /// Reports progress, which need not be shown.
     fn send(&self, event: Event);
 
     /// One message for the user, on stderr.
@@ -12,10 +13,12 @@ pub trait Reporter: Sync {
 }
 
 impl dyn Reporter + '_ {
+    /// Tells the user something.
     pub fn note(&self, text: impl fmt::Display) {
         self.say(&text.to_string());
     }
 
+    /// Tells the user of something that is wrong, but does not stop the command.
     pub fn warn(&self, text: impl fmt::Display) {
         self.say(&format!("warning: {text}"));
     }
@@ -54,6 +57,7 @@ impl fmt::Display for Phase {
     }
 }
 
+/// How the work on one component ended.
 pub enum Ending<'a> {
     Built,
     Cached,
@@ -61,38 +65,37 @@ pub enum Ending<'a> {
     Failed(&'a str),
 }
 
+/// One piece of progress.
 pub enum Event<'a> {
-    Planned {
-        steps: usize,
-        cached: usize,
-    },
-    Phase {
-        component: &'a str,
-        phase: Phase,
-    },
+    /// A run begins, with so many steps to do and so many cached.
+    Planned { steps: usize, cached: usize },
+    /// A component has entered a phase.
+    Phase { component: &'a str, phase: Phase },
+    /// How many of its actions a build tool has done.
     Progress {
         component: &'a str,
         done: u64,
         total: u64,
     },
+    /// A component is finished.
     Ended {
         component: &'a str,
         ending: Ending<'a>,
     },
+    /// A new estimate for the whole run.
     TimeLeft(Duration),
+    /// The run has ended.
     Over,
+    /// How many bytes of a download have arrived.
     Downloading {
         source: &'a str,
         done: u64,
         total: Option<u64>,
     },
-    Fetched {
-        source: &'a str,
-        origin: &'a str,
-    },
-    DownloadEnded {
-        source: &'a str,
-    },
+    /// A source has come into the cache from the URL `origin`.
+    Fetched { source: &'a str, origin: &'a str },
+    /// A download has stopped, whether or not it worked.
+    DownloadEnded { source: &'a str },
 }
 
 /// A duration as people say it, such as `3.5 min`.

@@ -9,11 +9,13 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+/// Sets the mode to 755 or 644.
 pub fn set_executable(path: &Path, executable: bool) -> Result<()> {
     let mode = if executable { 0o755 } else { 0o644 };
     Ok(fs::set_permissions(path, Permissions::from_mode(mode))?)
 }
 
+/// Whether the owner may run the file.
 pub fn is_executable(metadata: &std::fs::Metadata) -> bool {
     metadata.permissions().mode() & 0o100 != 0
 }
@@ -29,6 +31,8 @@ pub fn remove(path: &Path) -> Result<()> {
     if fs::remove_dir_all(path).is_ok() {
         return Ok(());
     }
+
+    // Nothing can be removed from a folder that is read-only.
     fs::set_permissions(path, Permissions::from_mode(0o700))?;
     for entry in fs::read_dir(path)? {
         remove(&entry?.path())?;
@@ -36,6 +40,7 @@ pub fn remove(path: &Path) -> Result<()> {
     Ok(fs::remove_dir(path)?)
 }
 
+/// Makes `path` an empty folder, whatever was there.
 pub fn empty_folder(path: &Path) -> Result<()> {
     remove(path)?;
     Ok(fs::create_dir_all(path)?)
@@ -47,6 +52,7 @@ pub fn make_room(path: &Path) -> Result<()> {
     Ok(fs::create_dir_all(paths::parent(path))?)
 }
 
+/// Writes a new file in place of whatever was there, and the folders above it.
 pub fn write(path: &Path, bytes: impl AsRef<[u8]>, executable: bool) -> Result<()> {
     make_room(path)?;
     fs::write(path, bytes)?;
@@ -62,6 +68,7 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
     set_executable(to, is_executable(&fs::metadata(from)?))
 }
 
+/// Makes a link in place of whatever was there, and the folders above it.
 pub fn symlink(target: impl AsRef<Path>, link: &Path) -> Result<()> {
     make_room(link)?;
     Ok(fs::os::unix::fs::symlink(target, link)?)
@@ -72,6 +79,7 @@ pub fn copy_all(from: &Path, to: &Path) -> Result<()> {
     if !from.is_dir() {
         return copy(from, to);
     }
+
     fs::create_dir_all(to)?;
     for entry in walkdir::WalkDir::new(from).min_depth(1) {
         let entry = entry?;
@@ -94,6 +102,7 @@ pub fn write_atomically(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     let permissions = path
         .metadata()
         .map_or(Permissions::from_mode(0o644), |old| old.permissions());
+
     let write = || -> std::io::Result<()> {
         let mut file = tempfile::Builder::new()
             .permissions(permissions)
@@ -105,6 +114,7 @@ pub fn write_atomically(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Writes indented JSON, atomically.
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     write_atomically(path, serde_json::to_string_pretty(value)? + "\n")
 }
@@ -114,6 +124,7 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
     serde_json::from_slice(&std::fs::read(path).ok()?).ok()
 }
 
+/// Waits until a file, or a folder's list of names, is on the disk.
 pub fn sync(path: &Path) -> Result<()> {
     Ok(fs::File::open(path)?.sync_all()?)
 }

@@ -12,6 +12,7 @@ use std::path::{Component, Path, PathBuf};
 pub struct InnerPath(String);
 
 impl InnerPath {
+    /// The path, with single `/` between its parts.
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -23,14 +24,14 @@ impl InnerPath {
         } else {
             root.join(&self.0)
         };
-        let existing = path
+
+        // The path may not exist yet, so the deepest part of it that does is resolved.
+        let deepest = path
             .ancestors()
             .find(|part| part.symlink_metadata().is_ok());
+        let real_path = deepest.and_then(|part| part.canonicalize().ok());
         let real_root = fs_err::canonicalize(root)?;
-        if !existing
-            .and_then(|part| part.canonicalize().ok())
-            .is_some_and(|real| real.starts_with(real_root))
-        {
+        if !real_path.is_some_and(|real| real.starts_with(real_root)) {
             bail!("`{self}` goes through a link that dangles or leads out of its folder");
         }
         Ok(path)
@@ -72,14 +73,17 @@ impl fmt::Display for InnerPath {
 pub struct Pattern(GlobMatcher);
 
 impl Pattern {
+    /// The pattern as text.
     pub fn as_str(&self) -> &str {
         self.0.glob().glob()
     }
 
+    /// Whether it matches `path` or a folder above it.
     pub fn matches(&self, path: impl AsRef<Path>) -> bool {
         path.as_ref().ancestors().any(|part| self.0.is_match(part))
     }
 
+    /// Whether one of `patterns` matches `path`.
     pub fn any(patterns: &[Self], path: impl AsRef<Path>) -> bool {
         patterns.iter().any(|pattern| pattern.matches(&path))
     }
@@ -89,29 +93,33 @@ impl Pattern {
     pub fn find(&self, root: &Path) -> Vec<PathBuf> {
         let mut found = vec![PathBuf::new()];
         for part in self.as_str().split('/') {
-            let wildcard = part
-                .contains(['*', '?', '[', '{'])
-                .then(|| globset::Glob::new(part));
-            let Some(Ok(glob)) = wildcard else {
+            if part.contains(['*', '?', '[', '{'])
+                && let Ok(glob) = globset::Glob::new(part)
+            {
+                found = matching_entries(root, &found, &glob.compile_matcher());
+            } else {
                 found.iter_mut().for_each(|path| path.push(part));
-                continue;
-            };
-            let glob = glob.compile_matcher();
-            found = found
-                .iter()
-                .flat_map(|folder| {
-                    let entries = std::fs::read_dir(root.join(folder)).into_iter().flatten();
-                    let names = entries.flatten().map(|entry| entry.file_name());
-                    names
-                        .filter(|name| glob.is_match(name))
-                        .map(|name| folder.join(name))
-                })
-                .collect();
+            }
         }
+
         found.retain(|path| root.join(path).exists());
         found.sort();
         found
     }
+}
+
+/// The entries of `folders`, all relative to `root`, whose names match `glob`.
+fn matching_entries(root: &Path, folders: &[PathBuf], glob: &GlobMatcher) -> Vec<PathBuf> {
+    let mut matches = Vec::new();
+    for folder in folders {
+        let entries = std::fs::read_dir(root.join(folder)).into_iter().flatten();
+        for name in entries.flatten().map(|entry| entry.file_name()) {
+            if glob.is_match(&name) {
+                matches.push(folder.join(name));
+            }
+        }
+    }
+    matches
 }
 
 impl TryFrom<String> for Pattern {
@@ -139,17 +147,23 @@ pub fn normalise(path: &Path) -> Option<PathBuf> {
     for part in path.components() {
         match part {
             Component::CurDir => {}
-            Component::ParentDir => plain.pop().then_some(())?,
+            Component::ParentDir => {
+                if !plain.pop() {
+                    return None;
+                }
+            }
             other => plain.push(other),
         }
     }
     Some(plain)
 }
 
+/// The folder that holds `path`; empty if it has none.
 pub fn parent(path: &(impl AsRef<Path> + ?Sized)) -> &Path {
     path.as_ref().parent().unwrap_or(Path::new(""))
 }
 
+/// The last part of `path`, as text; empty if it has none.
 pub fn file_name(path: &(impl AsRef<Path> + ?Sized)) -> std::borrow::Cow<'_, str> {
     path.as_ref()
         .file_name()

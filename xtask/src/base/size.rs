@@ -4,9 +4,12 @@ use serde::Deserialize;
 use std::fmt;
 use std::str::FromStr;
 
+/// A mebibyte, in bytes.
 pub const MIB: u64 = 1 << 20;
+/// A gibibyte, in bytes.
 pub const GIB: u64 = 1 << 30;
 
+/// A number of bytes. It is read from text such as `1.5GiB`, and shown in binary units.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Size(pub u64);
@@ -20,6 +23,7 @@ impl FromStr for Size {
         let unit_start = lower.find(char::is_alphabetic).unwrap_or(lower.len());
         let (number, unit) = lower.split_at(unit_start);
         let number: f64 = number.trim().parse().map_err(|_| wrong())?;
+
         let unit: u64 = match unit {
             "" | "b" => 1,
             "k" | "kib" => 1 << 10,
@@ -32,6 +36,7 @@ impl FromStr for Size {
             "tb" => 1_000_000_000_000,
             _ => return Err(wrong()),
         };
+
         if number < 0.0 {
             Err(wrong())
         } else {

@@ -11,6 +11,7 @@ use toml::Spanned;
 
 const MAX_TEXT_BYTES: u64 = 4 * MIB;
 
+/// A text file in memory, which errors can point into.
 #[derive(Default)]
 pub struct TextFile {
     pub path: PathBuf,
@@ -18,6 +19,7 @@ pub struct TextFile {
     pub text: String,
 }
 
+/// Reads a whole file, and refuses one of more than `limit` bytes.
 pub fn read_limited(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     fs_err::File::open(path)?
@@ -34,6 +36,7 @@ pub fn read_limited(path: &Path, limit: u64) -> Result<Vec<u8>> {
 }
 
 impl TextFile {
+    /// A file that is part of the program.
     pub fn built_in(name: &str, text: &str) -> Self {
         Self {
             path: format!("<built-in>/{name}").into(),
@@ -41,6 +44,7 @@ impl TextFile {
         }
     }
 
+    /// Reads a file, and explains an encoding or line ends that cannot be used.
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = read_limited(path, MAX_TEXT_BYTES)?;
         let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes);
@@ -48,6 +52,7 @@ impl TextFile {
             path: path.to_owned(),
             text: String::from_utf8_lossy(bytes).into_owned(),
         };
+
         if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") || bytes.contains(&0) {
             bail!(
                 Problem::new(format!("{} is UTF-16 or binary", path.display()))
@@ -119,21 +124,27 @@ fn explain(message: &str, line: &str) -> Problem {
             Problem::new(format!("the key `{key}` is missing"))
                 .help(format!("add `{key} = …` to this table"))
         }
-        _ if line.contains(['“', '”', '‘', '’']) => {
-            Problem::new(message).help("replace the curly quotes with straight ones")
-        }
-        _ if line.contains(['\u{a0}', '\u{200b}', '\u{feff}']) => Problem::new(message)
-            .help("the line holds a no-break or invisible space: type it again"),
-        _ if message.contains("expected a sequence") => {
-            Problem::new(message).help("write a list in brackets, as in [\"one\", \"two\"]")
-        }
-        _ if message.contains("expected a string") => {
-            Problem::new(message).help("put the value in double quotes")
-        }
-        _ if message.contains("expected a boolean") => {
-            Problem::new(message).help("write true or false, without quotes")
-        }
-        _ => Problem::new(message),
+        _ => match advice(message, line) {
+            Some(advice) => Problem::new(message).help(advice),
+            None => Problem::new(message),
+        },
+    }
+}
+
+/// How to mend a mistake in the syntax or the type of a value, if it is a usual one.
+fn advice(message: &str, line: &str) -> Option<&'static str> {
+    if line.contains(['“', '”', '‘', '’']) {
+        Some("replace the curly quotes with straight ones")
+    } else if line.contains(['\u{a0}', '\u{200b}', '\u{feff}']) {
+        Some("the line holds a no-break or invisible space: type it again")
+    } else if message.contains("expected a sequence") {
+        Some("write a list in brackets, as in [\"one\", \"two\"]")
+    } else if message.contains("expected a string") {
+        Some("put the value in double quotes")
+    } else if message.contains("expected a boolean") {
+        Some("write true or false, without quotes")
+    } else {
+        None
     }
 }
 

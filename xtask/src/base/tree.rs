@@ -1,6 +1,7 @@
 //! The contents of a folder as a sorted list of hashes.
 
 use crate::base::digest::Digest;
+use crate::base::error::{Problem, bullets};
 use crate::base::{files, paths};
 use anyhow::{Result, bail};
 use fs_err as fs;
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::Path;
 
+/// What is at one path of a tree.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Node {
@@ -21,9 +23,11 @@ pub enum Node {
     Folder,
 }
 
+/// A folder's contents, by relative path.
 pub type Tree = BTreeMap<String, Node>;
 
 impl Node {
+    /// The node of a file that holds `bytes`.
     pub fn of_bytes(bytes: &[u8], executable: bool) -> Self {
         Self::File {
             sha256: Digest::of(bytes),
@@ -32,6 +36,7 @@ impl Node {
         }
     }
 
+    /// A file's size; 0 for a link or a folder.
     pub fn size(&self) -> u64 {
         if let Self::File { size, .. } = self {
             *size
@@ -61,6 +66,7 @@ impl Node {
     }
 }
 
+/// Lists and hashes everything below `root`.
 pub fn scan(root: &Path) -> Result<Tree> {
     scan_except(root, |_| false)
 }
@@ -97,6 +103,7 @@ pub fn scan_except(root: &Path, skip: impl Fn(&Path) -> bool) -> Result<Tree> {
     Ok(tree)
 }
 
+/// How one entry differs between an old map and a new one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Change {
     Added,
@@ -119,13 +126,18 @@ pub fn changes<'a, V: PartialEq>(
     old: &'a BTreeMap<String, V>,
     new: &'a BTreeMap<String, V>,
 ) -> Vec<(&'a str, Change)> {
-    let removed = old.keys().filter(|key| !new.contains_key(*key));
-    let mut changes: Vec<_> = removed.map(|key| (key.as_str(), Change::Removed)).collect();
-    changes.extend(new.iter().filter_map(|(key, value)| match old.get(key) {
-        None => Some((key.as_str(), Change::Added)),
-        Some(before) if before != value => Some((key.as_str(), Change::Modified)),
-        Some(_) => None,
-    }));
+    let mut changes = Vec::new();
+    for key in old.keys().filter(|key| !new.contains_key(*key)) {
+        changes.push((key.as_str(), Change::Removed));
+    }
+    for (key, value) in new {
+        match old.get(key) {
+            None => changes.push((key.as_str(), Change::Added)),
+            Some(before) if before != value => changes.push((key.as_str(), Change::Modified)),
+            Some(_) => {}
+        }
+    }
+
     changes.sort_by_key(|(key, _)| *key);
     changes
 }
@@ -134,7 +146,7 @@ pub fn changes<'a, V: PartialEq>(
 pub struct Overlay<'a>(pub BTreeMap<&'a str, (usize, &'a Node)>);
 
 impl<'a> Overlay<'a> {
-    /// Fails, naming both owners, where two trees disagree about a path.
+    /// Merges named trees. Fails, naming both owners, where two trees disagree about a path.
     pub fn new(layers: &[(&str, &'a Tree)]) -> Result<Self> {
         let mut merged: BTreeMap<&str, (usize, &Node)> = BTreeMap::new();
         let mut clashes = Vec::new();
@@ -144,6 +156,7 @@ impl<'a> Overlay<'a> {
                 layers[one].0, layers[other].0
             ));
         };
+
         for (layer, (_, tree)) in layers.iter().enumerate() {
             for (path, node) in *tree {
                 let (first, known) = *merged.entry(path).or_insert((layer, node));
@@ -152,6 +165,8 @@ impl<'a> Overlay<'a> {
                 }
             }
         }
+
+        // A folder that another tree fills is no longer empty. A file or link in its place clashes.
         let mut filled = Vec::new();
         for (path, (layer, _)) in &merged {
             for folder in paths::parent(path).ancestors().filter_map(Path::to_str) {
@@ -165,11 +180,12 @@ impl<'a> Overlay<'a> {
         for folder in filled {
             merged.remove(folder);
         }
+
         if !clashes.is_empty() {
             clashes.dedup();
-            let list = crate::base::error::bullets(clashes);
+            let list = bullets(clashes);
             bail!(
-                crate::base::error::Problem::new(format!(
+                Problem::new(format!(
                     "components install different contents at one path:{list}"
                 ))
                 .help("list the path under `omit` in one of the two recipes")
@@ -178,6 +194,7 @@ impl<'a> Overlay<'a> {
         Ok(Self(merged))
     }
 
+    /// The merged tree.
     pub fn tree(&self) -> Tree {
         self.0
             .iter()

@@ -7,12 +7,14 @@ use std::path::{Path, PathBuf};
 /// What a compile is taken to need when choosing the default number of jobs.
 const MEMORY_PER_JOB: u64 = GIB;
 
+/// Bytes of memory: in all, and those that could be used now without swapping.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Memory {
     pub total: u64,
     pub available: u64,
 }
 
+/// The number after `name` on the first line that has one.
 fn field(text: &str, name: &str) -> Option<u64> {
     text.lines().find_map(|line| {
         line.strip_prefix(name)?
@@ -23,7 +25,31 @@ fn field(text: &str, name: &str) -> Option<u64> {
     })
 }
 
+/// Where one version of cgroups keeps its figures for memory.
+struct CgroupFiles {
+    mount: &'static str,
+    limit: &'static str,
+    usage: &'static str,
+    /// The line of `memory.stat` for the page cache that counts as used, but can be dropped.
+    reclaimable: &'static str,
+}
+
+const CGROUP_V1: CgroupFiles = CgroupFiles {
+    mount: "sys/fs/cgroup/memory",
+    limit: "memory.limit_in_bytes",
+    usage: "memory.usage_in_bytes",
+    reclaimable: "total_inactive_file ",
+};
+
+const CGROUP_V2: CgroupFiles = CgroupFiles {
+    mount: "sys/fs/cgroup",
+    limit: "memory.max",
+    usage: "memory.current",
+    reclaimable: "inactive_file ",
+};
+
 impl Memory {
+    /// The figures for this process at this moment.
     pub fn now() -> Self {
         Self::below(Path::new("/"))
     }
@@ -37,35 +63,25 @@ impl Memory {
             total: bytes("MemTotal:"),
             available: bytes("MemAvailable:"),
         };
+
+        // Each line is `ID:CONTROLLERS:PATH`, and version 2 names no controllers.
         for line in read(root.join("proc/self/cgroup")).lines() {
-            let (mount, group, [limit, usage, reclaimable]) =
-                match line.splitn(3, ':').collect::<Vec<_>>()[..] {
-                    [_, "", group] => (
-                        "",
-                        group,
-                        ["memory.max", "memory.current", "inactive_file "],
-                    ),
-                    [_, "memory", group] => (
-                        "memory",
-                        group,
-                        [
-                            "memory.limit_in_bytes",
-                            "memory.usage_in_bytes",
-                            "total_inactive_file ",
-                        ],
-                    ),
-                    _ => continue,
-                };
-            for group in Path::new(group.trim_start_matches('/')).ancestors() {
-                let folder = root.join("sys/fs/cgroup").join(mount).join(group);
-                let Some(limit) = field(&read(folder.join(limit)), "") else {
+            let (files, own_group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
+                [_, "", group] => (CGROUP_V2, group),
+                [_, "memory", group] => (CGROUP_V1, group),
+                _ => continue,
+            };
+
+            for group in Path::new(own_group.trim_start_matches('/')).ancestors() {
+                let folder = root.join(files.mount).join(group);
+                let number = |file, name| field(&read(folder.join(file)), name);
+                let Some(limit) = number(files.limit, "") else {
                     continue;
                 };
-                let reclaimable =
-                    field(&read(folder.join("memory.stat")), reclaimable).unwrap_or(0);
-                let used = field(&read(folder.join(usage)), "")
-                    .unwrap_or(0)
-                    .saturating_sub(reclaimable);
+                let usage = number(files.usage, "").unwrap_or(0);
+                let reclaimable = number("memory.stat", files.reclaimable).unwrap_or(0);
+                let used = usage.saturating_sub(reclaimable);
+
                 memory.total = memory.total.min(limit);
                 memory.available = memory.available.min(limit.saturating_sub(used));
             }
@@ -74,17 +90,18 @@ impl Memory {
     }
 }
 
-/// Counts CPU affinity and cgroup quotas.
+/// The cores that this process may use, given its CPU affinity and cgroup quota.
 pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
+/// One job for each core, or fewer if memory is short.
 pub fn default_jobs() -> usize {
-    cores()
-        .min((Memory::now().available / MEMORY_PER_JOB) as usize)
-        .max(1)
+    let affordable = (Memory::now().available / MEMORY_PER_JOB) as usize;
+    cores().min(affordable).max(1)
 }
 
+/// The bytes that an ordinary user can still write to the file system of `path`.
 pub fn free_disk(path: &Path) -> Result<u64> {
     let stats = nix::sys::statvfs::statvfs(path)?;
     Ok(stats

@@ -13,6 +13,7 @@ const LEVEL: u32 = 7;
 const HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3];
 const EMPTY_LAST_BLOCK: [u8; 2] = [3, 0];
 
+/// Compresses what is written to it. The output is whole only after `finish`.
 pub struct Encoder<W> {
     output: W,
     threads: usize,
@@ -22,6 +23,7 @@ pub struct Encoder<W> {
 }
 
 impl<W: Write> Encoder<W> {
+    /// Starts a gzip file in `output`, with up to `threads` blocks in work at a time.
     pub fn new(mut output: W, threads: usize) -> io::Result<Self> {
         output.write_all(&HEADER)?;
         Ok(Self {
@@ -37,31 +39,30 @@ impl<W: Write> Encoder<W> {
         self.collect(self.threads - 1)?;
         let block = std::mem::take(&mut self.block);
         self.crc.update(&block);
-        self.running
-            .push_back(std::thread::Builder::new().spawn(move || {
-                let mut encoder = DeflateEncoder::new(Vec::new(), Compression::new(LEVEL));
-                encoder.write_all(&block)?;
-                // Ends on a whole byte and leaves the stream open, so the next block can follow.
-                encoder.flush_finish()
-            })?);
+
+        let thread = std::thread::Builder::new().spawn(move || {
+            let mut encoder = DeflateEncoder::new(Vec::new(), Compression::new(LEVEL));
+            encoder.write_all(&block)?;
+            // Ends on a whole byte and leaves the stream open, so the next block can follow.
+            encoder.flush_finish()
+        })?;
+        self.running.push_back(thread);
         Ok(())
     }
 
     /// Writes out the oldest blocks until only `left` are running.
     fn collect(&mut self, left: usize) -> io::Result<()> {
-        for thread in self
-            .running
-            .drain(..self.running.len().saturating_sub(left))
-        {
-            self.output.write_all(
-                &thread
-                    .join()
-                    .map_err(|_| io::Error::other("a thread died"))??,
-            )?;
+        let excess = self.running.len().saturating_sub(left);
+        for thread in self.running.drain(..excess) {
+            let compressed = thread
+                .join()
+                .map_err(|_| io::Error::other("a thread died"))??;
+            self.output.write_all(&compressed)?;
         }
         Ok(())
     }
 
+    /// Writes the remaining blocks and the trailer.
     pub fn finish(mut self) -> io::Result<()> {
         self.start_block()?;
         self.collect(0)?;

@@ -3,17 +3,21 @@
 use crate::base::digest::{Digest, Stamp};
 use crate::base::files;
 use crate::sys::cache::{Area, Cache};
+use crate::sys::elf;
 use crate::sys::process::Process;
 use anyhow::Result;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+/// Answers that are slow to work out, kept in the cache between runs.
 pub struct Memo {
     path: PathBuf,
+    /// For each question, the stamp of the files that it depends on, and the answer.
     facts: BTreeMap<String, (Digest, String)>,
 }
 
 impl Memo {
+    /// Reads what earlier runs have remembered.
     pub fn open(cache: &Cache) -> Self {
         let path = cache.area(Area::Notes).join("host.json");
         Self {
@@ -30,20 +34,19 @@ impl Memo {
         work_out: impl FnOnce() -> Result<String>,
     ) -> Result<String> {
         let mut stamp = Stamp::default();
-        for (path, metadata) in inputs
-            .iter()
-            .filter_map(|path| Some((path, path.metadata().ok()?)))
-        {
-            stamp.add(path, &metadata);
+        for path in inputs {
+            if let Ok(metadata) = path.metadata() {
+                stamp.add(path, &metadata);
+            }
         }
         let stamp = stamp.finish();
-        if let Some((_, answer)) = self
-            .facts
-            .get(&question)
-            .filter(|(known, _)| *known == stamp)
+
+        if let Some((known_stamp, answer)) = self.facts.get(&question)
+            && *known_stamp == stamp
         {
             return Ok(answer.clone());
         }
+
         let answer = work_out()?;
         self.facts.insert(question, (stamp, answer.clone()));
         files::write_json(&self.path, &self.facts)?;
@@ -55,17 +58,15 @@ impl Memo {
         let process = Process::new(program).args(arguments.iter().map(AsRef::as_ref));
         let run = || {
             let output = process.output()?;
-            Ok(
-                String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
-                    .trim()
-                    .to_owned(),
-            )
+            let printed = [output.stdout, output.stderr].concat();
+            Ok(String::from_utf8_lossy(&printed).trim().to_owned())
         };
+
         // A script can answer differently without changing, unless it is replaced with its package.
         let is_packaged = program
             .canonicalize()
             .is_ok_and(|path| path.starts_with("/usr/bin"));
-        if !is_packaged && !files::map(program).is_ok_and(|bytes| crate::sys::elf::is_elf(&bytes)) {
+        if !is_packaged && !files::map(program).is_ok_and(|bytes| elf::is_elf(&bytes)) {
             return run();
         }
         self.remember(process.to_string(), &[program.to_owned()], run)
@@ -88,7 +89,8 @@ impl Memo {
             }
             Ok(Digest::of_json(&parts)?.to_string())
         };
-        Digest::try_from(self.remember(format!("identity of {what}"), inputs, hash)?)
-            .map_err(anyhow::Error::msg)
+
+        let remembered = self.remember(format!("identity of {what}"), inputs, hash)?;
+        Digest::try_from(remembered).map_err(anyhow::Error::msg)
     }
 }

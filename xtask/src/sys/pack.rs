@@ -14,6 +14,7 @@ use tar::{EntryType, Header};
 const FILE_TIME: u64 = 1_577_836_800;
 const ZSTD_LEVEL: i32 = 3;
 
+/// How a tarball is compressed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Compression {
     #[default]
@@ -22,6 +23,7 @@ pub enum Compression {
 }
 
 impl Compression {
+    /// The end of a tarball's name, without the first dot.
     pub fn extension(self) -> &'static str {
         match self {
             Self::Zst => "tar.zst",
@@ -80,16 +82,15 @@ pub fn pack_from(
 }
 
 fn write_tar(open: Open, tree: &Tree, top: &str, output: impl Write) -> Result<()> {
+    // A tree lists only its empty folders, and a tarball lists them all.
     let mut nodes: BTreeMap<PathBuf, &Node> = BTreeMap::from([(PathBuf::new(), &Node::Folder)]);
     for (path, node) in tree {
-        nodes.extend(
-            Path::new(path)
-                .ancestors()
-                .skip(1)
-                .map(|parent| (parent.to_owned(), &Node::Folder)),
-        );
+        for folder in Path::new(path).ancestors().skip(1) {
+            nodes.insert(folder.to_owned(), &Node::Folder);
+        }
         nodes.insert(path.into(), node);
     }
+
     let mut tar = tar::Builder::new(BufWriter::with_capacity(1 << 17, output));
     for (path, node) in nodes {
         let name = Path::new(top).join(&path);
@@ -112,11 +113,13 @@ fn write_tar(open: Open, tree: &Tree, top: &str, output: impl Write) -> Result<(
                     name,
                     &mut file,
                 )?;
+
                 let is_whole = file.limit() == 0 && file.into_inner().read(&mut [0])? == 0;
                 ensure!(is_whole, "{} has changed", path.display());
             }
         }
     }
+
     tar.into_inner()?
         .into_inner()
         .map_err(io::IntoInnerError::into_error)?;

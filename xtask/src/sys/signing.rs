@@ -1,7 +1,7 @@
 //! Keys and signatures in minisign's format.
 
 use crate::base::error::Problem;
-use crate::base::text::TextFile;
+use crate::base::text::{TextFile, read_limited};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::io::{Cursor, Write};
@@ -10,18 +10,23 @@ use std::path::Path;
 
 /// What is added to a file's name to name its signature.
 pub const SIGNATURE_SUFFIX: &str = ".minisig";
+/// The most that a signature's or a key's file may hold.
 pub const MAX_SIGNATURE_BYTES: u64 = 16 * 1024;
 /// What the second and fourth lines of a signature file decode to.
 const SIGNATURE_LINE_BYTES: [usize; 2] = [74, 64];
+const PUBLIC_KEY_BYTES: usize = 42;
 const PASSWORD_VARIABLE: &str = "QUARRY_KEY_PASSWORD";
 const COMMENT: &str = "untrusted comment:";
 
+/// A key that signs, with its public half.
 pub struct SecretKey {
     key: minisign::SecretKey,
     pub public: PublicKey,
 }
 
-/// Displayed as the one line that `PublicKey::load` and `minisign -P` take.
+/// A key that checks signatures.
+///
+/// It is displayed as the one line that `PublicKey::load` and `minisign -P` take.
 #[derive(Clone)]
 pub struct PublicKey(minisign::PublicKey);
 
@@ -33,33 +38,51 @@ fn key_line(text: &str) -> &str {
         .unwrap_or_default()
 }
 
+/// The bytes of the key in `text`. Both kinds begin with the name of their algorithm.
+fn key_bytes(text: &str) -> Option<Vec<u8>> {
+    let bytes = BASE64_STANDARD.decode(key_line(text)).ok()?;
+    bytes.starts_with(b"Ed").then_some(bytes)
+}
+
+/// A key's number as minisign prints it.
+fn key_id(little_endian: &[u8]) -> String {
+    let big_endian: Vec<u8> = little_endian.iter().rev().copied().collect();
+    hex::encode_upper(big_endian)
+}
+
+fn parse_signature(text: &str) -> Option<minisign::SignatureBox> {
+    // The library panics on a signature that is cut short.
+    let decoded_length = |index| {
+        let line = text.lines().nth(index)?;
+        Some(BASE64_STANDARD.decode(line.trim()).ok()?.len())
+    };
+    if [1, 3].map(decoded_length) != SIGNATURE_LINE_BYTES.map(Some) {
+        return None;
+    }
+    minisign::SignatureBox::from_string(text).ok()
+}
+
 impl SecretKey {
     /// Reads a key file. One that has a password takes it from `QUARRY_KEY_PASSWORD`.
     pub fn load(path: &Path) -> Result<Self> {
         // The error would print a key that was given in place of its path.
-        let is_key = BASE64_STANDARD
-            .decode(key_line(&path.to_string_lossy()))
-            .is_ok_and(|it| it.starts_with(b"Ed"));
+        let is_key = key_bytes(&path.to_string_lossy()).is_some();
         ensure!(
             !is_key || path.exists(),
             Problem::new("a key was given in place of its path")
                 .help("put the secret key in a file")
                 .wrong_call()
         );
-        let bytes = crate::base::text::read_limited(path, MAX_SIGNATURE_BYTES)?;
+
+        let bytes = read_limited(path, MAX_SIGNATURE_BYTES)?;
         let text = String::from_utf8_lossy(&bytes);
         Self::parse(text.trim_start_matches('\u{feff}'))
             .with_context(|| format!("cannot use the secret key {}", path.display()))
     }
 
-    /// From the text of a key file.
+    /// Reads the text of a key file.
     pub fn parse(text: &str) -> Result<Self> {
-        let line = key_line(text);
-        let bytes = BASE64_STANDARD
-            .decode(line)
-            .ok()
-            .filter(|bytes| bytes.starts_with(b"Ed"));
-        let mut key = bytes
+        let mut key = key_bytes(text)
             .and_then(|bytes| minisign::SecretKey::from_bytes(&bytes).ok())
             .ok_or_else(|| {
                 Problem::new("it is not a minisign secret key")
@@ -69,9 +92,11 @@ impl SecretKey {
             let password = std::env::var(PASSWORD_VARIABLE).map_err(|_| {
                 Problem::new("it has a password").help(format!("put it in {PASSWORD_VARIABLE}"))
             })?;
+            let line = key_line(text);
             key =
                 minisign::SecretKey::from_box(format!("{COMMENT}\n{line}").into(), Some(password))?;
         }
+
         let key = Self {
             public: PublicKey(minisign::PublicKey::from_secret_key(&key)?),
             key,
@@ -86,19 +111,14 @@ impl SecretKey {
     /// The text of a signature file. `comment` is signed too.
     pub fn sign(&self, bytes: &[u8], comment: &str) -> Result<String> {
         let comment = comment.replace(['\r', '\n'], " ");
-        Ok(minisign::sign(
-            None,
-            &self.key,
-            bytes,
-            Some(&comment),
-            Some("signature from quarry"),
-        )?
-        .into_string())
+        let untrusted_comment = Some("signature from quarry");
+        let signature = minisign::sign(None, &self.key, bytes, Some(&comment), untrusted_comment)?;
+        Ok(signature.into_string())
     }
 }
 
 impl PublicKey {
-    /// From a key file's path, or from the key itself.
+    /// Reads a key file, or takes the key itself.
     pub fn load(path_or_key: &str) -> Result<Self> {
         let wrong = |what: String| {
             Problem::new(what)
@@ -107,50 +127,31 @@ impl PublicKey {
         if let Some(key) = Self::parse(path_or_key) {
             return Ok(key);
         }
+
         let path = Path::new(path_or_key);
         if key_line(path_or_key).starts_with("RW") && !path.exists() {
             bail!(wrong("the key is damaged, or is not a public one".into()));
         }
         let text = TextFile::read(path)?.text;
-        Ok(
-            Self::parse(&text)
-                .ok_or_else(|| wrong(format!("{path_or_key} holds no public key")))?,
-        )
+        let key = Self::parse(&text);
+        Ok(key.ok_or_else(|| wrong(format!("{path_or_key} holds no public key")))?)
     }
 
     fn parse(text: &str) -> Option<Self> {
-        let bytes = BASE64_STANDARD.decode(key_line(text)).ok()?;
-        let is_public = bytes.len() == 42 && bytes.starts_with(b"Ed");
-        minisign::PublicKey::from_bytes(&bytes)
-            .ok()
-            .filter(|_| is_public)
-            .map(Self)
+        let bytes = key_bytes(text).filter(|bytes| bytes.len() == PUBLIC_KEY_BYTES)?;
+        minisign::PublicKey::from_bytes(&bytes).ok().map(Self)
     }
 
     /// Checks the text of a signature file, and returns its signed comment.
     pub fn verify(&self, bytes: &[u8], signature: &[u8]) -> Result<String> {
-        let text = String::from_utf8_lossy(signature);
-        // The library panics on a signature that is cut short.
-        let length = |line| {
-            Some(
-                BASE64_STANDARD
-                    .decode(text.lines().nth(line)?.trim())
-                    .ok()?
-                    .len(),
-            )
-        };
-        let is_whole = [1, 3].map(length) == SIGNATURE_LINE_BYTES.map(Some);
-        let signature = is_whole
-            .then(|| minisign::SignatureBox::from_string(&text).ok())
-            .flatten();
-        let signature = signature.context("the signature is not in minisign's format")?;
-        let id =
-            |number: &[u8]| hex::encode_upper(number.iter().rev().copied().collect::<Vec<_>>());
-        let (theirs, ours) = (id(signature.keynum()), id(self.0.keynum()));
+        let signature = parse_signature(&String::from_utf8_lossy(signature))
+            .context("the signature is not in minisign's format")?;
+        let (theirs, ours) = (key_id(signature.keynum()), key_id(self.0.keynum()));
         ensure!(
             theirs == ours,
             "it is signed with the key {theirs}, not with {ours}"
         );
+
         minisign::verify(&self.0, &signature, Cursor::new(bytes), true, false, true)
             .map_err(|_| anyhow!("the signature does not match the contents"))?;
         Ok(signature.trusted_comment()?)
@@ -165,15 +166,13 @@ impl std::fmt::Display for PublicKey {
 
 /// Writes a new pair of keys, with no password, and never over a file.
 pub fn generate(secret: &Path, public: &Path) -> Result<PublicKey> {
-    if let Some(taken) = [secret, public]
-        .into_iter()
-        .find(|path| path.symlink_metadata().is_ok())
-    {
-        bail!(
-            Problem::new(format!("{} is already there", taken.display()))
-                .help("choose another name")
-        );
+    for path in [secret, public] {
+        if path.symlink_metadata().is_ok() {
+            let problem = Problem::new(format!("{} is already there", path.display()));
+            bail!(problem.help("choose another name"));
+        }
     }
+
     let pair = minisign::KeyPair::generate_unencrypted_keypair()?;
     let create = |path: &Path, mode, text: String| {
         let file = std::fs::OpenOptions::new()

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use fs_err as fs;
 use std::path::Path;
 
-/// Adds `downloads` to `folder`. Files that are there and whole are left alone, and none is removed.
+/// Adds `downloads` to `folder`. A file that is there and whole is left alone, and none is removed.
 pub fn write<'a>(folder: &Path, downloads: impl IntoIterator<Item = &'a Download>) -> Result<()> {
     fs::create_dir_all(folder)?;
     for Download { archive, path, .. } in downloads {

@@ -21,37 +21,41 @@ impl std::str::FromStr for Address {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let forms = "write a folder's path, https://HOST/PATH or s3://BUCKET/PREFIX";
+        if text.is_empty() {
+            return Err(forms.into());
+        }
         let Some((scheme, rest)) = text.split_once("://") else {
-            return if text.is_empty() {
-                Err(forms.into())
-            } else {
-                Ok(Self::Folder(text.into()))
-            };
+            return Ok(Self::Folder(text.into()));
         };
+
         let url = || Url::parse(text).map_err(|error| format!("not a URL ({error}); {forms}"));
         match scheme.to_lowercase().as_str() {
             "http" | "https" => url().map(Self::Http),
             "file" => url()?.to_file_path().map(Self::Folder).map_err(|()| {
                 "a file URL needs three slashes and a full path, as in file:///srv/rocm".into()
             }),
-            "s3" => {
-                let (bucket, prefix) = rest.split_once('/').unwrap_or((rest, ""));
-                let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);
-                if !bucket.starts_with(char::is_alphanumeric) || !bucket.chars().all(is_plain) {
-                    return Err("not a bucket's name; write s3://BUCKET/PREFIX".into());
-                }
-                let parts = prefix.split('/').filter(|part| !part.is_empty());
-                if parts.clone().any(|part| matches!(part, "." | "..")) {
-                    return Err("an S3 prefix cannot hold `.` or `..`".into());
-                }
-                Ok(Self::S3 {
-                    bucket: bucket.into(),
-                    prefix: parts.map(|it| format!("{it}/")).collect(),
-                })
-            }
+            "s3" => parse_s3(rest),
             other => Err(format!("cannot reach files over `{other}`; {forms}")),
         }
     }
+}
+
+/// Reads `BUCKET/PREFIX`.
+fn parse_s3(text: &str) -> Result<Address, String> {
+    let (bucket, prefix) = text.split_once('/').unwrap_or((text, ""));
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);
+    if !bucket.starts_with(char::is_alphanumeric) || !bucket.chars().all(is_plain) {
+        return Err("not a bucket's name; write s3://BUCKET/PREFIX".into());
+    }
+
+    let parts = prefix.split('/').filter(|part| !part.is_empty());
+    if parts.clone().any(|part| matches!(part, "." | "..")) {
+        return Err("an S3 prefix cannot hold `.` or `..`".into());
+    }
+    Ok(Address::S3 {
+        bucket: bucket.into(),
+        prefix: parts.map(|part| format!("{part}/")).collect(),
+    })
 }
 
 impl fmt::Display for Address {
@@ -79,6 +83,7 @@ impl Address {
         matches!(self, Self::Folder(_))
     }
 
+    /// Whether files can be put there. Plain HTTP is read-only.
     pub fn is_writable(&self) -> bool {
         !matches!(self, Self::Http(_))
     }
@@ -90,7 +95,7 @@ impl Address {
             Self::Folder(path) => {
                 let folder = path
                     .parent()
-                    .filter(|it| !it.as_os_str().is_empty())
+                    .filter(|parent| !parent.as_os_str().is_empty())
                     .unwrap_or(Path::new("."));
                 (
                     Self::Folder(folder.into()),
@@ -115,6 +120,7 @@ impl Address {
                 )
             }
         };
+
         name.ends_with(suffix).then_some((folder, name))
     }
 }

@@ -5,6 +5,7 @@
 
 use super::Storage;
 use crate::base::error::Problem;
+use crate::base::sync::locked;
 use anyhow::{Context, Result, ensure};
 use std::sync::{Mutex, mpsc};
 use std::time::{Duration, SystemTime};
@@ -15,6 +16,7 @@ const LIFETIME: Duration = Duration::from_secs(300);
 const RENEWAL: Duration = Duration::from_secs(20);
 const MAX_PAUSE_MILLISECONDS: u64 = 3000;
 
+/// Runs `change` while no other writer does. See `Storage::exclusively`.
 pub fn hold<T>(
     storage: &Storage,
     on_wait: impl Fn(),
@@ -22,44 +24,68 @@ pub fn hold<T>(
 ) -> Result<T> {
     let claim = format!("{CLAIMS}/{:032x}", u128::from_le_bytes(random()?));
     let result = acquire(storage, &claim, on_wait).and_then(|since| {
-        // The wall clock, since it also counts the time that a machine sleeps.
-        let renewed = Mutex::new(since);
-        let check = || {
-            // The other half is left for a write that is on its way.
-            ensure!(
-                crate::base::sync::locked(&renewed)
-                    .elapsed()
-                    .unwrap_or_default()
-                    < LIFETIME / 2,
-                Problem::new(format!(
-                    "the lock on {} could not be renewed in time",
-                    storage.address
-                ))
-                .help("run the same command again")
-            );
-            Ok(())
+        let lease = Lease {
+            storage,
+            claim: &claim,
+            renewed: Mutex::new(since),
         };
-        std::thread::scope(|scope| {
-            let (_working, finished) = mpsc::channel::<()>();
-            let (claim, renewed, check) = (&claim, &renewed, &check);
-            scope.spawn(move || {
-                while finished.recv_timeout(RENEWAL) == Err(mpsc::RecvTimeoutError::Timeout) {
-                    let now = SystemTime::now();
-                    if check()
-                        .and_then(|()| stake(storage, claim))
-                        .and_then(|()| check())
-                        .is_ok()
-                    {
-                        *crate::base::sync::locked(renewed) = now;
-                    }
-                }
-            });
-            change(check)
-        })
+        lease.renew_during(change)
     });
+
     // A claim that cannot be deleted runs out by itself.
     storage.delete(&claim).ok();
     result
+}
+
+/// A claim that has won.
+struct Lease<'a> {
+    storage: &'a Storage,
+    claim: &'a str,
+    /// By the wall clock, since that also counts the time that a machine sleeps.
+    renewed: Mutex<SystemTime>,
+}
+
+impl Lease<'_> {
+    fn renew_during<T>(
+        &self,
+        change: impl FnOnce(&dyn Fn() -> Result<()>) -> Result<T>,
+    ) -> Result<T> {
+        std::thread::scope(|scope| {
+            let (_working, finished) = mpsc::channel::<()>();
+            scope.spawn(move || {
+                while finished.recv_timeout(RENEWAL) == Err(mpsc::RecvTimeoutError::Timeout) {
+                    // If no renewal works, `check` comes to fail.
+                    self.renew().ok();
+                }
+            });
+            change(&|| self.check())
+        })
+    }
+
+    /// A lease that has run out, before or during the write, stays so: another may have begun.
+    fn renew(&self) -> Result<()> {
+        let now = SystemTime::now();
+        self.check()?;
+        write_claim(self.storage, self.claim)?;
+        self.check()?;
+
+        *locked(&self.renewed) = now;
+        Ok(())
+    }
+
+    /// Fails once half the lifetime has passed. The other half is for a write that is on its way.
+    fn check(&self) -> Result<()> {
+        let age = locked(&self.renewed).elapsed().unwrap_or_default();
+        ensure!(
+            age < LIFETIME / 2,
+            Problem::new(format!(
+                "the lock on {} could not be renewed in time",
+                self.storage.address
+            ))
+            .help("run the same command again")
+        );
+        Ok(())
+    }
 }
 
 fn random() -> Result<[u8; 16]> {
@@ -70,33 +96,38 @@ fn random() -> Result<[u8; 16]> {
         .expose())
 }
 
-fn stake(storage: &Storage, claim: &str) -> Result<()> {
+fn write_claim(storage: &Storage, claim: &str) -> Result<()> {
     storage.write(claim, b"quarry is publishing here\n")
 }
 
-/// Returns a time at which the claim was not yet stored.
+/// Waits until `claim` is the only live one. Returns a time from just before it was stored.
 fn acquire(storage: &Storage, claim: &str, on_wait: impl Fn()) -> Result<SystemTime> {
     let mut longest_pause = 0;
     loop {
         let since = SystemTime::now();
-        stake(storage, claim)?;
+        write_claim(storage, claim)?;
         let claims = storage.list(CLAIMS)?;
-        let own = claims.iter().find(|it| it.key == claim).with_context(|| {
+        let own = claims.iter().find(|listed| listed.key == claim);
+        let own = own.with_context(|| {
             format!(
                 "{} does not list a file that it has just stored, so it cannot be locked",
                 storage.address
             )
         })?;
+
         // Both times are the server's, so no two clocks are compared.
-        let (dead, live): (Vec<_>, Vec<_>) = claims.iter().partition(|it| {
+        let (dead, live): (Vec<_>, Vec<_>) = claims.iter().partition(|other| {
             own.modified
-                .duration_since(it.modified)
+                .duration_since(other.modified)
                 .is_ok_and(|age| age > LIFETIME)
         });
         if live.len() == 1 {
-            dead.iter().try_for_each(|it| storage.delete(&it.key))?;
+            for expired in dead {
+                storage.delete(&expired.key)?;
+            }
             return Ok(since);
         }
+
         storage.delete(claim)?;
         if longest_pause == 0 {
             on_wait();
