@@ -43,7 +43,15 @@ fn apt_is_judged_by_the_file_that_arrives() {
     let index = format!(
         "Package: data\nBinary: data\nVersion: 1.0-1\nDirectory: pool\nChecksums-Sha256:\n{listed}\n"
     );
-    write(&mirror.join("dists/testing/main/source/Sources"), index);
+    write(&mirror.join("dists/testing/main/source/Sources"), &index);
+    // A mirror that has not been updated for years still has the pinned bytes.
+    let expired = format!(
+        "Suite: testing\nComponents: main\nDate: Sat, 01 Jan 2022 00:00:00 UTC\n\
+         Valid-Until: Sat, 08 Jan 2022 00:00:00 UTC\nSHA256:\n {} {} main/source/Sources\n",
+        sha256(index.as_bytes()),
+        index.len()
+    );
+    write(&mirror.join("dists/testing/Release"), expired);
     let server = serve_folder(&toy.folder);
     let machine = toy.folder.join("machine");
     for (path, text) in files(&[

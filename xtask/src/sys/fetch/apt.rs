@@ -206,7 +206,8 @@ fn write_state(state: &Path, package: &Package, trust: Trust, mirror: &str) -> s
         ("deb", "Packages")
     };
     let trust = match trust {
-        Trust::Pin => "trusted=yes",
+        // An index only says where a pinned file is, so a snapshot or a stale mirror will do.
+        Trust::Pin => "trusted=yes check-valid-until=no",
         // Spelt out, so that they outrank any lenient setting of the machine's.
         Trust::Signature => "allow-insecure=no allow-weak=no allow-downgrade-to-insecure=no",
     };
