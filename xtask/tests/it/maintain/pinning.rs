@@ -170,6 +170,8 @@ fn a_mirror_is_written_by_hash_and_tried_first() {
         (1, &format!("/sources/{hash}"))
     );
     write(&file, "damaged");
-    fetch("../mirror", "fetch").ok().says(&["wrong contents"]);
+    fetch("../mirror", "fetch --offline").fails(&["wrong contents"]);
+    let run = fetch("../mirror", "fetch").ok();
+    run.says(&[&origin.url("lib.tgz")]);
     fetch("ftp://127.0.0.1/", "fetch").fails(&["QUARRY_MIRROR"]);
 }
