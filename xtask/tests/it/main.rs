@@ -17,6 +17,7 @@ mod patching;
 mod planning;
 mod precompiling;
 mod publish;
+mod released;
 mod relocation;
 mod reporting;
 mod sdk;
