@@ -24,8 +24,10 @@ pub fn write(folder: &Path, cache: &Path, names: &[String]) -> Result<()> {
     let mut project = String::from(
         "cmake_minimum_required(VERSION 3.21)\nproject(baseline NONE)\ninclude(ExternalProject)\n",
     );
+
     for name in names {
-        let (own, stored) = (folder.join(name), only_folder(cache, "store-v1", name)?);
+        let own = folder.join(name);
+        let stored = only_folder(cache, "store-v1", name)?;
         let inputs: Value = serde_json::from_slice(&fs::read(stored.join("inputs.json"))?)?;
         fs::create_dir_all(own.join("build"))?;
         for (step, commands) in steps(&own, cache, name, &stored, &inputs)? {
@@ -35,12 +37,13 @@ pub fn write(folder: &Path, cache: &Path, names: &[String]) -> Result<()> {
             let lines = lines.collect::<Result<Vec<_>, _>>()?.join("\n");
             fs::write(own.join(step), format!("set -e\n{lines}\n"))?;
         }
+
         let groups = ["dependency", "build dependency"].map(|group| inputs[group].as_object());
         let depends: String = groups
             .into_iter()
             .flatten()
             .flatten()
-            .map(|(it, _)| format!(" {it}"))
+            .map(|(dependency, _)| format!(" {dependency}"))
             .collect();
         let script = |step: &str| format!("sh \"${{CMAKE_SOURCE_DIR}}/{name}/{step}\"");
         // These two options make it notice an edit without configuring every dependent again.
@@ -82,16 +85,18 @@ fn steps(
             ("install", vec![]),
         ]);
     };
+
     let deps = text(work.join("deps"));
     let moved = |word: &str| {
-        let word = word
+        let mut word = word
             .replace("/quarry/tools/ninja", "ninja")
             .replace("/quarry/deps", &deps);
-        let folders = ["source", "build", "stage"];
-        folders.iter().fold(word, |word, it| {
-            word.replace(&format!("/quarry/{it}"), &text(own.join(it)))
-        })
+        for folder in ["source", "build", "stage"] {
+            word = word.replace(&format!("/quarry/{folder}"), &text(own.join(folder)));
+        }
+        word
     };
+
     let mut variables = vec![
         "export".to_owned(),
         format!("PATH={deps}/bin:/usr/bin:/bin"),
@@ -116,7 +121,9 @@ fn steps(
     }
 
     let start = vec![variables, words(&["cd", &text(own.join("build"))])];
-    let (mut configure, mut compile, mut install) = (start.clone(), start.clone(), start);
+    let mut configure = start.clone();
+    let mut compile = start.clone();
+    let mut install = start;
     let log = fs::read_to_string(cache.join(format!("logs-v1/{name}.log")))?;
     for line in log.lines().filter_map(|line| line.strip_prefix("$ ")) {
         let logged = shlex::split(line).with_context(|| format!("cannot read `{line}`"))?;
@@ -125,13 +132,14 @@ fn steps(
             |word: &&String| word.starts_with("-j") || word.starts_with("-DCMAKE_JOB_POOL");
         let mut command: Vec<String> = logged
             .iter()
-            .filter(|it| !is_limit(it))
-            .map(|it| moved(it))
+            .filter(|word| !is_limit(word))
+            .map(|word| moved(word))
             .collect();
+
         let program = command[0].rsplit('/').next().unwrap_or_default().to_owned();
         let installs = command
             .iter()
-            .any(|it| it == "--install" || it == "install" || it.starts_with("DESTDIR="));
+            .any(|word| word == "--install" || word == "install" || word.starts_with("DESTDIR="));
         match program.as_str() {
             "autoreconf" => configure.push([command, vec![text(own.join("source"))]].concat()),
             _ if installs => install.push(command),

@@ -2,6 +2,8 @@
 //!
 //! `cargo bench -- [CASE…]` prints a Markdown table. It needs a quiet machine.
 
+#![allow(clippy::disallowed_methods, clippy::disallowed_macros)]
+
 mod baseline;
 mod measure;
 mod real;
@@ -40,12 +42,10 @@ impl Bench {
 
     /// A new copy of this repository's recipes.
     pub fn checkout(&self, name: &str) -> Result<PathBuf> {
-        let (path, repository) = (
-            self.fresh(name)?,
-            Path::new(env!("CARGO_MANIFEST_DIR")).join(".."),
-        );
+        let path = self.fresh(name)?;
+        let repository = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
         let parts =
-            ["components", "manifests", "patches", "third-party"].map(|it| repository.join(it));
+            ["components", "manifests", "patches", "third-party"].map(|part| repository.join(part));
         measure::run(Command::new("cp").arg("-R").args(parts).arg(&path))?;
         Ok(path)
     }
@@ -62,14 +62,16 @@ pub fn quarry(root: &Path, cache: &Path, line: &str) -> Command {
     command
 }
 
+/// Prints one row of the table.
 pub fn row(case: &str, quarry: String, reference: String) {
     println!("| {case} | {quarry} | {reference} |");
 }
 
 fn main() -> Result<()> {
     // Cargo passes `--bench` to a benchmark, and not when it only checks that one runs.
-    let (flags, names): (Vec<_>, Vec<_>) =
-        std::env::args().skip(1).partition(|it| it.starts_with('-'));
+    let (flags, names): (Vec<_>, Vec<_>) = std::env::args()
+        .skip(1)
+        .partition(|argument| argument.starts_with('-'));
     if !flags.iter().any(|flag| flag == "--bench") {
         return Ok(());
     }
@@ -82,18 +84,19 @@ fn main() -> Result<()> {
             CASES.map(|(name, _)| name).join(", ")
         );
     }
+
     let default = Path::new(env!("CARGO_TARGET_TMPDIR")).join("speed");
     let folder = std::env::var_os("QUARRY_BENCH_DIR").map_or(default, PathBuf::from);
     fs_err::create_dir_all(&folder)?;
     let bench = Bench {
         folder: folder.canonicalize()?,
     };
+
     println!("| Case | Quarry | Reference |\n|---|---|---|");
-    for (name, case) in CASES
-        .iter()
-        .filter(|(case, _)| names.is_empty() || names.iter().any(|it| it == case))
-    {
-        case(&bench).context(*name)?;
+    for (name, case) in CASES {
+        if names.is_empty() || names.iter().any(|wanted| wanted == name) {
+            case(&bench).context(name)?;
+        }
     }
     Ok(())
 }

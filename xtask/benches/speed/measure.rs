@@ -8,12 +8,14 @@ use std::time::{Duration, Instant};
 
 const COMPILERS_AND_LINKERS: [&str; 6] = ["cc1", "clang", "ld", "lld", "x86_64-linux-gn", "llc"];
 
+/// A command that has succeeded.
 pub struct Run {
     pub seconds: f64,
     pub stdout: String,
     pub stderr: String,
 }
 
+/// What a command made the machine do.
 #[derive(Default)]
 pub struct Load {
     /// The share of all cores that was busy, in percent.
@@ -23,6 +25,7 @@ pub struct Load {
     pub peak_megabytes: u64,
 }
 
+/// Runs `command` and times it.
 pub fn run(command: &mut Command) -> Result<Run> {
     Ok(watch(command, Duration::MAX)?.0)
 }
@@ -38,14 +41,17 @@ pub fn median(count: usize, mut prepare: impl FnMut() -> Result<Command>) -> Res
 
 /// Runs `command`, and looks at its processes after each `interval`.
 pub fn watch(command: &mut Command, interval: Duration) -> Result<(Run, Load)> {
-    let (before, start) = (ticks()?, Instant::now());
+    let before = ticks()?;
+    let start = Instant::now();
     let child = command
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn();
     let child = child.with_context(|| format!("cannot run {command:?}"))?;
-    let (id, (stop, stopped)) = (child.id(), mpsc::channel::<()>());
+
+    let id = child.id();
+    let (stop, stopped) = mpsc::channel::<()>();
     let watcher = std::thread::spawn(move || {
         let mut load = Load::default();
         while stopped.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
@@ -56,17 +62,21 @@ pub fn watch(command: &mut Command, interval: Duration) -> Result<(Run, Load)> {
         }
         load
     });
+
     let output = child.wait_with_output()?;
-    let (seconds, after) = (start.elapsed().as_secs_f64(), ticks()?);
+    let seconds = start.elapsed().as_secs_f64();
+    let after = ticks()?;
     drop(stop);
     let load = watcher.join().ok().context("the watcher failed")?;
+
     let [stdout, stderr] =
-        [output.stdout, output.stderr].map(|it| String::from_utf8_lossy(&it).into_owned());
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     ensure!(
         output.status.success(),
         "{command:?} failed:\n{stdout}\n{stderr}"
     );
-    let busy = 100.0 * (1.0 - (after.0 - before.0) / (after.1 - before.1));
+    let idle = (after.idle - before.idle) / (after.all - before.all);
+    let busy = 100.0 * (1.0 - idle);
     Ok((
         Run {
             seconds,
@@ -77,8 +87,14 @@ pub fn watch(command: &mut Command, interval: Duration) -> Result<(Run, Load)> {
     ))
 }
 
-/// The clock ticks of all cores: idle or waiting for the disk, and in all.
-fn ticks() -> Result<(f64, f64)> {
+/// The clock ticks of all cores since the machine started.
+struct Ticks {
+    /// With the time spent waiting for the disk.
+    idle: f64,
+    all: f64,
+}
+
+fn ticks() -> Result<Ticks> {
     let stat = fs_err::read_to_string("/proc/stat")?;
     let fields = stat
         .split_whitespace()
@@ -86,7 +102,10 @@ fn ticks() -> Result<(f64, f64)> {
         .take(8)
         .map(str::parse)
         .collect::<Result<Vec<f64>, _>>()?;
-    Ok((fields[3] + fields[4], fields.iter().sum()))
+    Ok(Ticks {
+        idle: fields[3] + fields[4],
+        all: fields.iter().sum(),
+    })
 }
 
 fn peak_kilobytes(process: u32) -> Option<u64> {
@@ -101,30 +120,39 @@ fn peak_kilobytes(process: u32) -> Option<u64> {
 }
 
 /// How many descendants of `top` compile or link. A driver that only waits for one is not counted.
-fn compilers_below(top: u32) -> usize {
-    let read = |entry: std::fs::DirEntry| {
-        let id: u32 = entry.file_name().to_str()?.parse().ok()?;
-        let stat = std::fs::read_to_string(entry.path().join("stat")).ok()?;
-        let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
-        let is_compiler = COMPILERS_AND_LINKERS.iter().any(|it| name.starts_with(it));
-        Some((
-            id,
-            (
-                rest.split(' ').nth(1)?.parse::<u32>().ok()?,
-                is_compiler && rest.starts_with('R'),
-            ),
-        ))
+struct Process {
+    parent: u32,
+    is_compiling: bool,
+}
+
+/// A process and its ID, from its folder in `/proc`.
+fn read_process(entry: std::fs::DirEntry) -> Option<(u32, Process)> {
+    let id = entry.file_name().to_str()?.parse().ok()?;
+    // The line is `ID (NAME) STATE PARENT …`.
+    let stat = std::fs::read_to_string(entry.path().join("stat")).ok()?;
+    let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
+    let is_compiler = COMPILERS_AND_LINKERS
+        .iter()
+        .any(|start| name.starts_with(start));
+
+    let process = Process {
+        parent: rest.split(' ').nth(1)?.parse().ok()?,
+        is_compiling: is_compiler && rest.starts_with('R'),
     };
-    let all: HashMap<_, _> = std::fs::read_dir("/proc")
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(read)
-        .collect();
-    let is_below =
-        |id: u32| std::iter::successors(Some(id), |id| Some(all.get(id)?.0)).any(|it| it == top);
-    let has_child = |id: u32| all.values().any(|(parent, _)| *parent == id);
+    Some((id, process))
+}
+
+/// How many descendants of `top` compile or link. A driver that only waits for one is not counted.
+fn compilers_below(top: u32) -> usize {
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    let all: HashMap<u32, Process> = entries.filter_map(read_process).collect();
+
+    let is_below = |id: u32| {
+        let mut ancestors = std::iter::successors(Some(id), |id| Some(all.get(id)?.parent));
+        ancestors.any(|ancestor| ancestor == top)
+    };
+    let has_child = |id: u32| all.values().any(|process| process.parent == id);
     all.iter()
-        .filter(|(id, (_, is_compiling))| *is_compiling && is_below(**id) && !has_child(**id))
+        .filter(|(id, process)| process.is_compiling && is_below(**id) && !has_child(**id))
         .count()
 }

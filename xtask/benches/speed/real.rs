@@ -21,9 +21,10 @@ fn other_than(run: &Run, actions: &[&str]) -> Result<Vec<String>> {
         .as_array()
         .context("the result lists no components")?
         .iter();
-    let wanted = all.filter(|it| actions.iter().all(|action| it["action"] != *action));
+    let wanted =
+        all.filter(|component| actions.iter().all(|action| component["action"] != *action));
     Ok(wanted
-        .filter_map(|it| Some(it["name"].as_str()?.to_owned()))
+        .filter_map(|component| Some(component["name"].as_str()?.to_owned()))
         .collect())
 }
 
@@ -35,6 +36,7 @@ fn super_build(folder: &Path) -> Result<Command> {
     Ok(command)
 }
 
+/// A build from an empty cache, against the baseline's.
 pub fn cold(bench: &Bench) -> Result<()> {
     let describe = |(run, load): &(Run, Load)| {
         let Load {
@@ -47,7 +49,8 @@ pub fn cold(bench: &Bench) -> Result<()> {
             run.seconds
         )
     };
-    let (root, cache) = (bench.checkout("root")?, bench.fresh("cache")?);
+    let root = bench.checkout("root")?;
+    let cache = bench.fresh("cache")?;
     measure::run(&mut quarry(&root, &cache, "fetch"))?;
     let ours = measure::watch(&mut quarry(&root, &cache, BUILD), INTERVAL)?;
     fs::write(
@@ -74,6 +77,7 @@ pub fn cold(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
+/// The root and the cache that `cold` left, and its time in seconds.
 fn after_cold(bench: &Bench) -> Result<(PathBuf, PathBuf, f64)> {
     let seconds = fs::read_to_string(bench.folder.join("cold-seconds"))
         .context("run the case `cold` first")?;
@@ -84,13 +88,12 @@ fn after_cold(bench: &Bench) -> Result<(PathBuf, PathBuf, f64)> {
     ))
 }
 
+/// Builds that have little or nothing to do.
 pub fn warm(bench: &Bench) -> Result<()> {
-    let ((root, cache, cold_seconds), baseline) =
-        (after_cold(bench)?, bench.folder.join("baseline"));
-    let (ours, theirs) = (
-        measure::median(11, || Ok(quarry(&root, &cache, BUILD)))?,
-        measure::median(5, || super_build(&baseline))?,
-    );
+    let (root, cache, cold_seconds) = after_cold(bench)?;
+    let baseline = bench.folder.join("baseline");
+    let ours = measure::median(11, || Ok(quarry(&root, &cache, BUILD)))?;
+    let theirs = measure::median(5, || super_build(&baseline))?;
     row(
         "Nothing changed",
         format!("{ours:.3} s"),
@@ -120,7 +123,8 @@ pub fn warm(bench: &Bench) -> Result<()> {
 
 fn one_line_patch(bench: &Bench, cache: &Path, baseline: &Path) -> Result<()> {
     let file = baseline.join("clr/source").join(PATCHED_FILE);
-    let (root, original) = (bench.checkout("patched")?, fs::read_to_string(&file)?);
+    let root = bench.checkout("patched")?;
+    let original = fs::read_to_string(&file)?;
     let lines: Vec<&str> = original.lines().collect();
     let at = lines
         .iter()
@@ -142,6 +146,7 @@ fn one_line_patch(bench: &Bench, cache: &Path, baseline: &Path) -> Result<()> {
         root.join("patches/clr/bench.patch"),
         format!("--- a/{PATCHED_FILE}\n+++ b/{PATCHED_FILE}\n{hunk}"),
     )?;
+
     measure::run(&mut quarry(&root, cache, BUILD))?;
     let series = root.join("patches/clr/series");
     fs::write(&series, fs::read_to_string(&series)? + "bench.patch\n")?;
@@ -159,8 +164,10 @@ fn one_line_patch(bench: &Bench, cache: &Path, baseline: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Packing the SDK, against `tar czf`.
 pub fn packing(bench: &Bench) -> Result<()> {
-    let ((root, cache, _), out) = (after_cold(bench)?, bench.fresh("dist")?);
+    let (root, cache, _) = after_cold(bench)?;
+    let out = bench.fresh("dist")?;
     let dist = measure::run(quarry(&root, &cache, "dist --gfx gfx1151 --out").arg(&out))?;
     // `dist` also verifies, so the packing's own time is taken from what it says.
     let said = dist.stderr.lines().find(|line| line.starts_with("packed "));
@@ -168,10 +175,8 @@ pub fn packing(bench: &Bench) -> Result<()> {
         .and_then(|line| line.rsplit_once(" in "))
         .context("`dist` did not say that it packed")?
         .1;
-    let (ours, theirs) = (
-        PathBuf::from(dist.stdout.lines().last().unwrap_or_default()),
-        out.join("tar.tar.gz"),
-    );
+    let ours = PathBuf::from(dist.stdout.lines().last().unwrap_or_default());
+    let theirs = out.join("tar.tar.gz");
     ensure!(ours.is_file(), "`dist` did not print its tarball");
     let tar = measure::run(
         Command::new("tar")
@@ -180,7 +185,7 @@ pub fn packing(bench: &Bench) -> Result<()> {
             .arg("sdk-gfx1151")
             .current_dir(root.join("out")),
     )?;
-    let megabytes = |path: &Path| fs::metadata(path).map(|it| it.len() as f64 / 1e6);
+    let megabytes = |path: &Path| fs::metadata(path).map(|metadata| metadata.len() as f64 / 1e6);
     row(
         "Packing the SDK",
         format!("{took}, {:.1} MB", megabytes(&ours)?),

@@ -34,12 +34,14 @@ fn root(bench: &Bench, recipes: &[(String, String)], pins: &str) -> Result<PathB
     Ok(root)
 }
 
+/// Checking and unpacking a large archive, against `sha256sum` and `tar`.
 pub fn unpacking(bench: &Bench) -> Result<()> {
     let recipe = (
         "rocblas".to_owned(),
         "[copy]\n\"README.md\" = \"share/README.md\"".to_owned(),
     );
-    let (root, cache) = (root(bench, &[recipe], ROCBLAS)?, bench.fresh("toy-cache")?);
+    let root = root(bench, &[recipe], ROCBLAS)?;
+    let cache = bench.fresh("toy-cache")?;
     let fetched = measure::run(&mut quarry(&root, &cache, "fetch --json"))?;
     let fetched: serde_json::Value = serde_json::from_str(&fetched.stdout)?;
     let archive = fetched["sources"][0]["path"]
@@ -74,6 +76,7 @@ pub fn unpacking(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
+/// Planning roots with very many components.
 pub fn planning(bench: &Bench) -> Result<()> {
     let mut random = fastrand::Rng::with_seed(1);
     let pin = format!(
@@ -90,10 +93,8 @@ pub fn planning(bench: &Bench) -> Result<()> {
                 format!("source = \"all\"\ndepends = {depends:?}\n[cmake]"),
             )
         };
-        let (root, cache) = (
-            root(bench, &Vec::from_iter((0..count).map(recipe)), &pin)?,
-            bench.fresh("toy-cache")?,
-        );
+        let root = root(bench, &Vec::from_iter((0..count).map(recipe)), &pin)?;
+        let cache = bench.fresh("toy-cache")?;
         let seconds =
             measure::median(5, || Ok(quarry(&root, &cache, "plan --json --gfx gfx1151")))?;
         row(
@@ -105,6 +106,7 @@ pub fn planning(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
+/// How well several components share one job budget.
 pub fn jobs(bench: &Bench) -> Result<()> {
     let place = bench.fresh("steps")?;
     let notes = place.join("notes");
@@ -113,7 +115,7 @@ pub fn jobs(bench: &Bench) -> Result<()> {
         "echo 1 >>\"$NOTES\"; sleep 1; echo -1 >>\"$NOTES\"\n",
     )?;
     let steps: String = (0..8)
-        .map(|it| format!("add_custom_target(s{it} ALL sh ${{CMAKE_SOURCE_DIR}}/step)\n"))
+        .map(|step| format!("add_custom_target(s{step} ALL sh ${{CMAKE_SOURCE_DIR}}/step)\n"))
         .collect();
     fs::write(
         place.join("CMakeLists.txt"),
@@ -168,10 +170,12 @@ fn most_at_once(notes: &Path) -> Result<i32> {
         .lines()
         .map(str::parse)
         .collect::<Result<Vec<i32>, _>>()?;
-    Ok(changes
-        .iter()
-        .fold((0, 0), |(now, most), change| {
-            (now + change, most.max(now + change))
-        })
-        .1)
+
+    let mut running = 0;
+    let mut most = 0;
+    for change in changes {
+        running += change;
+        most = most.max(running);
+    }
+    Ok(most)
 }

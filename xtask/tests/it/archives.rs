@@ -67,10 +67,8 @@ fn an_entry_that_reaches_outside_is_named_and_touches_nothing() {
     let outside = toy.folder.join("outside");
     write(&outside.join("victim"), "safe");
     let before = snapshot(&outside);
-    let (folder, victim) = (
-        outside.display().to_string(),
-        outside.join("victim").display().to_string(),
-    );
+    let folder = outside.display().to_string();
+    let victim = outside.join("victim").display().to_string();
     let link = header(EntryType::Symlink, "link", &folder, 0);
     for (entries, name) in [
         (
@@ -130,7 +128,9 @@ fn archives_past_the_limits_are_refused_in_bounded_memory() {
     let compressed = |head: Vec<u8>, block: &[u8], count: usize| {
         let mut encoder = zstd::Encoder::new(Vec::new(), 1).unwrap();
         encoder.write_all(&head).unwrap();
-        (0..count).for_each(|_| encoder.write_all(block).unwrap());
+        for _ in 0..count {
+            encoder.write_all(block).unwrap();
+        }
         encoder.finish().unwrap()
     };
     let folders = header(EntryType::Directory, "same", "", 0).repeat(1001);

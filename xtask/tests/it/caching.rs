@@ -332,14 +332,15 @@ fn random_edits_give_the_sdk_that_a_clean_build_gives() {
     let describe = |toy: &Toy,
                     level: usize,
                     [body, header, define, is_static, runs, export]: [u8; 6]| {
-        let (name, below) = (NAMES[level], &NAMES[..level]);
+        let name = NAMES[level];
+        let below = &NAMES[..level];
         let includes: String = below
             .iter()
-            .map(|it| format!("#include <{it}.h>\n"))
+            .map(|lower| format!("#include <{lower}.h>\n"))
             .collect();
         let sum: String = below
             .iter()
-            .map(|it| format!(" + {it}() + {it}_N"))
+            .map(|lower| format!(" + {lower}() + {lower}_N"))
             .collect();
         let exported = if export % 2 == 1 {
             format!("int {name}_data[{export}] = {{1}};\n")
@@ -390,23 +391,23 @@ fn random_edits_give_the_sdk_that_a_clean_build_gives() {
     let seeds = std::env::var("QUARRY_TEST_SEEDS").map_or(2, |count| count.parse().unwrap());
     let mut cut_offs = 0;
     for seed in 0..seeds {
-        let (toy, mut random) = (Toy::new(), fastrand::Rng::with_seed(seed));
+        let toy = Toy::new();
+        let mut random = fastrand::Rng::with_seed(seed);
         let mut knobs = [[0; 6]; 3];
         knobs[2][4] = seed as u8 % 2;
-        NAMES
-            .iter()
-            .enumerate()
-            .for_each(|(level, _)| describe(&toy, level, knobs[level]));
+        for (level, knobs) in knobs.into_iter().enumerate() {
+            describe(&toy, level, knobs);
+        }
         toy.build("").ok();
         for edit in 0..6 {
-            let (level, knob) = (
-                random.usize(..2),
-                random.choice([0, 0, 0, 1, 1, 2, 3, 4, 5]).unwrap(),
-            );
+            let level = random.usize(..2);
+            let knob = random.choice([0, 0, 0, 1, 1, 2, 3, 4, 5]).unwrap();
             knobs[level][knob] += 1;
             describe(&toy, level, knobs[level]);
-            cut_offs +=
-                usize::from(toy.build("").ok().component(NAMES[level + 1])["action"] == "cached");
+            let build = toy.build("").ok();
+            if build.component(NAMES[level + 1])["action"] == "cached" {
+                cut_offs += 1;
+            }
             assert_eq!(
                 snapshot(&toy.sdk),
                 toy.clean_sdk(""),

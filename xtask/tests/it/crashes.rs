@@ -1,9 +1,10 @@
 //! Kills, full disks, and several runs on one cache.
 
-use crate::support::projects::{cmake, data};
-use crate::support::{Run, Runnable, Toy, diff, eventually, files, find, read, snapshot, write};
-use nix::sys::signal::{Signal, kill, killpg};
+use crate::support::projects::{c_project, cmake, data};
+use crate::support::{Run, Runnable, Toy, diff, eventually, files, find, read, write};
+use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
+use std::collections::BTreeSet;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
@@ -50,8 +51,8 @@ fn gate(toy: &Toy) -> PathBuf {
 fn is_at_gate(toy: &Toy) -> bool {
     let mark = format!("gate-of:{}", toy.folder.display());
     let mut processes = std::fs::read_dir("/proc").unwrap().flatten();
-    processes.any(|it| {
-        std::fs::read(it.path().join("cmdline"))
+    processes.any(|process| {
+        std::fs::read(process.path().join("cmdline"))
             .is_ok_and(|line| String::from_utf8_lossy(&line).contains(&mark))
     })
 }
@@ -123,18 +124,20 @@ fn two_builds_and_a_clean_up_share_a_cache_even_when_one_dies() {
 
         toy.run("cache gc --max-size 0").ok().prints(&["in use"]);
         assert!(
-            !toy.cache
+            toy.cache
                 .join("work-v1/data")
                 .read_dir()
                 .unwrap()
-                .any(|_| true)
+                .next()
+                .is_none()
         );
         if first_dies {
             first.kill().unwrap();
             first.wait().unwrap();
         }
         write(&open, "");
-        assert_eq!(finish(first).code, (!first_dies).then_some(0));
+        let code = if first_dies { None } else { Some(0) };
+        assert_eq!(finish(first).code, code);
         let action = if first_dies { "built" } else { "cached" };
         assert_eq!(
             finish(second).ok().actions(),
@@ -155,8 +158,8 @@ fn gc_frees_by_age_and_size_and_info_shows_what_is_left() {
             .clone();
         groups
             .iter()
-            .map(|it| it["area"].as_str().unwrap().to_owned())
-            .collect::<std::collections::BTreeSet<_>>()
+            .map(|group| group["area"].as_str().unwrap().to_owned())
+            .collect::<BTreeSet<_>>()
     };
     let all = areas();
     assert_eq!(Vec::from_iter(&all), ["downloads", "logs", "store", "work"]);
@@ -185,11 +188,7 @@ fn gc_frees_by_age_and_size_and_info_shows_what_is_left() {
 fn a_full_disk_is_named_and_the_rerun_keeps_its_objects() {
     let toy = Toy::new();
     let body = "add_library(first OBJECT main.c)\nadd_custom_target(big ALL head -c 8M /dev/zero > big)\nadd_dependencies(big first)";
-    toy.component(
-        "big",
-        "[cmake]",
-        &crate::support::projects::c_project(body, "int first;"),
-    );
+    toy.component("big", "[cmake]", &c_project(body, "int first;"));
     std::fs::create_dir(&toy.cache).unwrap();
     let script = "mount -t tmpfs -o size=4M none ../cache; ! \"$0\" \"$@\" && mount -o remount,size=40M ../cache && \"$0\" \"$@\" && \"$0\" log big";
     let run = toy
@@ -213,7 +212,7 @@ fn a_job_that_is_killed_is_retried_with_fewer_and_then_reported() {
     // A wrapper stands where the compiler proper does, so that GCC itself reports the kill.
     let killed_while = |condition: &str| {
         let body = "add_library(a OBJECT main.c)\ntarget_compile_options(a PRIVATE -wrapper ${CMAKE_SOURCE_DIR}/hungry)";
-        let mut source = crate::support::projects::c_project(body, "int a;");
+        let mut source = c_project(body, "int a;");
         source.push((
             "hungry".into(),
             format!("#!/bin/sh\nif {condition}; then touch died; kill -KILL $$; fi\nexec \"$@\"\n"),
@@ -225,62 +224,4 @@ fn a_job_that_is_killed_is_retried_with_fewer_and_then_reported() {
         .ok()
         .says(&["lack of memory; retrying with 2"]);
     killed_while("true").fails(&["retrying with 1", "Killed signal", "add swap"]);
-}
-
-#[test]
-fn builds_killed_at_random_moments_end_equal_to_a_clean_one() {
-    let toy = Toy::new();
-    let generated = |name: &str, from: &str| {
-        let body = format!(
-            "add_custom_command(OUTPUT out COMMAND echo {name} > out COMMAND cat ${{CMAKE_SOURCE_DIR}}/data.txt {from} >> out)
-            add_custom_target(make ALL DEPENDS out)\ninstall(FILES ${{CMAKE_BINARY_DIR}}/out DESTINATION share RENAME {name})"
-        );
-        files(&[
-            ("CMakeLists.txt", &cmake("NONE", &body)),
-            ("data.txt", "one\n"),
-        ])
-    };
-    toy.component("base", "[cmake]", &generated("base", ""));
-    toy.series("base", &[("a.patch", &diff("data.txt", "one\n", "two\n"))]);
-    for name in ["left", "right"] {
-        toy.component(
-            name,
-            "depends = [\"base\"]\n[cmake]",
-            &generated(name, "${CMAKE_PREFIX_PATH}/share/base"),
-        );
-    }
-    let modes = ["--sandbox require", "--sandbox off"];
-    let clean = toy.clean_sdk("");
-    let notes = toy.folder.join("notes");
-    let (mut random, mut killed, mut length) =
-        (fastrand::Rng::with_seed(7), 0, std::time::Duration::ZERO);
-    while killed < 100 {
-        // All but the remembered hashes of the compiler, which take longer than the build itself.
-        std::fs::rename(toy.cache.join("notes-v1"), &notes).ok();
-        for folder in [&toy.cache, &toy.sdk] {
-            std::fs::remove_dir_all(folder).ok();
-        }
-        std::fs::create_dir(&toy.cache).unwrap();
-        std::fs::rename(&notes, toy.cache.join("notes-v1")).ok();
-
-        let mode = modes[killed % 2];
-        let began = std::time::Instant::now();
-        let mut build = start(toy.build_command(&[], mode));
-        let moment = length.mul_f64(random.f64());
-        while (length.is_zero() || began.elapsed() < moment) && build.try_wait().unwrap().is_none()
-        {
-            std::thread::sleep(std::time::Duration::from_millis(1));
-        }
-        if build.try_wait().unwrap().is_none() {
-            kill(Pid::from_raw(build.id() as i32), Signal::SIGKILL).unwrap();
-        }
-        // A run that got to its end tells how long one takes on this machine just now.
-        if build.wait().unwrap().success() {
-            length = began.elapsed();
-        } else {
-            killed += 1;
-        }
-        toy.build(mode).ok();
-        assert_eq!(snapshot(&toy.sdk), clean, "kill {killed}, after {moment:?}");
-    }
 }

@@ -73,7 +73,7 @@ fn a_cut_download_is_appended_to_only_on_a_matching_206() {
             server
                 .requests()
                 .iter()
-                .map(|it| it.range_start())
+                .map(|request| request.range_start())
                 .collect::<Vec<_>>(),
             ranges,
             "{answer}"
@@ -102,7 +102,8 @@ fn content_encoding_is_not_decoded() {
 
 #[test]
 fn a_mirror_with_other_bytes_is_named_with_both_hashes_and_the_next_is_tried() {
-    let (bad, good) = (Server::serving(b"<html>"), Server::serving(&archive()));
+    let bad = Server::serving(b"<html>");
+    let good = Server::serving(&archive());
     let complaint = [&bad.url("a"), &sha256(b"<html>"), &sha256(&archive())].map(String::clone);
     let complaint = complaint.each_ref().map(String::as_str);
     let toy = toy_fetching(&[bad.url("a")]);
@@ -149,7 +150,8 @@ fn a_failing_url_gets_one_try_when_another_follows_and_more_when_all_fail() {
             _ => respond(stream, "200 OK", "", &archive()),
         })
     };
-    let (first, good) = (busy_once(), Server::serving(&archive()));
+    let first = busy_once();
+    let good = Server::serving(&archive());
     toy_fetching(&[dead_url(), first.url("a"), good.url("a")])
         .run("fetch")
         .ok();
@@ -230,7 +232,8 @@ fn offline_makes_no_connection_and_lists_all_that_is_missing() {
 
 #[test]
 fn proxy_settings_are_followed() {
-    let (proxy, origin) = (Server::serving(&archive()), Server::serving(&archive()));
+    let proxy = Server::serving(&archive());
+    let origin = Server::serving(&archive());
     let fetch = |no_proxy| {
         toy_fetching(&[origin.url("a")])
             .command("fetch")

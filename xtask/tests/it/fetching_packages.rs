@@ -32,7 +32,8 @@ fn without_tools(toy: &Toy, line: &str) -> Command {
 #[test]
 fn apt_is_judged_by_the_file_that_arrives() {
     let toy = toy_fetching(&["apt:testing/source/data=1.0-1".into()]);
-    let (mirror, wanted) = (toy.folder.join("debian"), archive());
+    let mirror = toy.folder.join("debian");
+    let wanted = archive();
     write(&mirror.join("pool/data_1.0.orig.tar.gz"), &wanted);
     let listed = format!(
         " {} {} data_1.0.orig.tar.gz\n {} 5 data_1.0.orig-absent.tar.gz\n",
@@ -215,7 +216,8 @@ impl PythonIndex {
 #[test]
 fn a_python_package_is_fetched_without_pip_and_none_of_it_runs() {
     let index = PythonIndex::start();
-    let (toy, url) = (&index.toy, index.server.url("simple"));
+    let toy = &index.toy;
+    let url = index.server.url("simple");
     let url = url.replace("//", "//me:sesame@");
     let run = |line| index.run(line, &[("PIP_INDEX_URL", &url)]);
 
@@ -243,7 +245,8 @@ fn a_python_package_is_fetched_without_pip_and_none_of_it_runs() {
 #[test]
 fn the_python_index_comes_from_pips_settings_or_its_default() {
     let index = PythonIndex::start();
-    let (right, wrong) = (index.server.url("simple"), index.server.url("wrong"));
+    let right = index.server.url("simple");
+    let wrong = index.server.url("wrong");
     let folder = &index.toy.folder;
     let check_with = |config: &str| {
         write(&folder.join("home/.config/pip/pip.conf"), config);
@@ -281,7 +284,8 @@ fn toy_fetching_from_conda() -> Toy {
 #[test]
 fn a_conda_package_comes_quietly_from_the_channel_that_the_settings_name() {
     let server = Server::serving(&archive());
-    let (right, wrong) = (server.url("right"), server.url("wrong"));
+    let right = server.url("right");
+    let wrong = server.url("wrong");
     let alias = |url: &str| format!("channel_alias: {url}\n");
     let custom = |url: &str| format!("custom_channels:\n  conda-forge: {url}/\n");
     let mirrored = format!(
@@ -340,7 +344,8 @@ fn a_conda_package_comes_quietly_from_the_channel_that_the_settings_name() {
 #[test]
 fn a_conda_channel_in_a_folder_works_offline_and_is_checked() {
     let toy = toy_fetching_from_conda();
-    let (channel, server) = (toy.folder.join("channel"), Server::serving(&archive()));
+    let channel = toy.folder.join("channel");
+    let server = Server::serving(&archive());
     let run = |line, mirror: &str| toy.command(line).env("QUARRY_CONDA_MIRROR", mirror).run();
     let folder = channel.to_str().unwrap();
 

@@ -115,8 +115,12 @@ fn the_sandbox_has_fixed_paths_and_hides_the_cache_and_the_home_folder() {
 
 #[test]
 fn a_builds_programs_ask_for_huge_pages_where_the_kernel_wants_to_be_asked() {
-    let setting =
-        std::fs::read_to_string("/sys/kernel/mm/transparent_hugepage/enabled").unwrap_or_default();
+    // Under any other setting no program asks, so this could not tell whether Quarry does its part.
+    let setting = read("/sys/kernel/mm/transparent_hugepage/enabled");
+    assert!(
+        setting.contains("[madvise]"),
+        "this test needs transparent huge pages in madvise mode, not: {setting}"
+    );
     // dd copies its own memory map through a large buffer, which is marked `hg` there if it asked.
     // glibc 2.36 fails to ask in about one process in five, with or without Quarry.
     let body = "foreach(try RANGE 30)
@@ -127,11 +131,9 @@ fn a_builds_programs_ask_for_huge_pages_where_the_kernel_wants_to_be_asked() {
         let toy = Toy::new();
         toy.component("large", "[cmake]", &scripted(body));
         toy.build(mode).ok();
-        assert_eq!(
-            read(toy.sdk.join("share/map")).contains(" hg"),
-            setting.contains("[madvise]"),
-            "{mode}"
-        );
+        let map = read(toy.sdk.join("share/map"));
+        assert!(map.contains("VmFlags:"), "{mode}: the map shows no flags");
+        assert!(map.contains(" hg"), "{mode}");
     }
 }
 

@@ -8,7 +8,8 @@ use std::process::Command;
 /// Adds components of `steps` steps, each of which notes in one file when it starts and ends.
 /// A step does not end before `overlap` steps have run at once, or it has waited long for that.
 fn with_steps(toy: &Toy, names: &[&str], steps: usize, overlap: usize, recipe: &str) -> PathBuf {
-    let (notes, script) = (toy.folder.join("notes"), toy.folder.join("step"));
+    let notes = toy.folder.join("notes");
+    let script = toy.folder.join("step");
     let most =
         "awk '/start/ { if (++now > most) most = now } /end/ { now-- } END { print most }' \"$1\"";
     let wait = format!(

@@ -1,5 +1,7 @@
 //! Tests of the real binary, grouped by behaviour.
 
+#![allow(clippy::disallowed_methods)]
+
 mod archives;
 mod caching;
 mod crashes;
@@ -10,6 +12,7 @@ mod first_minutes;
 mod hermetic;
 mod host;
 mod jobs;
+mod kills;
 mod machine;
 mod maintain;
 mod mistakes;

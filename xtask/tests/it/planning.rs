@@ -8,7 +8,7 @@ fn names(run: &crate::support::Run) -> Vec<String> {
         .as_array()
         .unwrap()
         .iter()
-        .map(|it| it["name"].as_str().unwrap().to_owned())
+        .map(|component| component["name"].as_str().unwrap().to_owned())
         .collect()
 }
 

@@ -24,7 +24,9 @@ fn in_browser(toy: &Toy, build: &Run) -> String {
         "--disable-component-update",
         "--dump-dom",
     ]);
-    browser.args(nix::unistd::geteuid().is_root().then_some("--no-sandbox"));
+    if nix::unistd::geteuid().is_root() {
+        browser.arg("--no-sandbox");
+    }
     browser.arg(format!(
         "--user-data-dir={}",
         toy.folder.join("browser").display()

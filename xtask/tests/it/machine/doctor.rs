@@ -14,14 +14,14 @@ fn on(run: &Run, topic: &str) -> String {
         .as_array()
         .unwrap()
         .iter()
-        .filter(|it| it["topic"] == topic);
-    let text = |it: &serde_json::Value| {
+        .filter(|finding| finding["topic"] == topic);
+    let text = |finding: &serde_json::Value| {
         assert!(
-            it["status"] == "ok" || it["fix"].is_string(),
-            "{it} has no fix"
+            finding["status"] == "ok" || finding["fix"].is_string(),
+            "{finding} has no fix"
         );
         let [status, message, fix] =
-            ["status", "message", "fix"].map(|key| it[key].as_str().unwrap_or_default());
+            ["status", "message", "fix"].map(|key| finding[key].as_str().unwrap_or_default());
         format!("{status}: {message} -> {fix}\n")
     };
     findings.map(text).collect()
@@ -30,9 +30,9 @@ fn on(run: &Run, topic: &str) -> String {
 #[track_caller]
 fn finds(run: &Run, topic: &str, parts: &[&str]) {
     let text = on(run, topic);
-    parts
-        .iter()
-        .for_each(|part| assert!(text.contains(part), "`{part}` is not in:\n{text}"));
+    for part in parts {
+        assert!(text.contains(part), "`{part}` is not in:\n{text}");
+    }
 }
 
 #[test]
@@ -200,7 +200,8 @@ fn overrides_are_judged() {
 #[test]
 fn another_rocm_is_reported_but_an_sdk_is_not() {
     let machine = Machine::with_gpus(&[]);
-    let (old, sdk) = (machine.sysroot.join("opt/rocm-5.7"), &machine.toy.sdk);
+    let old = machine.sysroot.join("opt/rocm-5.7");
+    let sdk = &machine.toy.sdk;
     for root in [&old, sdk] {
         write(&root.join("bin/hipcc"), "#!/bin/sh\n");
         write(&root.join("lib/libamdhip64.so.5"), "");

@@ -1,11 +1,12 @@
 //! `inspect`, on files that the real Clang makes.
 
 use super::{Machine, column, llvm};
+use crate::support::Run;
 use crate::support::{Runnable, write};
 use std::process::Command;
 
 impl Machine {
-    fn run_tool(&self, mut tool: Command, line: &str) -> crate::support::Run {
+    fn run_tool(&self, mut tool: Command, line: &str) -> Run {
         tool.args(line.split_whitespace())
             .current_dir(&self.toy.root)
             .run()
@@ -207,7 +208,10 @@ fn other_files_get_a_plain_answer() {
     let mut random = fastrand::Rng::with_seed(8);
     for round in 0..30 {
         let mut bytes = whole.clone();
-        (0..4).for_each(|_| bytes[[0, bundle][round % 2] + random.usize(..140)] = random.u8(..));
+        let start = [0, bundle][round % 2];
+        for _ in 0..4 {
+            bytes[start + random.usize(..140)] = random.u8(..);
+        }
         write(&machine.toy.root.join("damaged"), bytes);
         assert!(
             matches!(machine.run("inspect damaged").code, Some(0 | 1)),

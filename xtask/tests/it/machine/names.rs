@@ -135,7 +135,7 @@ fn which_apus_work() {
             .as_array()
             .unwrap()
             .iter()
-            .find(|it| it["name"] == name)?;
+            .find(|entry| entry["name"] == name)?;
         Some(
             entry["supported"]
                 .as_array()
@@ -220,7 +220,7 @@ fn the_table_agrees_with_llvm() {
                 .as_array()
                 .unwrap()
                 .iter()
-                .map(|it| format!(":{}+", it.as_str().unwrap()));
+                .map(|feature| format!(":{}+", feature.as_str().unwrap()));
             let target = format!("-mcpu={name}{}", features.collect::<String>());
             let arguments = [
                 "--target=amdgcn-amd-amdhsa",
@@ -260,7 +260,8 @@ fn auto_covers_an_integrated_and_a_discrete_gpu() {
 fn auto_and_the_sdks_enumerator_agree() {
     let machine = Machine::with_gpus(&[100301, 90012]);
     let script = checkout().join("components/rocm-agent-enumerator/rocm_agent_enumerator.sh");
-    let (all, second) = ("HSA_OVERRIDE_GFX_VERSION", "HSA_OVERRIDE_GFX_VERSION_2");
+    let all = "HSA_OVERRIDE_GFX_VERSION";
+    let second = "HSA_OVERRIDE_GFX_VERSION_2";
     for (variables, expected) in [
         (&[][..], ["gfx1031", "gfx90c"]),
         (&[(second, "9.0.0")], ["gfx1031", "gfx900"]),

@@ -82,7 +82,8 @@ fn check_tells_the_faults_apart() {
 
 #[test]
 fn check_tries_single_targets_and_every_mix_that_is_allowed() {
-    let (a, b) = (set(10, "a"), set(10, "b"));
+    let a = set(10, "a");
+    let b = set(10, "b");
     let toy = toy_with(&[("a.patch #+gfx1151", &a), ("b.patch #+gfx1036", &b)]);
     toy.run("patch check")
         .fails(&["b.patch: for gfx1036,gfx1151: hunk 1"]);

@@ -6,7 +6,8 @@ use crate::support::snapshot;
 
 #[test]
 fn a_mailbox_from_git_is_split_named_and_guarded() {
-    let (toy, upstream) = (toy_with(&[]), toy_with(&[]));
+    let toy = toy_with(&[]);
+    let upstream = toy_with(&[]);
     let tree = open(&upstream, "lib");
     for (old, new) in [("line 10", "a"), ("line 20", "b")] {
         replace(&tree.join("data.txt"), old, new);

@@ -17,23 +17,23 @@ use std::process::Command;
 
 /// Sixty numbered lines, with `changes` in place of some.
 fn lines(changes: &[(usize, &str)]) -> String {
-    let line = |number| {
-        changes
-            .iter()
-            .find(|it| it.0 == number)
-            .map_or(format!("line {number}"), |it| it.1.into())
-    };
-    (1..=60).map(|number| line(number) + "\n").collect()
+    let mut lines: Vec<String> = (1..=60).map(|number| format!("line {number}\n")).collect();
+    for (number, text) in changes {
+        lines[number - 1] = format!("{text}\n");
+    }
+    lines.concat()
 }
 
 /// A plain diff of one line of `data.txt`, with three lines of context.
 fn change(number: usize, old: &str, new: &str) -> String {
     let context = |from: usize| {
         (from..from + 3)
-            .map(|it| format!(" line {it}\n"))
+            .map(|line| format!(" line {line}\n"))
             .collect::<String>()
     };
-    let (start, above, below) = (number - 3, context(number - 3), context(number + 1));
+    let start = number - 3;
+    let above = context(number - 3);
+    let below = context(number + 1);
     format!(
         "--- a/data.txt\n+++ b/data.txt\n@@ -{start},7 +{start},7 @@\n{above}-{old}\n+{new}\n{below}"
     )
@@ -106,11 +106,14 @@ fn queue_file(toy: &Toy, name: &str) -> String {
 /// Such as `a.patch:applies b.patch:blocked`, from a command's JSON.
 #[track_caller]
 fn results(run: &Run) -> String {
-    let pair = |it: &serde_json::Value| {
+    let pair = |patch: &serde_json::Value| {
         format!(
             "{}:{}",
-            it["name"].as_str().unwrap(),
-            it["status"].as_str().or(it["action"].as_str()).unwrap()
+            patch["name"].as_str().unwrap(),
+            patch["status"]
+                .as_str()
+                .or(patch["action"].as_str())
+                .unwrap()
         )
     };
     run.json()["patches"]

@@ -22,13 +22,11 @@ fn quarry(root: &Path, line: &str) -> Run {
 }
 
 fn copy_of_repository() -> tempfile::TempDir {
-    let (copy, folders) = (
-        tempfile::tempdir().unwrap(),
-        ["components", "third-party", "manifests", "patches"],
-    );
+    let copy = tempfile::tempdir().unwrap();
+    let folders = ["components", "third-party", "manifests", "patches"];
     Command::new("cp")
         .arg("-r")
-        .args(folders.map(|it| repository().join(it)))
+        .args(folders.map(|folder| repository().join(folder)))
         .arg(copy.path())
         .run()
         .ok();
@@ -55,7 +53,7 @@ fn every_patch_says_what_why_and_until_when() {
         );
         for key in ["subject", "reason", "drop-when", "upstream-status"] {
             assert!(
-                patch[key].as_str().is_some_and(|it| !it.is_empty()),
+                patch[key].as_str().is_some_and(|text| !text.is_empty()),
                 "{component}/{name} has no {key}"
             );
         }
@@ -68,7 +66,8 @@ fn every_queue_survives_edit_and_save_and_quilt_gives_the_same_tree() {
     let copy = copy_of_repository();
     let root = copy.path();
     quarry(root, "patch check");
-    let (before, all) = (snapshot(root), patches(root));
+    let before = snapshot(root);
+    let all = patches(root);
     for queue in all.chunk_by(|one, other| one["component"] == other["component"]) {
         let name = queue[0]["component"].as_str().unwrap();
         let is_exclusive = queue.iter().any(|patch| patch["exclusive"] == true);

@@ -16,11 +16,10 @@ fn releases(archive: &[u8]) -> Server {
 
 #[test]
 fn pin_changes_only_the_pin_and_nothing_on_failure() {
-    let (toy, archive) = (
-        toy_with(&[("a.patch", &set(10, "a"))]),
-        tarball(&library(&[(1, "new")])),
-    );
-    let (server, path) = (releases(&archive), toy.root.join("manifests/toy.toml"));
+    let toy = toy_with(&[("a.patch", &set(10, "a"))]);
+    let archive = tarball(&library(&[(1, "new")]));
+    let server = releases(&archive);
+    let path = toy.root.join("manifests/toy.toml");
     let manifest = |version: &str, hash: &str, more_urls: &str, tail: &str| {
         let url = server.url(&format!("v{version}/lib-{version}.tar.gz"));
         let text = format!(
@@ -69,7 +68,8 @@ fn pin_changes_only_the_pin_and_nothing_on_failure() {
 
 #[test]
 fn pin_check_reports_dead_and_changed_urls_even_when_cached() {
-    let (toy, archive) = (toy_with(&[]), tarball(&library(&[])));
+    let toy = toy_with(&[]);
+    let archive = tarball(&library(&[]));
     let server = releases(&archive);
     let urls = [
         "v2.0/lib-2.0.tar.gz",
@@ -90,8 +90,11 @@ fn pin_check_reports_dead_and_changed_urls_even_when_cached() {
 
 #[test]
 fn pin_takes_no_package_from_an_unsigned_repository() {
-    let (toy, archive) = (toy_with(&[]), tarball(&library(&[])));
-    let (mirror, hash, size) = (toy.folder.join("debian"), sha256(&archive), archive.len());
+    let toy = toy_with(&[]);
+    let archive = tarball(&library(&[]));
+    let mirror = toy.folder.join("debian");
+    let hash = sha256(&archive);
+    let size = archive.len();
     let index = format!(
         "Package: lib\nVersion: 2-1\nDirectory: pool\nChecksums-Sha256:\n {hash} {size} lib_2.orig.tar.gz\n"
     );
@@ -150,8 +153,10 @@ fn a_bound_is_checked_where_it_is_written_and_against_alternatives() {
 
 #[test]
 fn a_mirror_is_written_by_hash_and_tried_first() {
-    let (toy, archive) = (toy_with(&[]), tarball(&library(&[])));
-    let (origin, hash) = (Server::serving(&archive), sha256(&archive));
+    let toy = toy_with(&[]);
+    let archive = tarball(&library(&[]));
+    let origin = Server::serving(&archive);
+    let hash = sha256(&archive);
     toy.pin("lib", &archive, &[origin.url("lib.tgz")]);
     let file = toy.folder.join("mirror").join(&hash);
     write(&file, "damaged");

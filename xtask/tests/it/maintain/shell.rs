@@ -64,7 +64,7 @@ fn the_compile_commands_run_outside_the_sandbox() {
         .as_array()
         .unwrap()
         .iter()
-        .map(|it| it.as_str().unwrap())
+        .map(|word| word.as_str().unwrap())
         .collect();
     Command::new(words[0])
         .args(&words[1..])

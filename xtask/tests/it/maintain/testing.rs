@@ -13,7 +13,8 @@ const SUITE: &str = "if(WITH_TESTS)
     endif()";
 
 fn verdicts(run: &Run) -> String {
-    let pair = |it: &serde_json::Value| format!("{}:{}", it["name"], it["result"]).replace('"', "");
+    let pair =
+        |test: &serde_json::Value| format!("{}:{}", test["name"], test["result"]).replace('"', "");
     run.json()["tests"]
         .as_array()
         .unwrap()

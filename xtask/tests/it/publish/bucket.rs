@@ -10,7 +10,9 @@ use std::time::{Duration, SystemTime};
 
 #[test]
 fn a_large_sdk_goes_up_in_parts_and_comes_back_whole() {
-    let (toy, s3, text) = (Toy::new(), S3::start(), noise(24 << 20));
+    let toy = Toy::new();
+    let s3 = S3::start();
+    let text = noise(24 << 20);
     toy.component("data", "[cmake]\n", &data("data", &text));
     let run = |line: &str| toy.command(line).envs(s3.variables()).run();
     let place = s3.url("nightly é/rocm");
@@ -37,7 +39,8 @@ fn a_large_sdk_goes_up_in_parts_and_comes_back_whole() {
 
 #[test]
 fn jobs_that_publish_to_a_bucket_at_once_lose_nothing() {
-    let (toy, s3) = (Toy::new().with_note(), S3::start());
+    let toy = Toy::new().with_note();
+    let s3 = S3::start();
     let expected = publish_at_once(&toy, &s3.url(""), &s3.variables());
     assert_eq!(listed(&s3.files), expected);
     assert_eq!(find(&s3.files, ".tar.zst").len(), 4);
@@ -45,9 +48,11 @@ fn jobs_that_publish_to_a_bucket_at_once_lose_nothing() {
 
 #[test]
 fn a_live_publishers_lock_is_waited_for_and_a_dead_ones_is_taken() {
-    let (toy, s3) = (Toy::new().with_note(), S3::start());
+    let toy = Toy::new().with_note();
+    let s3 = S3::start();
     toy.dist("--date 20250101").ok();
-    let (claim, log) = (s3.files.join("locks-v1/other"), toy.folder.join("log"));
+    let claim = s3.files.join("locks-v1/other");
+    let log = toy.folder.join("log");
     write(&claim, "");
     let mut command = toy.command(&format!("publish ../dist --to {}", s3.url("")));
     command
@@ -75,7 +80,8 @@ fn a_live_publishers_lock_is_waited_for_and_a_dead_ones_is_taken() {
 
 #[test]
 fn a_wrong_bucket_or_key_is_reported_before_anything_is_built() {
-    let (toy, s3) = (Toy::new().with_note(), S3::start());
+    let toy = Toy::new().with_note();
+    let s3 = S3::start();
     let dist = |place: &str| {
         let mut command = toy.command(&format!("dist --gfx gfx1151 --publish {place}"));
         command.envs(s3.variables());
@@ -108,7 +114,8 @@ fn a_wrong_bucket_or_key_is_reported_before_anything_is_built() {
 
 #[test]
 fn an_upload_that_fails_leaves_a_true_index() {
-    let (toy, s3) = (Toy::new().with_note(), S3::start());
+    let toy = Toy::new().with_note();
+    let s3 = S3::start();
     let publish = |extra: &str| {
         toy.command(&format!(
             "dist --gfx gfx1151 --publish {} {extra}",

@@ -52,11 +52,9 @@ fn it_names_pins_patches_options_and_sizes() {
             "{expected} is not in {result:#}"
         );
     }
-    assert!(
-        changes.iter().any(|it| it["component"] == "note"
-            && it["kind"] == "component"
-            && it["new"].is_null())
-    );
+    assert!(changes.iter().any(|change| change["component"] == "note"
+        && change["kind"] == "component"
+        && change["new"].is_null()));
     assert_eq!(result["identical"], false);
     let parts = [
         "patch more.patch",

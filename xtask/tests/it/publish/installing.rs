@@ -82,10 +82,8 @@ fn a_failed_install_leaves_the_old_sdk_as_it_was() {
     toy.dist("").ok();
     let before = snapshot(&toy.sdk);
     let path = toy.dist_folder().join(format!("{}.tar.zst", sdk_name()));
-    let (good, mut index) = (
-        std::fs::read(&path).unwrap(),
-        true_index(&toy.dist_folder()),
-    );
+    let good = std::fs::read(&path).unwrap();
+    let mut index = true_index(&toy.dist_folder());
     let refused = |parts: &[&str]| {
         toy.install("").fails(parts);
         assert_eq!(snapshot(&toy.sdk), before);
@@ -167,7 +165,7 @@ fn over_http_it_retries_resumes_and_shows_no_password() {
         server
             .requests()
             .iter()
-            .any(|it| it.target.ends_with(".zst") && it.range_start() == Some(100))
+            .any(|request| request.target.ends_with(".zst") && request.range_start() == Some(100))
     );
     install("elsewhere").fails(&["there is no index at http://127.0.0.1"]);
 }

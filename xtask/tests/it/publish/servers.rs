@@ -12,7 +12,7 @@ pub const SECRET: &str = "test-secret";
 pub fn tool(name: &str) -> PathBuf {
     let variable = |name| {
         std::env::var_os(name)
-            .filter(|it| !it.is_empty())
+            .filter(|value| !value.is_empty())
             .map(PathBuf::from)
     };
     let folder = variable("QUARRY_TEST_TOOLS")
@@ -43,7 +43,8 @@ impl S3 {
     /// With more of rclone's flags, such as `--read-only`.
     pub fn start_with(flags: &[&str]) -> Self {
         let guard = tempfile::tempdir().unwrap();
-        let (data, log) = (guard.path().join("data"), guard.path().join("log"));
+        let data = guard.path().join("data");
+        let log = guard.path().join("log");
         let files = data.join(BUCKET);
         std::fs::create_dir_all(&files).unwrap();
         let child = Command::new(tool("rclone"))

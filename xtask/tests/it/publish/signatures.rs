@@ -69,10 +69,8 @@ fn a_key_with_a_password_takes_it_from_the_environment() {
 #[test]
 fn install_refuses_an_index_that_the_key_has_not_signed() {
     let toy = signed();
-    let (index, signature) = (
-        toy.dist_folder().join("index.json"),
-        toy.dist_folder().join("index.json.minisig"),
-    );
+    let index = toy.dist_folder().join("index.json");
+    let signature = toy.dist_folder().join("index.json.minisig");
     toy.run("keygen ../other").ok();
     toy.install("--public-key ../other.pub")
         .fails(&["is signed with the key"]);

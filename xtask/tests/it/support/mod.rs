@@ -80,7 +80,7 @@ pub fn find(folder: &Path, suffix: &str) -> Vec<PathBuf> {
         .sort_by_file_name()
         .into_iter()
         .flatten()
-        .map(|it| it.into_path());
+        .map(|entry| entry.into_path());
     all.filter(|path| path.to_string_lossy().ends_with(suffix))
         .collect()
 }
@@ -401,7 +401,7 @@ impl Run {
     pub fn component(&self, name: &str) -> serde_json::Value {
         let all = self.json()["components"].as_array().unwrap().clone();
         all.into_iter()
-            .find(|it| it["name"] == name)
+            .find(|component| component["name"] == name)
             .unwrap_or_else(|| panic!("no {name} in {}", self.stdout))
     }
 
@@ -412,11 +412,11 @@ impl Run {
     /// Such as `app:built greet:cached`, sorted by name.
     #[track_caller]
     pub fn actions(&self) -> String {
-        let pair = |it: &serde_json::Value| {
+        let pair = |component: &serde_json::Value| {
             format!(
                 "{}:{}",
-                it["name"].as_str().unwrap(),
-                it["action"].as_str().unwrap()
+                component["name"].as_str().unwrap(),
+                component["action"].as_str().unwrap()
             )
         };
         let mut pairs: Vec<_> = self.json()["components"]

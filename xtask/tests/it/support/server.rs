@@ -59,10 +59,12 @@ impl Server {
             port: listener.local_addr().unwrap().port(),
             requests: Arc::default(),
         };
-        let (requests, handle) = (server.requests.clone(), Arc::new(handle));
+        let requests = server.requests.clone();
+        let handle = Arc::new(handle);
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
-                let (requests, handle) = (requests.clone(), handle.clone());
+                let requests = requests.clone();
+                let handle = handle.clone();
                 std::thread::spawn(move || {
                     let lines = BufReader::new(&stream).lines().map_while(Result::ok);
                     let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();

@@ -171,7 +171,7 @@ impl Drop for Cluster {
             if self
                 .command("squeue --noheader")
                 .output()
-                .is_ok_and(|it| it.stdout.is_empty())
+                .is_ok_and(|output| output.stdout.is_empty())
             {
                 break;
             }

@@ -12,11 +12,10 @@ fn a_bad_entry_is_refused_built_locally_and_mended_by_the_next_push() {
     let shared = Shared::new(Toy::new().with_data());
     let toy = &shared.toy;
     shared.push();
-    let (record, archive) = (
-        shared.records("data").remove(0),
-        find(&shared.remote, ".tar.zst").remove(0),
-    );
-    let (good_record, good_archive) = (read(&record), fs::read(&archive).unwrap());
+    let record = shared.records("data").remove(0);
+    let archive = find(&shared.remote, ".tar.zst").remove(0);
+    let good_record = read(&record);
+    let good_archive = fs::read(&archive).unwrap();
 
     toy.series(
         "data",
@@ -28,7 +27,7 @@ fn a_bad_entry_is_refused_built_locally_and_mended_by_the_next_push() {
         shared
             .records("data")
             .iter()
-            .find(|it| **it != record)
+            .find(|other| **other != record)
             .unwrap(),
     );
     toy.run("keygen stranger").ok();
@@ -123,16 +122,14 @@ fn a_server_that_is_down_is_waited_for_once() {
         server
             .requests()
             .iter()
-            .all(|it| it.target == server.requests()[0].target)
+            .all(|request| request.target == server.requests()[0].target)
     );
 }
 
 #[test]
 fn a_cache_that_takes_no_writes_costs_a_warning() {
-    let (shared, s3) = (
-        Shared::new(Toy::new().with_data()),
-        S3::start_with(&["--read-only"]),
-    );
+    let shared = Shared::new(Toy::new().with_data());
+    let s3 = S3::start_with(&["--read-only"]);
     let run = shared
         .push_command(&format!("--remote-cache {}", s3.url("cache")))
         .envs(s3.variables())

@@ -32,11 +32,11 @@ fn toy() -> Toy {
 
 /// Such as `gfx90a left top`.
 fn jobs(stages: &Value, stage: &str) -> Vec<String> {
-    let job = |it: &Value| {
+    let job = |job: &Value| {
         format!(
             "{} {}",
-            it["gfx"].as_str().unwrap(),
-            it["components"].as_str().unwrap_or("sdk")
+            job["gfx"].as_str().unwrap(),
+            job["components"].as_str().unwrap_or("sdk")
         )
     };
     let mut jobs: Vec<_> = stages[stage]["include"]
@@ -85,7 +85,8 @@ fn neutral_components_are_in_one_job_and_the_others_fan_out() {
 
 #[test]
 fn the_stages_of_a_nightly_build_each_component_once() {
-    let (shared, s3) = (Shared::new(toy()), S3::start());
+    let shared = Shared::new(toy());
+    let s3 = S3::start();
     let toy = &shared.toy;
     // Each job starts on a new machine.
     let nightly = |words: &str| {

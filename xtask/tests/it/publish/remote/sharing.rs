@@ -50,7 +50,7 @@ fn a_warm_cache_gives_the_same_sdk_without_any_source() {
         server
             .requests()
             .iter()
-            .all(|it| !it.target.contains("archives"))
+            .all(|request| !request.target.contains("archives"))
     );
 
     for (user, extra) in [("folder", "--offline"), ("web", &over_http)] {
@@ -81,7 +81,8 @@ fn a_warm_cache_gives_the_same_sdk_without_any_source() {
 
 #[test]
 fn a_large_build_goes_to_s3_and_back() {
-    let (shared, s3) = (Shared::new(Toy::new()), S3::start());
+    let shared = Shared::new(Toy::new());
+    let s3 = S3::start();
     let noise = "execute_process(COMMAND head -c 20000000 /dev/urandom OUTPUT_FILE ${CMAKE_BINARY_DIR}/noise)
         install(FILES ${CMAKE_BINARY_DIR}/noise DESTINATION share)";
     shared.toy.component("noise", "[cmake]\n", &scripted(noise));

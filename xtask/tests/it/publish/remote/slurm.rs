@@ -37,7 +37,8 @@ fn build(toy: &Toy, cluster: &Cluster, extra: &str) -> Command {
 
 #[test]
 fn a_diamond_builds_with_one_job_for_each_uncached_component() {
-    let (toy, cluster) = (diamond(), Cluster::start());
+    let toy = diamond();
+    let cluster = Cluster::start();
     let run = build(&toy, &cluster, "-j3 --slurm-arg=--time=7").run().ok();
     assert_eq!(run.actions(), "data:built left:built right:built top:built");
     let asked = [
@@ -62,7 +63,8 @@ fn a_diamond_builds_with_one_job_for_each_uncached_component() {
 
 #[test]
 fn a_failing_job_stops_only_its_dependents() {
-    let (toy, cluster) = (diamond(), Cluster::start());
+    let toy = diamond();
+    let cluster = Cluster::start();
     toy.source("left", &scripted("message(FATAL_ERROR \"left is broken\")"));
     toy.component(
         "beside",
@@ -82,7 +84,8 @@ fn a_failing_job_stops_only_its_dependents() {
 
 #[test]
 fn nodes_with_their_own_cache_exchange_results_through_the_remote_one() {
-    let (shared, cluster) = (Shared::new(diamond()), Cluster::start());
+    let shared = Shared::new(diamond());
+    let cluster = Cluster::start();
     let toy = &shared.toy;
     toy.build("data").ok();
     let mut command = shared.push_command("--on slurm -j1 --node-cache ../node");
@@ -97,7 +100,8 @@ fn nodes_with_their_own_cache_exchange_results_through_the_remote_one() {
 
 #[test]
 fn ctrl_c_cancels_the_jobs() {
-    let (toy, cluster) = (diamond(), Cluster::start());
+    let toy = diamond();
+    let cluster = Cluster::start();
     toy.source("data", &scripted("execute_process(COMMAND sleep 300)"));
     let child = build(&toy, &cluster, "")
         .stdout(Stdio::piped())
