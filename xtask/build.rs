@@ -27,6 +27,10 @@ fn add(folder: &Path, prefix: &str, list: &mut String) -> io::Result<()> {
     Ok(())
 }
 
+#[expect(
+    clippy::disallowed_macros,
+    reason = "Cargo reads a build script's stdout"
+)]
 fn main() -> io::Result<()> {
     // These recompile the program anyway, so the copy may as well be renewed then.
     for path in ["build.rs", "src", "data", "built-in/manifests/gfx.toml"] {

@@ -55,6 +55,15 @@ impl TryFrom<String> for Size {
 
 impl fmt::Display for Size {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&indicatif::HumanBytes(self.0).to_string())
+        let mut text = format!("{} B", self.0);
+        let mut amount = self.0 as f64;
+        for unit in ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"] {
+            if amount < 1024.0 {
+                break;
+            }
+            amount /= 1024.0;
+            text = format!("{amount:.2} {unit}");
+        }
+        f.pad(&text)
     }
 }

@@ -19,6 +19,8 @@ use crate::tools::publish::index::Kind;
 use crate::tools::publish::packer::{Naming, Packer};
 use crate::tools::publish::site::{Offer, Site};
 use anyhow::{Result, bail, ensure};
+use clap::ValueEnum;
+use clap::builder::PossibleValue;
 use serde_json::json;
 use std::path::PathBuf;
 
@@ -58,6 +60,19 @@ pub struct Args {
     with_sources: bool,
     #[command(flatten)]
     policy: PolicyArgs,
+}
+
+impl ValueEnum for Compression {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Zst, Self::Gz]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(match self {
+            Self::Zst => "zst",
+            Self::Gz => "gz",
+        }))
+    }
 }
 
 pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {

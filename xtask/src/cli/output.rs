@@ -6,6 +6,7 @@ use std::io::{ErrorKind, Write};
 const COLUMN_GAP: usize = 2;
 
 /// Prints a result. A reader that has gone, such as `head`, is no error.
+#[expect(clippy::disallowed_methods, reason = "this is the one place")]
 pub fn print(text: impl std::fmt::Display) -> Result<()> {
     match writeln!(std::io::stdout(), "{text}") {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),

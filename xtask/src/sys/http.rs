@@ -60,7 +60,9 @@ pub fn client_builder(policy: RetryPolicy) -> Result<ClientBuilder> {
         RetryPolicy::Retry => (stall / 3).max(SHORT_CONNECT_TIMEOUT),
     };
 
-    Ok(Client::builder()
+    #[expect(clippy::disallowed_methods, reason = "this is the one place")]
+    let builder = Client::builder();
+    Ok(builder
         .user_agent(concat!("quarry/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(connect)
         // In the blocking client this bounds each wait for bytes, not the whole download.

@@ -15,7 +15,7 @@ const FILE_TIME: u64 = 1_577_836_800;
 const ZSTD_LEVEL: i32 = 3;
 
 /// How a tarball is compressed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Compression {
     #[default]
     Zst,

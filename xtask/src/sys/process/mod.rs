@@ -102,6 +102,7 @@ impl Process {
     }
 
     fn command(&self, on_our_death: Signal) -> Command {
+        #[expect(clippy::disallowed_methods, reason = "this is the one place")]
         let mut command = Command::new(&self.program);
         command.args(&self.args).env_clear().envs(&self.env);
         if let Some(dir) = &self.dir {

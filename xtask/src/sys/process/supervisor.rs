@@ -88,6 +88,10 @@ pub fn main() -> Result<i32> {
 }
 
 /// Passes `code` on. The kernel adds up the times of all descendants, and keeps their largest size.
+#[expect(
+    clippy::disallowed_methods,
+    reason = "the supervisor's stdout is the build's log"
+)]
 fn report_usage(job: &Job, code: i32) -> Result<i32> {
     if code == 0 && job.process.reports_usage {
         let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
