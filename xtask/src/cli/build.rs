@@ -122,6 +122,7 @@ pub fn context<'a>(
         cache,
         host: &planned.host,
         view: std::sync::OnceLock::new(),
+        environments: Default::default(),
         fetcher,
         remote: planned.remote.as_ref(),
         slurm: planned.slurm.as_ref(),

@@ -203,10 +203,12 @@ fn mirror_sources(
 ) -> Result<()> {
     let mut lacking = Vec::new();
     // With Ninja whatever this machine has, since the mirror serves others.
-    for selected in args.request.selection.select(project, true)?.components {
-        let Some(pin) = selected.pin(project)? else {
-            continue;
-        };
+    for pin in args
+        .request
+        .selection
+        .select(project, true)?
+        .pins(project)?
+    {
         let held = pin
             .archives
             .iter()

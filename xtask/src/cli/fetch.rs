@@ -27,11 +27,9 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     if !args.gfx.is_empty() {
         project.gpus.request(&args.gfx.join(","))?;
     }
-    let mut pins = Vec::new();
+
     // With Ninja whatever this machine has, since the cache may be carried to another.
-    for selected in args.selection.select(&project, true)?.components {
-        pins.extend(selected.pin(&project)?);
-    }
+    let pins = args.selection.select(&project, true)?.pins(&project)?;
     let downloads = Fetcher::new(&cache, ui, args.offline).get_all(&pins)?;
     if let Some(folder) = &args.mirror {
         mirror::write(folder, downloads.values().map(|download| &**download))?;

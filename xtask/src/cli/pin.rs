@@ -16,10 +16,10 @@ pub struct Args {
     #[command(subcommand)]
     command: Option<Command>,
     /// A source in the manifest
-    #[arg(required = true)]
+    #[arg(required_unless_present = "toolchain")]
     name: Option<String>,
     /// The new version
-    #[arg(long, required = true, value_name = "V", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, required_unless_present = "toolchain", value_name = "V", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     version: Option<String>,
     /// Where its archive is; may be repeated [default: the pin's URLs, with the version replaced]
     #[arg(long = "url", value_name = "URL")]
@@ -27,6 +27,9 @@ pub struct Args {
     /// Refuse an archive with any other hash
     #[arg(long, value_name = "HASH", value_parser = |text: &str| Digest::try_from(text.to_owned()))]
     sha256: Option<Digest>,
+    /// Instead, choose the newest packages that the manifest's [pinned] table allows; needs micromamba
+    #[arg(long, conflicts_with_all = ["name", "version", "urls", "sha256"])]
+    toolchain: bool,
 }
 
 #[derive(clap::Subcommand)]
@@ -40,6 +43,9 @@ enum Command {
 }
 
 pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
+    if args.toolchain {
+        return super::pin_toolchain::run(global, ui);
+    }
     let (name, version) = match (&args.command, &args.name, &args.version) {
         (Some(Command::Check { names }), None, None) => return check::run(global, ui, names),
         (None, Some(name), Some(version)) => (name, version.trim()),

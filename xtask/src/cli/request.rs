@@ -25,9 +25,9 @@ pub struct SelectionArgs {
     /// A set of components from the manifest; may be repeated
     #[arg(long = "set", value_name = "NAME")]
     pub sets: Vec<String>,
-    /// Where the ROCm compiler comes from
-    #[arg(long, value_enum, default_value_t)]
-    pub compiler: Compiler,
+    /// Where the ROCm compiler comes from [default: pinned, if the manifest has a pinned toolchain]
+    #[arg(long, value_enum)]
+    pub compiler: Option<Compiler>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -158,7 +158,8 @@ impl RequestArgs {
         let overrides = self.overrides(project, ui)?;
         let mut memo = Memo::open(cache);
         let mut look = || -> Result<_> {
-            let has_jobserver = host::ninja_has_jobserver(&mut memo);
+            let has_jobserver = self.selection.select(project, false)?.pinned.is_some()
+                || host::ninja_has_jobserver(&mut memo);
             // A remote cache serves machines that need the pinned Ninja, whatever ours is.
             let selection = self
                 .selection
@@ -242,12 +243,12 @@ impl RequestArgs {
             .arg(&project.root)
             .arg("--cache")
             .arg(run.engine.node_cache.as_ref().unwrap_or(&cache.root))
-            .args([
-                "--compiler",
-                &word(self.selection.compiler),
-                "--sandbox",
-                &word(sandbox),
-            ])
+            .args(
+                self.selection
+                    .compiler
+                    .map(|compiler| format!("--compiler={}", word(compiler))),
+            )
+            .args(["--sandbox", &word(sandbox)])
             .args(self.options.iter().map(|it| format!("--option={it}")))
             .args(self.sources.iter().map(|it| format!("--source={it}")))
             .args(run.offline.then_some("--offline"));

@@ -4,7 +4,7 @@ use crate::base::error::Problem;
 use crate::model::project::queue::Patch;
 use crate::sys::cache::{Cache, Scratch};
 use crate::sys::process::Process;
-use crate::sys::programs;
+
 use anyhow::{Result, bail};
 use fs_err as fs;
 use std::path::Path;
@@ -27,7 +27,7 @@ pub struct Applier {
 }
 
 impl Applier {
-    pub fn new(cache: &Cache, tree: &Path) -> Result<Self> {
+    pub fn new(git: &Path, cache: &Cache, tree: &Path) -> Result<Self> {
         let scratch = cache.scratch()?;
         let repository = scratch.path.join("git");
         for folder in ["objects", "refs", "info"] {
@@ -35,7 +35,7 @@ impl Applier {
         }
         fs::write(repository.join("HEAD"), "ref: refs/heads/none\n")?;
         fs::write(repository.join("info/attributes"), NEUTRAL_ATTRIBUTES)?;
-        let git = Process::new(programs::require("git")?)
+        let git = Process::new(git)
             .env("GIT_DIR", repository)
             .env("GIT_WORK_TREE", tree)
             .env("GIT_CONFIG_NOSYSTEM", "1")

@@ -1,4 +1,4 @@
-//! Unpacks tar archives (plain, gz, xz, bz2, zst) and debs without writing outside the target.
+//! Unpacks tar archives (plain, gz, xz, bz2, zst), debs and conda packages, without writing outside the target.
 
 use crate::base::error::Problem;
 use crate::base::size::{GIB, MIB, Size};
@@ -24,6 +24,28 @@ const MAX_XZ_MEMORY: u64 = 512 * MIB;
 /// Unpacks `archive` into the empty folder `into`, and returns the top of the tree: the one
 /// folder that a tarball holds everything in, if it has one, and otherwise `into`.
 pub fn unpack(archive: &Path, into: &Path) -> Result<PathBuf> {
+    if unpack_whole(archive, into)? != Kind::Tarball {
+        return Ok(into.to_owned());
+    }
+    let tops = fs::read_dir(into)?
+        .take(2)
+        .collect::<io::Result<Vec<_>>>()?;
+    match &tops[..] {
+        [only] if only.file_type()?.is_dir() => Ok(only.path()),
+        _ => Ok(into.to_owned()),
+    }
+}
+
+/// A deb and a `.conda` file are both containers of tarballs.
+#[derive(PartialEq, Eq)]
+pub enum Kind {
+    Tarball,
+    Deb,
+    Conda,
+}
+
+/// Unpacks `archive` into the empty folder `into`, each file at the path that it has there.
+pub fn unpack_whole(archive: &Path, into: &Path) -> Result<Kind> {
     let size = fs::metadata(archive)?.len();
     ensure!(
         size <= MAX_ARCHIVE_BYTES,
@@ -45,19 +67,17 @@ pub fn unpack(archive: &Path, into: &Path) -> Result<PathBuf> {
             let member = member?;
             if member.header().identifier().starts_with(b"data.tar") {
                 writer.untar(decompress(BufReader::new(member))?)?;
-                return Ok(into.to_owned());
+                return Ok(Kind::Deb);
             }
         }
         bail!("the deb has no data.tar member");
     }
-    writer.untar(decompress(file)?)?;
-    let tops = fs::read_dir(into)?
-        .take(2)
-        .collect::<io::Result<Vec<_>>>()?;
-    match &tops[..] {
-        [only] if only.file_type()?.is_dir() => Ok(only.path()),
-        _ => Ok(into.to_owned()),
+    if file.fill_buf()?.starts_with(b"PK\x03\x04") {
+        writer.unzip_conda(file)?;
+        return Ok(Kind::Conda);
     }
+    writer.untar(decompress(file)?)?;
+    Ok(Kind::Tarball)
 }
 
 fn decompress<'a>(mut input: impl BufRead + 'a) -> Result<Box<dyn Read + 'a>> {
@@ -73,11 +93,13 @@ fn decompress<'a>(mut input: impl BufRead + 'a) -> Result<Box<dyn Read + 'a>> {
             Box::new(zstd::Decoder::with_buffer(input)?)
         }
         start if start.get(257..262) == Some(b"ustar") => Box::new(input),
-        _ => bail!(
-            Problem::new("the file is not an archive in a known format")
-                .help("use a tar file (plain, gz, xz, bz2 or zst) or a deb")
-        ),
+        _ => bail!(unknown_format()),
     })
+}
+
+fn unknown_format() -> Problem {
+    Problem::new("the file is not an archive in a known format")
+        .help("use a tar file (plain, gz, xz, bz2 or zst) or a deb")
 }
 
 /// Fails once more is read than `allowance` holds.
@@ -113,6 +135,20 @@ struct TreeWriter<'a> {
 }
 
 impl TreeWriter<'_> {
+    fn unzip_conda(&mut self, input: impl Read + io::Seek) -> Result<()> {
+        let mut zip = zip::ZipArchive::new(input).context("cannot read the archive")?;
+        if zip.index_for_name("metadata.json").is_none() {
+            bail!(unknown_format());
+        }
+        for index in 0..zip.len() {
+            let member = zip.by_index(index)?;
+            if member.name_raw().ends_with(b".tar.zst") {
+                self.untar(decompress(BufReader::new(member))?)?;
+            }
+        }
+        Ok(())
+    }
+
     fn untar(&mut self, input: impl Read) -> Result<()> {
         let allowance = Cell::new(MAX_HEADER_BYTES);
         let inner = BufReader::with_capacity(1 << 17, input);

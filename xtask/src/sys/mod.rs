@@ -4,6 +4,7 @@
 pub mod archive;
 pub mod cache;
 pub mod capacity;
+pub mod conda;
 pub mod elf;
 pub mod fetch;
 pub mod gzip;

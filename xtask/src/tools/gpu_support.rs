@@ -1,8 +1,11 @@
 //! Which of a root's components can be built for a GPU, judged from the recipes alone.
 
-use crate::engine::plan::selection::{self, Compiler, Wanted};
+use crate::engine::host::Host;
+use crate::engine::plan::selection::Selection;
+use crate::engine::plan::selection::{self, Wanted};
 use crate::engine::plan::support;
 use crate::model::gfx::Target;
+use crate::model::gfx::table::Gpu;
 use crate::model::project::Project;
 use anyhow::Result;
 use serde::Serialize;
@@ -28,25 +31,19 @@ impl Support {
         let wanted = Wanted {
             names: &names,
             sets: &sets,
-            compiler: Compiler::Host,
+            compiler: None,
             newer_ninja: false,
         };
         let selection = selection::select(project, &wanted)?;
-        let compilers = selection
-            .components
-            .iter()
-            .filter_map(|it| Some((&it.component.name, it.from_host?)));
+
         let obstacle = match project.gpus.gpu(processor) {
             None => Some(format!("this release does not build for {processor}")),
-            Some(gpu) => {
-                compilers.filter(|(_, host)| !host.targets_command.is_empty()).find_map(|(name, host)| {
-                    let major: u32 = host.version.split('.').next()?.parse().ok()?;
-                    let first = gpu.first_llvm.filter(|first| *first > major)?;
-                    Some(format!(
-                        "{processor} needs LLVM {first} or later, and this release has {name} {major}"
-                    ))
-                })
-            }
+            Some(gpu) => match too_old_on_host(&selection, processor, gpu) {
+                Some(reason) => Some(reason),
+                None => {
+                    support::unknown_to_compilers(project, &selection, &Host::default(), processor)?
+                }
+            },
         };
         let lacks = support::lacks(project, &selection, &[Target::plain(processor)])?;
         let mut all = Self::default();
@@ -77,4 +74,30 @@ impl Support {
         };
         by_reason.into_iter().map(line).collect()
     }
+}
+
+/// Why no version of the machine's compiler that the recipes accept can build for `gpu`.
+fn too_old_on_host(selection: &Selection, processor: &str, gpu: &Gpu) -> Option<String> {
+    let first = gpu.first_llvm?;
+    for selected in &selection.components {
+        let Some(host) = selected
+            .from_host
+            .filter(|host| !host.targets_command.is_empty())
+        else {
+            continue;
+        };
+        let majors = host
+            .version
+            .all()
+            .iter()
+            .filter_map(|version| version.split('.').next()?.parse::<u32>().ok());
+        let major = majors.max()?;
+        if major < first {
+            return Some(format!(
+                "{processor} needs LLVM {first} or later, and this release has {} {major}",
+                selected.component.name
+            ));
+        }
+    }
+    None
 }

@@ -3,6 +3,7 @@
 use crate::base::paths;
 use crate::base::tree::{Node, Tree};
 use crate::sys::elf::{self, Dynamic};
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 const MAX_LINKS: usize = 40;
@@ -86,6 +87,23 @@ pub fn faults<'a>(
             (None, None) => "which no declared dependency provides; list its component under `depends`, or the library under `system-libs`".to_owned(),
         };
         faults.push(format!("{path}: it needs {library}, {advice}"));
+    }
+    faults
+}
+
+/// A fault for each symbol version that the binary needs and that is past the limit of its family.
+pub fn too_new(path: &str, dynamic: &Dynamic, limits: &BTreeMap<String, String>) -> Vec<String> {
+    let mut raised = limits.clone();
+    dynamic.raise_floors(&mut raised);
+    let mut faults = Vec::new();
+    for (family, limit) in limits {
+        let needed = &raised[family];
+        if needed != limit {
+            faults.push(format!(
+                "{path}: it needs {family} {needed}, and the manifest's `runs-on` promises {limit}; \
+                 stop the project from dropping Quarry's linker flags, or from naming that library itself"
+            ));
+        }
     }
     faults
 }

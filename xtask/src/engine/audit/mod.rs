@@ -10,6 +10,7 @@ use crate::base::files;
 use crate::base::tree::{self, Node, Overlay, Tree};
 use crate::engine::build::layout::Layout;
 use crate::engine::build::{Context, Task};
+use crate::engine::toolbox::Toolbox;
 use crate::model::project::DependencyKind;
 use crate::sys::cache::store::Output;
 use crate::sys::elf::{self, Dynamic};
@@ -18,11 +19,17 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 /// Repairs what can be repaired in the stage, and describes it.
-pub fn check(context: &Context, task: &Task, real: &Layout, seen: &Layout) -> Result<Output> {
+pub fn check(
+    context: &Context,
+    task: &Task,
+    toolbox: &Toolbox,
+    real: &Layout,
+    seen: &Layout,
+) -> Result<Output> {
     let stage = real.stage_prefix();
     if task.step.compiles() {
-        usage::check(context, task, real, seen)?;
-        relocation::repair(context, &stage, seen)?;
+        usage::check(context, task, toolbox, real, seen)?;
+        relocation::repair(context, toolbox, &stage, seen)?;
     }
     let tree = tree::scan(&stage)?;
     if let Some(path) = tree
@@ -85,6 +92,9 @@ pub fn check(context: &Context, task: &Task, real: &Layout, seen: &Layout) -> Re
                     &task.step.spec.install.system_libs,
                     &provider,
                 ));
+                if let Some(pinned) = toolbox.pinned() {
+                    faults.extend(linkage::too_new(path, &dynamic, &pinned.settings.runs_on));
+                }
                 dynamic.raise_floors(&mut output.requires);
                 if dynamic.is_library() {
                     (*sha256, *size) = (elf::link_interface(&bytes, &dynamic)?, 0);

@@ -4,6 +4,7 @@ use crate::base::error::{Problem, bullets};
 use crate::base::{files, paths};
 use crate::engine::build::Context;
 use crate::engine::build::layout::{INSTALL_PREFIX, Layout};
+use crate::engine::toolbox::Toolbox;
 use anyhow::{Result, bail};
 use fs_err as fs;
 use std::path::Path;
@@ -57,19 +58,13 @@ pub fn first_mention(text: &str, folders: &[String]) -> Option<String> {
     ))
 }
 
-pub fn repair(context: &Context, stage: &Path, seen: &Layout) -> Result<()> {
+pub fn repair(context: &Context, toolbox: &Toolbox, stage: &Path, seen: &Layout) -> Result<()> {
     // In the SDK, the component's own prefix and its dependencies' are one folder.
     let deps = seen.deps().to_string_lossy().into_owned();
     let movable = [deps.replace(' ', "\\ "), deps, INSTALL_PREFIX.to_owned()];
-    let borrowed = context
-        .host
-        .installed
-        .values()
-        .map(|it| &it.prefix)
-        .filter(|prefix| *prefix != Path::new("/usr"));
-    let local = [&seen.root, &context.cache.root]
+    let local = [seen.root.as_path(), &context.cache.root]
         .into_iter()
-        .chain(borrowed);
+        .chain(toolbox.private_folders());
     let forbidden: Vec<String> = local
         .map(|path| path.to_string_lossy().into_owned())
         .chain(movable.clone())

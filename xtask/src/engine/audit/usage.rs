@@ -5,13 +5,24 @@ use crate::base::paths;
 use crate::engine::build::layout::Layout;
 use crate::engine::build::{Context, Task};
 use crate::engine::plan::spec::Method;
+use crate::engine::toolbox::Toolbox;
 use crate::sys::elf;
 use crate::sys::process::Process;
 use anyhow::{Result, bail, ensure};
 use std::collections::BTreeSet;
 use std::path::Path;
 
-pub fn check(context: &Context, task: &Task, real: &Layout, seen: &Layout) -> Result<()> {
+pub fn check(
+    context: &Context,
+    task: &Task,
+    toolbox: &Toolbox,
+    real: &Layout,
+    seen: &Layout,
+) -> Result<()> {
+    // This sandbox holds nothing that a build may not use.
+    if context.sandboxed && toolbox.pinned().is_some() {
+        return Ok(());
+    }
     let mut used = BTreeSet::new();
     let read =
         |path: &Path| std::fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
@@ -81,7 +92,8 @@ pub fn check(context: &Context, task: &Task, real: &Layout, seen: &Layout) -> Re
             .filter(|real_path| !is_own && !real_path.starts_with(&real.root))?;
         let name = paths::file_name(&path);
         let is_undeclared_archive = name.ends_with(".a")
-            && !elf::is_system_library(&name)
+            && toolbox.pinned().is_none()
+            && !is_c_runtime(&name)
             && !path.components().any(|part| part.as_os_str() == "gcc")
             && !task
                 .step
@@ -91,8 +103,7 @@ pub fn check(context: &Context, task: &Task, real: &Layout, seen: &Layout) -> Re
                 .iter()
                 .any(|it| *it == name)
             && !borrowed.iter().any(|it| path.starts_with(&it.prefix));
-        let objection = context
-            .view()
+        let objection = toolbox
             .objection(&path)
             .filter(|_| path.is_file() || path.ends_with("include"));
         let objection = objection.or(is_undeclared_archive
@@ -107,6 +118,16 @@ pub fn check(context: &Context, task: &Task, real: &Layout, seen: &Layout) -> Re
         );
     }
     Ok(())
+}
+
+/// Whether an archive is one that a compiler adds to links by itself, under the names that
+/// distributions give them: `libc_nonshared.a`, `libm-2.41.a`, `libgcc_eh.a`, `libclang_rt.builtins.a`.
+fn is_c_runtime(archive: &str) -> bool {
+    let name = archive.trim_end_matches(".a");
+    let stem = name.split(['-', '.']).next().unwrap_or(name);
+    let stem = stem.trim_end_matches("_nonshared");
+    elf::is_system_library(&format!("{stem}.a"))
+        || matches!(stem, "libgcc" | "libgcc_eh" | "libssp" | "libclang_rt")
 }
 
 /// The absolute paths among the words of `text`, in which `space` stands for a space in a name.

@@ -2,10 +2,11 @@
 
 mod diagnosis;
 mod editor;
-mod from_host;
 mod generated;
 pub mod install;
 pub mod layout;
+mod prebuilt;
+mod relink;
 mod runner;
 pub mod shell;
 pub mod source;
@@ -18,8 +19,10 @@ use crate::base::pin::Archive;
 use crate::base::sync::locked;
 use crate::base::tree::{Overlay, Tree};
 use crate::engine::audit;
+use crate::engine::bundled::BundledPackage;
 use crate::engine::host::Host;
 use crate::engine::host::view::View;
+use crate::engine::pinned::{InstalledEnvironments, Installer};
 use crate::engine::plan::inputs::{Inputs, Reliance};
 use crate::engine::plan::spec::Method;
 use crate::engine::plan::{Plan, Step};
@@ -30,6 +33,7 @@ use crate::engine::report::timeline::Timeline;
 use crate::engine::schedule::forecast::{Built, Forecast};
 use crate::engine::schedule::jobs::Jobs;
 use crate::engine::schedule::{Outcome, preflight};
+use crate::engine::toolbox::{PinnedTools, Toolbox};
 use crate::sys::cache::Cache;
 use crate::sys::cache::store::{Entry, Output};
 use crate::sys::fetch::Fetcher;
@@ -50,6 +54,9 @@ pub struct Context<'a> {
     pub host: &'a Host,
     /// Worked out on first use, which a run that builds nothing never reaches.
     pub view: std::sync::OnceLock<View>,
+    pub environments: std::sync::Mutex<
+        BTreeMap<String, std::sync::Arc<crate::engine::pinned::InstalledEnvironment>>,
+    >,
     pub fetcher: &'a Fetcher<'a>,
     pub remote: Option<&'a Remote>,
     /// Set if the steps are to run there, and not here.
@@ -85,6 +92,51 @@ struct Staged {
 impl Context<'_> {
     pub fn view(&self) -> &View {
         self.view.get_or_init(|| View::new(self.host, self.cache))
+    }
+
+    /// The tools of `step`, installed if need be.
+    pub fn toolbox<'b>(&'b self, step: &'b Step) -> Result<Toolbox<'b>> {
+        let Some((toolchain, inputs)) = self.plan.pinned.zip(step.spec.pinned.as_ref()) else {
+            return Ok(Toolbox::Host {
+                host: self.host,
+                view: self.view(),
+            });
+        };
+        let installed = self.install(toolchain, inputs.environments.keys())?;
+        let tools = PinnedTools::new(inputs, &installed)?;
+        for (name, need) in step
+            .component
+            .recipe
+            .needs
+            .iter()
+            .filter(|_| step.compiles())
+        {
+            tools.check_need(name.get_ref(), &need.files)?;
+        }
+        Ok(Toolbox::Pinned(tools))
+    }
+
+    pub fn install<'b>(
+        &self,
+        toolchain: &crate::model::project::pinned::PinnedToolchain,
+        names: impl Iterator<Item = &'b String>,
+    ) -> Result<InstalledEnvironments> {
+        let mut installed = locked(&self.environments);
+        let names: std::collections::BTreeSet<_> = names
+            .filter(|name| !installed.contains_key(*name))
+            .collect();
+        let absent = names
+            .into_iter()
+            .map(|name| toolchain.environment(name))
+            .collect::<Result<Vec<_>, _>>()?;
+        let installer = Installer {
+            cache: self.cache,
+            fetcher: self.fetcher,
+            ui: self.ui,
+            sandboxed: self.sandboxed,
+        };
+        installed.extend(installer.install_all(&absent)?);
+        Ok(installed.clone())
     }
 
     pub fn finder(&self) -> Finder<'_> {
@@ -167,7 +219,7 @@ fn stage(context: &Context, task: &Task, workspace: &mut Workspace) -> Result<Op
     })?;
     let mut runner = Runner::open_log(context, task)?;
     context.announce(task, Phase::Source);
-    let source = source::prepare(context.cache, context.fetcher, task.step)
+    let source = source::prepare(context.cache, context.fetcher, &runner.toolbox, task.step)
         .inspect_err(|error| runner.log_error(error))?;
     let archive = source.archive.clone();
     let is_from_nothing = workspace.update(context, task, source)?;
@@ -175,7 +227,23 @@ fn stage(context: &Context, task: &Task, workspace: &mut Workspace) -> Result<Op
     let mut started = Instant::now();
     if let Method::FromHost(copy) = &spec.method {
         context.announce(task, Phase::Install);
-        from_host::copy(context, &spec.name, copy, &workspace.real.stage_prefix())?;
+        prebuilt::from_host(&runner.toolbox, spec, copy, &workspace.real.stage_prefix())?;
+    } else if let (Method::FromPinned(copy), Some(toolchain)) = (&spec.method, context.plan.pinned)
+    {
+        context.announce(task, Phase::Install);
+        let packages: Vec<_> = toolchain
+            .environment(&copy.environment)?
+            .packages()?
+            .iter()
+            .map(BundledPackage::from)
+            .collect();
+        prebuilt::from_pinned(
+            &runner.toolbox,
+            spec,
+            copy,
+            &packages,
+            &workspace.real.stage_prefix(),
+        )?;
     } else if task.step.compiles() {
         context.announce(task, Phase::Queued);
         let resources = component.recipe.resources;
@@ -192,7 +260,13 @@ fn stage(context: &Context, task: &Task, workspace: &mut Workspace) -> Result<Op
     context.announce(task, Phase::Audit);
     let finish = || {
         install::finish(spec, &workspace.real)?;
-        audit::check(context, task, &workspace.real, &workspace.seen)
+        audit::check(
+            context,
+            task,
+            &runner.toolbox,
+            &workspace.real,
+            &workspace.seen,
+        )
     };
     let output = finish().inspect_err(|error| runner.log_error(error))?;
     let reliance = if workspace.ran_a_dependency() {
@@ -233,7 +307,7 @@ impl Task<'_> {
             .and_then(|index| self.entries.get(&index))
         {
             Some(entry) => Ok(entry.files().join("bin/ninja")),
-            None => Ok(context.host.tool("ninja")?.to_owned()),
+            None => context.toolbox(self.step)?.program_outside("ninja"),
         }
     }
 

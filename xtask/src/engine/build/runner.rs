@@ -8,9 +8,10 @@ use crate::base::error::{Problem, bullets};
 use crate::base::events::{Event, Phase};
 use crate::base::files;
 use crate::engine::plan::Source;
+use crate::engine::toolbox::Toolbox;
 use crate::model::project::placeholder;
+use crate::sys::process::Process;
 use crate::sys::process::sandbox::{Mount, Sandbox};
-use crate::sys::process::{Process, SYSTEM_PATH};
 use anyhow::{Result, anyhow};
 use fs_err as fs;
 use std::io::Write;
@@ -24,6 +25,7 @@ pub const NO_NETWORK: &str = "builds-have-no-network";
 pub struct Runner<'a> {
     pub context: &'a Context<'a>,
     pub task: &'a Task<'a>,
+    pub toolbox: Toolbox<'a>,
     log: fs::File,
     is_for_shell: bool,
     pub last_command: Option<Process>,
@@ -89,6 +91,7 @@ impl<'a> Runner<'a> {
         Ok(Self {
             context,
             task,
+            toolbox: context.toolbox(task.step)?,
             log,
             is_for_shell,
             last_command: None,
@@ -114,14 +117,9 @@ impl<'a> Runner<'a> {
                         .steps
                         .iter()
                         .find(|step| step.name() == name)?;
-                    Some(seen.deps().join(&step.component.recipe.host.as_ref()?.into))
+                    Some(seen.deps().join(step.component.recipe.root()?))
                 };
-                self.context
-                    .host
-                    .installed
-                    .get(name)
-                    .map(|installed| installed.prefix.clone())
-                    .or_else(built)
+                self.toolbox.root(name).map(Path::to_owned).or_else(built)
             }
         };
         Ok(placeholder::fill(text, |name| {
@@ -132,15 +130,11 @@ impl<'a> Runner<'a> {
     /// Fills the `tools` folder, so that a name on `PATH` means the program that is in the key.
     pub fn provide_tools(&self, real: &Layout) -> Result<()> {
         files::empty_folder(&real.tools())?;
-        let tools = self
-            .task
-            .step
-            .spec
-            .host
-            .keys()
-            .filter_map(|name| self.context.host.tools.get_key_value(name));
-        for (name, tool) in tools.filter(|(_, tool)| tool.is_program) {
-            files::symlink(&tool.path, &real.tools().join(name))?;
+        for (name, path) in self.toolbox.host_programs(&self.task.step.spec) {
+            files::symlink(path, &real.tools().join(name))?;
+        }
+        if self.toolbox.pinned().is_some() {
+            return files::symlink(self.toolbox.program("ninja")?, &real.tools().join("ninja"));
         }
         match self.task.ninja(self.context) {
             Ok(ninja) if self.task.step.uses_pinned_ninja => {
@@ -157,7 +151,7 @@ impl<'a> Runner<'a> {
         let list = |folders: &[PathBuf]| std::env::join_paths(folders);
         let (deps, build) = (seen.deps(), seen.build());
         let mut path = list(&[seen.tools(), deps.join("bin")])?;
-        path.push(format!(":{SYSTEM_PATH}"));
+        path.push(format!(":{}", self.toolbox.search_path()));
         let mut process = Process::new(program)
             .dir(&build)
             .env("PATH", path)
@@ -181,6 +175,13 @@ impl<'a> Runner<'a> {
                 "LD_LIBRARY_PATH",
                 list(&[deps.join("lib"), build.join("lib"), build.clone()])?,
             );
+        if self.toolbox.pinned().is_some() {
+            // Or pkg-config would also offer the tools' own libraries, and the machine's.
+            process = process
+                .env("PKG_CONFIG_LIBDIR", deps.join("lib/pkgconfig"))
+                .env("CONFIG_SHELL", self.toolbox.program("sh")?)
+                .env("SHELL", self.toolbox.program("sh")?);
+        }
         if !self.context.sandboxed {
             for name in ["http_proxy", "https_proxy", "ftp_proxy", "all_proxy"] {
                 process = process.env(name, format!("{NO_NETWORK}://none"));
@@ -229,7 +230,7 @@ impl<'a> Runner<'a> {
             .map(|(from, to, writable)| Mount { from, to, writable });
         self.context
             .sandboxed
-            .then(|| self.context.view().sandbox(mounts.collect()))
+            .then(|| self.toolbox.sandbox(mounts.collect()))
     }
 
     pub fn attempt(

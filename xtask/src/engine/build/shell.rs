@@ -25,7 +25,7 @@ impl<'a> Shell<'a> {
         workspace.update(
             context,
             task,
-            source::prepare(context.cache, context.fetcher, task.step)?,
+            source::prepare(context.cache, context.fetcher, &runner.toolbox, task.step)?,
         )?;
         let slot = context.jobs.acquire(task.index, 0, 0);
         let stop = systems::build(&mut runner, &mut workspace, slot).err();

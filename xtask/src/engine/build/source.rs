@@ -7,6 +7,7 @@ use crate::base::tree::{self, Tree};
 use crate::base::{files, paths};
 use crate::engine::apply::Applier;
 use crate::engine::plan::{Checkout, Source, Step};
+use crate::engine::toolbox::Toolbox;
 use crate::sys::archive;
 use crate::sys::cache::{Cache, Scratch};
 use crate::sys::fetch::{Download, Fetcher};
@@ -21,13 +22,19 @@ pub struct SourceTree {
     _scratch: Scratch,
 }
 
-pub fn prepare(cache: &Cache, fetcher: &Fetcher, step: &Step) -> Result<SourceTree> {
+pub fn prepare(
+    cache: &Cache,
+    fetcher: &Fetcher,
+    toolbox: &Toolbox,
+    step: &Step,
+) -> Result<SourceTree> {
     let checkout = match &step.source {
         Source::Pinned(pin) => {
             let tree = unpack(cache, &*fetcher.get(pin)?)
                 .with_context(|| format!("cannot unpack {} {}", pin.name, pin.version))?;
             if !step.spec.patches.is_empty() {
-                Applier::new(cache, &tree.path)?.apply_all(step.name(), &step.spec.patches)?;
+                Applier::new(&toolbox.program_outside("git")?, cache, &tree.path)?
+                    .apply_all(step.name(), &step.spec.patches)?;
             }
             return Ok(tree);
         }

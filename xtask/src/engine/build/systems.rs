@@ -61,7 +61,7 @@ pub fn build<'a>(
             build.configure_autotools(dir, *autoreconf, configure)?;
             build.make(make, install)?;
         }
-        Method::FromHost(_) | Method::Copy => {}
+        Method::FromHost(_) | Method::FromPinned(_) | Method::Copy => {}
     }
     build
         .workspace
@@ -111,7 +111,7 @@ fn cmake_define(name: &str, value: &str) -> String {
 impl Build<'_, '_> {
     fn tool(&self, name: &str) -> Result<Process> {
         self.runner
-            .process(self.workspace, self.runner.context.host.tool(name)?)
+            .process(self.workspace, &self.runner.toolbox.program(name)?)
     }
 
     fn ninja(&self) -> Result<Process> {
@@ -142,11 +142,11 @@ impl Build<'_, '_> {
     }
 
     fn compilers(&self) -> Result<[String; 2]> {
-        let host = self.runner.context.host;
+        let toolbox = &self.runner.toolbox;
         Ok(match &self.runner.task.step.spec.toolchain {
             Some(toolchain) => [&toolchain.cc, &toolchain.cxx]
                 .map(|path| text(self.workspace.seen.deps().join(path))),
-            None => [text(host.tool("cc")?), text(host.tool("c++")?)],
+            None => [text(toolbox.program("cc")?), text(toolbox.program("c++")?)],
         })
     }
 
@@ -162,11 +162,19 @@ impl Build<'_, '_> {
             .iter()
             .map(|(from, to)| format!("-ffile-prefix-map={}={to}", from.display()))
             .collect();
-        flags.extend(
-            spec.toolchain
-                .iter()
-                .flat_map(|toolchain| toolchain.flags.clone()),
-        );
+        let pinned = self.runner.toolbox.pinned();
+        for environment in pinned.iter().flat_map(|pinned| pinned.environments()) {
+            flags.push(format!(
+                "-ffile-prefix-map={}=pinned",
+                environment.prefix.display()
+            ));
+        }
+        for flag in spec.toolchain.iter().flat_map(|toolchain| &toolchain.flags) {
+            flags.push(match pinned {
+                Some(pinned) => flag.replace("{tools}", &text(pinned.prefix())),
+                None => flag.clone(),
+            });
+        }
         let quoted = |flag: &String| {
             let is_plain = flag
                 .chars()
@@ -182,6 +190,18 @@ impl Build<'_, '_> {
             .map(quoted)
             .collect::<Result<Vec<_>, _>>()?
             .join(" "))
+    }
+
+    fn link_flags(&self) -> String {
+        let pinned = self
+            .runner
+            .toolbox
+            .pinned()
+            .into_iter()
+            .flat_map(|pinned| &pinned.settings.link_flags);
+        pinned.fold(LINK_FLAGS.to_owned(), |flags, flag| {
+            format!("{flags} {flag}")
+        })
     }
 
     fn configure_cmake(
@@ -245,6 +265,14 @@ impl Build<'_, '_> {
             jobs.fitting(resources.link_memory.0)
         );
         let flags = self.compile_flags()?;
+        let link_flags = self.link_flags();
+        let mut prefixes = text(seen.deps());
+        let mut ignored = "/opt;/opt/rocm;/usr/local".to_owned();
+        if let Some(pinned) = self.runner.toolbox.pinned() {
+            prefixes += &format!(";{}", text(pinned.sysroot().join("usr")));
+            // CMake also searches beside each folder on PATH, and the tools' libraries are theirs alone.
+            ignored += &format!(";/usr;{}", text(pinned.prefix()));
+        }
         // With a separator, a recipe's value is added to ours; without, it replaces ours.
         let ours: [(&str, &str, Option<&str>); 25] = [
             ("CMAKE_BUILD_TYPE", "Release", None),
@@ -258,9 +286,9 @@ impl Build<'_, '_> {
             ("CMAKE_C_FLAGS", &flags, Some(" ")),
             ("CMAKE_CXX_FLAGS", &flags, Some(" ")),
             ("CMAKE_HIP_FLAGS", &flags, Some(" ")),
-            ("CMAKE_EXE_LINKER_FLAGS", LINK_FLAGS, Some(" ")),
-            ("CMAKE_SHARED_LINKER_FLAGS", LINK_FLAGS, Some(" ")),
-            ("CMAKE_MODULE_LINKER_FLAGS", LINK_FLAGS, Some(" ")),
+            ("CMAKE_EXE_LINKER_FLAGS", &link_flags, Some(" ")),
+            ("CMAKE_SHARED_LINKER_FLAGS", &link_flags, Some(" ")),
+            ("CMAKE_MODULE_LINKER_FLAGS", &link_flags, Some(" ")),
             ("CMAKE_INSTALL_PREFIX", INSTALL_PREFIX, None),
             ("CMAKE_INSTALL_LIBDIR", "lib", None),
             ("CMAKE_INSTALL_MESSAGE", "NEVER", None),
@@ -271,12 +299,8 @@ impl Build<'_, '_> {
             ),
             ("CMAKE_INSTALL_RPATH_USE_LINK_PATH", "OFF", None),
             ("CMAKE_BUILD_WITH_INSTALL_RPATH", "ON", None),
-            ("CMAKE_PREFIX_PATH", &text(seen.deps()), Some(";")),
-            (
-                "CMAKE_IGNORE_PREFIX_PATH",
-                "/opt;/opt/rocm;/usr/local",
-                Some(";"),
-            ),
+            ("CMAKE_PREFIX_PATH", &prefixes, Some(";")),
+            ("CMAKE_IGNORE_PREFIX_PATH", &ignored, Some(";")),
             ("CMAKE_FIND_USE_PACKAGE_REGISTRY", "OFF", None),
             ("CMAKE_FIND_USE_SYSTEM_PACKAGE_REGISTRY", "OFF", None),
             ("CMAKE_EXPORT_NO_PACKAGE_REGISTRY", "ON", None),
@@ -286,6 +310,12 @@ impl Build<'_, '_> {
             ("CMAKE_JOB_POOL_LINK", "quarry_link", None),
         ];
         let mut defines = BTreeMap::new();
+        if self.runner.toolbox.pinned().is_some() {
+            defines.insert(
+                "CMAKE_FIND_USE_CMAKE_SYSTEM_PATH".to_owned(),
+                "OFF".to_owned(),
+            );
+        }
         for language in ["C", "CXX"] {
             let launcher = if self.uses_ccache() { CCACHE } else { "" };
             defines.insert(
@@ -327,7 +357,7 @@ impl Build<'_, '_> {
         for (name, ours) in [
             ("CFLAGS", flags.as_str()),
             ("CXXFLAGS", &flags),
-            ("LDFLAGS", LINK_FLAGS),
+            ("LDFLAGS", &self.link_flags()),
         ] {
             let theirs = spec
                 .env
@@ -378,7 +408,11 @@ impl Build<'_, '_> {
             .transpose()?;
         let setup = setup.env(
             "LDFLAGS",
-            format!("{LINK_FLAGS} {run_path} {}", theirs.unwrap_or_default()),
+            format!(
+                "{} {run_path} {}",
+                self.link_flags(),
+                theirs.unwrap_or_default()
+            ),
         );
         let setup = setup
             .args(all.iter().map(|(name, value)| format!("-D{name}={value}")))
@@ -415,7 +449,8 @@ impl Build<'_, '_> {
         let script = Path::new("../source").join(dir).join("configure");
         let mut configure = self
             .with_compilers(
-                self.runner.process(self.workspace, Path::new("/bin/sh"))?,
+                self.runner
+                    .process(self.workspace, &self.runner.toolbox.program("sh")?)?,
                 "-O2",
             )?
             .arg(script);
@@ -448,7 +483,7 @@ impl Build<'_, '_> {
         let spec = &self.runner.task.step.spec;
         let names_compiler = matches!(&spec.method, Method::Cmake { defines, .. }
             if defines.contains_key("CMAKE_C_COMPILER") || defines.contains_key("CMAKE_CXX_COMPILER"));
-        let has_own_compiler = spec.toolchain.is_some() || names_compiler;
+        let has_own_compiler = spec.toolchain.is_some() || spec.pinned.is_some() || names_compiler;
         !has_own_compiler && self.workspace.real.ccache().exists() && Path::new(CCACHE).exists()
     }
 
@@ -470,8 +505,9 @@ impl Build<'_, '_> {
     }
 
     fn compile_with_ninja(&mut self, targets: &[String]) -> Result<()> {
-        let has_jobserver =
-            self.runner.task.step.uses_pinned_ninja || self.runner.context.host_ninja_has_jobserver;
+        let has_jobserver = self.runner.toolbox.pinned().is_some()
+            || self.runner.task.step.uses_pinned_ninja
+            || self.runner.context.host_ninja_has_jobserver;
         let ninja = match self.runner.task.step.spec.method {
             Method::Meson { .. } => self.with_compilers(self.ninja()?, "")?,
             _ => self.with_ccache(self.ninja()?)?,

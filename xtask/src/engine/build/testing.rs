@@ -4,7 +4,7 @@ use super::runner::Runner;
 use super::workspace::Workspace;
 use super::{Context, Task, source, systems};
 use crate::base::events::{Ending, Event, Phase};
-use crate::base::{files, paths};
+use crate::base::files;
 use anyhow::{Context as _, Result, bail};
 use serde::Serialize;
 use std::path::PathBuf;
@@ -56,7 +56,7 @@ pub fn run(context: &Context, task: &Task) -> Result<Report> {
     workspace.update(
         context,
         task,
-        source::prepare(context.cache, context.fetcher, task.step)?,
+        source::prepare(context.cache, context.fetcher, &runner.toolbox, task.step)?,
     )?;
     let slot = context
         .jobs
@@ -66,10 +66,7 @@ pub fn run(context: &Context, task: &Task) -> Result<Report> {
     let results = workspace.real.build().join(RESULTS);
     files::remove(&results)?;
     let ctest = runner
-        .process(
-            &workspace,
-            &paths::parent(&context.host.tool("cmake")?.canonicalize()?).join("ctest"),
-        )?
+        .process(&workspace, &runner.toolbox.program("ctest")?)?
         .args([
             "--output-on-failure",
             "--output-junit",

@@ -41,8 +41,13 @@ pub fn find(memo: &mut Memo, name: &str, wanted: &HostCopy) -> Result<Result<Ins
             let (program, arguments) = command.split_first()?;
             memo.output(&prefix.join(program), arguments).ok()
         };
-        let is_wanted =
-            |version: &String| format!("{version}.").starts_with(&format!("{}.", wanted.version));
+        let is_wanted = |version: &String| {
+            wanted
+                .version
+                .all()
+                .iter()
+                .any(|start| format!("{version}.").starts_with(&format!("{start}.")))
+        };
         let Some(version) = ask(&wanted.version_command).filter(is_wanted) else {
             continue;
         };
@@ -84,12 +89,12 @@ pub fn find(memo: &mut Memo, name: &str, wanted: &HostCopy) -> Result<Result<Ins
     let lack = lack.unwrap_or_else(|| format!("not in {places}"));
     Ok(Err(format!(
         "{name} {} ({lack}; {variable} can name its prefix)",
-        wanted.version
+        wanted.version.all().join(" or ")
     )))
 }
 
 /// Follows links, since distributions keep much of an installation outside its prefix.
-fn files_below(prefix: &Path, patterns: &[paths::Pattern]) -> Result<Vec<PathBuf>> {
+pub fn files_below(prefix: &Path, patterns: &[paths::Pattern]) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for start in patterns.iter().flat_map(|pattern| pattern.find(prefix)) {
         let walk = walkdir::WalkDir::new(prefix.join(start))
@@ -125,7 +130,12 @@ fn loaded_by(files: &[PathBuf]) -> Result<String> {
         if Dynamic::read(file)?.is_none_or(|dynamic| dynamic.needed.is_empty()) {
             continue;
         }
-        for line in Process::new("ldd").arg(file).read()?.lines() {
+        // Through a link, ldd would take `$ORIGIN` to be the folder of the link.
+        for line in Process::new("ldd")
+            .arg(file.canonicalize()?)
+            .read()?
+            .lines()
+        {
             let Some((name, place)) = line.trim().split_once(" => ") else {
                 continue;
             };

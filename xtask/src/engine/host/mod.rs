@@ -44,7 +44,7 @@ pub struct Tool {
 /// The tools that can change what a component's build produces.
 pub fn tools_for<'a>(selected: &Selected<'a>) -> Vec<&'a str> {
     let recipe = &selected.component.recipe;
-    if selected.from_host.is_some() {
+    if !selected.is_built() {
         return vec!["patchelf"];
     }
     let mut tools: Vec<&str> = recipe
@@ -83,6 +83,9 @@ impl Host {
     /// Looks for all that `selection` needs. What is absent is listed in `missing`.
     pub fn probe(memo: &mut Memo, selection: &Selection) -> Result<Self> {
         let mut host = Self::default();
+        if selection.pinned.is_some() {
+            return Ok(host);
+        }
         let mut asked = BTreeSet::new();
         for selected in &selection.components {
             let component = selected.component;
@@ -101,7 +104,13 @@ impl Host {
             host.needs
                 .insert(component.name.clone(), Needs { in_key, all });
             if let Some(wanted) = selected.from_host {
-                match installed::find(memo, &component.name, wanted)? {
+                let advice = if component.recipe.pinned.is_some() {
+                    "; `--compiler pinned` needs nothing from this machine"
+                } else {
+                    ""
+                };
+                match installed::find(memo, &component.name, wanted)?.map_err(|what| what + advice)
+                {
                     Ok(installed) => drop(host.installed.insert(component.name.clone(), installed)),
                     Err(what) => host.lack(
                         &component.name,

@@ -1,6 +1,7 @@
 //! The distribution's packages: which are missing, how to install them, and their licences.
 
 use crate::base::error::{Problem, bullets};
+use crate::model::project::is_plain_name;
 use crate::model::project::recipe::Packages;
 use crate::sys::process::Process;
 use crate::sys::programs;
@@ -55,21 +56,56 @@ impl Distribution {
             })
     }
 
-    fn install_command(self, missing: &[Missing]) -> Vec<&str> {
-        let (command, names): (_, fn(&Packages) -> &Option<String>) = match self {
-            Self::Debian => ("apt-get install -y --no-install-recommends", |it| {
-                &it.debian
-            }),
-            Self::Fedora => ("dnf install -y", |it| &it.fedora),
-            Self::Arch => ("pacman -S --needed --noconfirm", |it| &it.arch),
+    /// The packages that provide `missing` here: the first list that the package manager knows.
+    fn packages(self, missing: &Missing) -> Vec<&str> {
+        let lists = match self {
+            Self::Debian => &missing.packages.debian,
+            Self::Fedora => &missing.packages.fedora,
+            Self::Arch => &missing.packages.arch,
         };
-        let names = missing
-            .iter()
-            .filter_map(|it| names(&it.packages).as_deref())
-            .flat_map(str::split_whitespace);
         // A name from a recipe must not reach the package manager as an option or a file.
-        let names: BTreeSet<&str> = names
-            .filter(|name| crate::model::project::is_plain_name(name))
+        let names = |list| {
+            str::split_whitespace(list)
+                .filter(|name| is_plain_name(name))
+                .collect()
+        };
+        let mut lists: Vec<Vec<&str>> = lists
+            .as_deref()
+            .unwrap_or_default()
+            .split('|')
+            .map(names)
+            .collect();
+        if lists.len() == 1 {
+            return lists.remove(0);
+        }
+        let known = lists.iter().position(|list| self.knows(list));
+        lists.remove(known.unwrap_or(0))
+    }
+
+    fn knows(self, names: &[&str]) -> bool {
+        let (program, question) = match self {
+            Self::Debian => ("apt-get", ["install", "--simulate"]),
+            Self::Fedora => ("dnf", ["info", "--quiet"]),
+            Self::Arch => ("pacman", ["--sync", "--info"]),
+        };
+        programs::find(program).is_some_and(|program| {
+            Process::new(program)
+                .args(question)
+                .args(names)
+                .read()
+                .is_ok()
+        })
+    }
+
+    fn install_command(self, missing: &[Missing]) -> Vec<&str> {
+        let command = match self {
+            Self::Debian => "apt-get install -y --no-install-recommends",
+            Self::Fedora => "dnf install -y",
+            Self::Arch => "pacman -S --needed --noconfirm",
+        };
+        let names: BTreeSet<&str> = missing
+            .iter()
+            .flat_map(|missing| self.packages(missing))
             .collect();
         command.split(' ').chain(names).collect()
     }
@@ -127,13 +163,21 @@ pub fn install(missing: &[Missing]) -> Result<()> {
     let status = run(&distribution.install_command(missing))?;
     ensure!(
         status.success(),
-        "installing the packages failed ({status}); see the messages above"
+        "installing the packages failed ({status}), as the messages above explain; they were for:{}",
+        bullets(missing.iter().map(|missing| &missing.what))
     );
     Ok(())
 }
 
-/// The package that installed `file`, and its licence files.
-pub fn licences(file: &Path) -> Option<(String, Vec<PathBuf>)> {
+/// One of the distribution's packages.
+pub struct Owner {
+    pub name: String,
+    pub version: String,
+    pub licenses: Vec<PathBuf>,
+}
+
+/// The package that installed `file`.
+pub fn owner(file: &Path) -> Option<Owner> {
     let real = file.canonicalize().ok()?;
     // dpkg knows some files by their names from before /lib became /usr/lib.
     let old_name = Path::new("/").join(real.strip_prefix("/usr").unwrap_or(&real));
@@ -160,11 +204,20 @@ pub fn licences(file: &Path) -> Option<(String, Vec<PathBuf>)> {
         .flatten()
         .map(|entry| entry.path());
     let copyright = Path::new("/usr/share/doc").join(&package).join("copyright");
-    Some((
-        package,
-        listed
+    let versions: [&[&str]; 3] = [
+        &["dpkg-query", "--show", "--showformat", "${Version}\\n"],
+        &["rpm", "-q", "--qf", "%{VERSION}-%{RELEASE}\\n"],
+        &["pacman", "-Q"],
+    ];
+    let answer = versions
+        .iter()
+        .find_map(|query| owner(query, Path::new(&package)))?;
+    Some(Owner {
+        version: answer.split_whitespace().last()?.to_owned(),
+        licenses: listed
             .chain([copyright])
             .filter(|path| path.is_file())
             .collect(),
-    ))
+        name: package,
+    })
 }

@@ -141,6 +141,7 @@ impl View {
         Sandbox {
             mounts: first.into_iter().chain(shown).collect(),
             hidden: &self.foreign_rocm | &self.private,
+            ..Sandbox::default()
         }
     }
 }

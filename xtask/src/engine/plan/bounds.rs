@@ -43,17 +43,17 @@ pub(super) fn check(
     selection: &Selection,
     host: &crate::engine::host::Host,
 ) -> Result<(), Problem> {
-    let is_bounding =
-        |it: &&Selected| it.from_host.is_none() && !it.component.recipe.bounds.is_empty();
+    let is_bounding = |it: &&Selected| it.is_built() && !it.component.recipe.bounds.is_empty();
     let bounding: Vec<_> = selection.components.iter().filter(is_bounding).collect();
     for dependency in &selection.components {
         let (name, pin) = (
             &dependency.component.name,
             dependency.pin(project).ok().flatten(),
         );
+        let version = super::ready_made_version(selection, dependency, host)?;
         let problem = bounding.iter().find_map(|it| match pin {
             Some(pin) => breach(it.component, name, pin),
-            None => breach_by(it.component, name, &host.installed.get(name)?.version),
+            None => breach_by(it.component, name, version?),
         });
         problem.map_or(Ok(()), Err)?;
     }

@@ -124,6 +124,15 @@ impl<'a> Inputs<'a> {
                 candidates.push((archive, self.describe(archive, reliance)?));
             }
         }
+        // With the pinned toolchain a sandboxed build is the same on every machine, so one that
+        // allows no sandbox takes it first.
+        if !self.sandboxed && self.step.spec.pinned.is_some() {
+            let own = candidates.clone();
+            for (_, description) in &mut candidates {
+                description["sandbox"] = json!(true);
+            }
+            candidates.extend(own);
+        }
         candidates.dedup_by(|one, other| one.1 == other.1);
         Ok(candidates)
     }

@@ -12,6 +12,7 @@ use crate::base::error::Problem;
 use crate::base::pin::Pin;
 use crate::engine::host::Host;
 use crate::model::gfx::{Target, TargetRequest};
+use crate::model::project::pinned::PinnedToolchain;
 use crate::model::project::{Component, DependencyKind, Project};
 use anyhow::{Result, bail};
 use selection::{Selected, Selection};
@@ -27,6 +28,8 @@ pub struct Plan<'a> {
     /// The step that provides Ninja to the others. It is in no key, as the job count is not.
     pub ninja: Option<usize>,
     pub notes: Vec<String>,
+    /// Set if the steps use these tools, and none of the machine's.
+    pub pinned: Option<&'a PinnedToolchain>,
 }
 
 pub struct Step<'a> {
@@ -89,7 +92,7 @@ impl<'a> Step<'a> {
     pub fn compiles(&self) -> bool {
         !matches!(
             self.spec.method,
-            spec::Method::FromHost(_) | spec::Method::Copy
+            spec::Method::FromHost(_) | spec::Method::FromPinned(_) | spec::Method::Copy
         )
     }
 
@@ -111,13 +114,14 @@ impl<'a> Plan<'a> {
         host: &Host,
     ) -> Result<Self> {
         bounds::check(project, selection, host)?;
-        let (targets, notes) = support::known_to_compilers(request, selection, host)?;
+        let (targets, notes) = support::known_to_compilers(project, request, selection, host)?;
         let all_lacks = support::lacks(project, selection, &targets)?;
         let mut plan = Self {
             targets,
             steps: Vec::new(),
             skipped: Vec::new(),
             ninja: None,
+            pinned: selection.pinned,
             notes,
         };
         let mut step_of = vec![None; selection.components.len()];
@@ -137,7 +141,8 @@ impl<'a> Plan<'a> {
                 ),
                 Some(reason) if supported.is_empty() => plan.skipped.push(Skipped { name, reason }),
                 limitation => {
-                    let mut step = resolve(project, host, selected, &supported, overrides)?;
+                    let mut step =
+                        resolve(project, selection, host, selected, &supported, overrides)?;
                     let known = selected
                         .dependencies
                         .iter()
@@ -254,8 +259,40 @@ impl<'a> Plan<'a> {
     }
 }
 
+/// The version of a component that is not built, but taken from the machine or the toolchain.
+fn ready_made_version<'a>(
+    selection: &Selection<'a>,
+    selected: &Selected,
+    host: &'a Host,
+) -> Result<Option<&'a String>, Problem> {
+    if let Some((toolchain, copy)) = selection.pinned.zip(selected.from_pinned) {
+        let package = toolchain
+            .environment(&copy.environment)?
+            .package(&copy.package)?;
+        return Ok(Some(&package.pin.version));
+    }
+    Ok(host
+        .installed
+        .get(&selected.component.name)
+        .map(|installed| &installed.version))
+}
+
+/// A component's version. One that has none of its own has the release's.
+fn version_of<'a>(
+    project: &'a Project,
+    selection: &Selection<'a>,
+    selected: &Selected,
+    host: &'a Host,
+) -> Result<&'a String, Problem> {
+    if let Some(pin) = selected.pin(project)? {
+        return Ok(&pin.version);
+    }
+    Ok(ready_made_version(selection, selected, host)?.unwrap_or(&project.manifest.version))
+}
+
 fn resolve<'a>(
     project: &'a Project,
+    selection: &Selection<'a>,
     host: &Host,
     selected: &Selected<'a>,
     targets: &[Target],
@@ -264,10 +301,7 @@ fn resolve<'a>(
     let component = selected.component;
     let name = &component.name;
     let pin = selected.pin(project)?;
-    let version = pin
-        .map(|pin| &pin.version)
-        .or(host.installed.get(name).map(|it| &it.version));
-    let version = version.unwrap_or(&project.manifest.version).clone();
+    let version = version_of(project, selection, selected, host)?.clone();
     // A component that is taken from the machine has no use for its open tree.
     let checkout = overrides
         .checkouts
@@ -304,6 +338,7 @@ fn resolve<'a>(
     Ok(Step {
         spec: Spec::resolve(
             project,
+            selection,
             host,
             selected,
             Choices {
@@ -314,7 +349,7 @@ fn resolve<'a>(
                 is_tested,
             },
         )?,
-        is_toolchain: component.recipe.host.is_some()
+        is_toolchain: component.recipe.root().is_some()
             || members.any(|member| member.get_ref() == name),
         component,
         version,

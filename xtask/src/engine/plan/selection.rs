@@ -2,28 +2,20 @@
 
 use crate::base::error::Problem;
 use crate::base::pin::Pin;
-use crate::model::project::recipe::{EngineTool, HostCopy};
+use crate::model::project::pinned::{Environment, PinnedToolchain, TOOLS};
+use crate::model::project::recipe::{EngineTool, HostCopy, PinnedCopy};
 use crate::model::project::{Component, DependencyKind, Project};
 use anyhow::{Result, bail};
 use petgraph::algo::{astar, kosaraju_scc};
 use petgraph::graph::{DiGraph, NodeIndex};
 use std::collections::HashMap;
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    clap::ValueEnum,
-    serde::Serialize,
-    serde::Deserialize,
-)]
-#[serde(rename_all = "kebab-case")]
+/// Where the ROCm compiler, and the tools that build the rest, come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Compiler {
-    /// Copy the machine's own into the SDK
-    #[default]
+    /// Take it, and all build tools, from the manifest's pinned packages
+    Pinned,
+    /// Copy the machine's own into the SDK, and build with the machine's tools
     Host,
     /// Build it from the pinned source
     Source,
@@ -32,7 +24,8 @@ pub enum Compiler {
 pub struct Wanted<'a> {
     pub names: &'a [String],
     pub sets: &'a [String],
-    pub compiler: Compiler,
+    /// `None` for the manifest's default.
+    pub compiler: Option<Compiler>,
     /// Also build the root's pinned Ninja, if it has one, and run the other builds with it.
     pub newer_ninja: bool,
 }
@@ -41,11 +34,45 @@ pub struct Selection<'a> {
     /// Each comes after all that it depends on.
     pub components: Vec<Selected<'a>>,
     pub ninja: Option<usize>,
+    /// Set if the builds use these tools, and none of the machine's.
+    pub pinned: Option<&'a PinnedToolchain>,
+}
+
+impl<'a> Selection<'a> {
+    /// The pinned environments that building all of it takes.
+    pub fn environments(&self) -> Result<Vec<&'a Environment>, Problem> {
+        let Some(toolchain) = self.pinned else {
+            return Ok(Vec::new());
+        };
+        let mut names = std::collections::BTreeSet::from([TOOLS]);
+        names.extend(
+            self.components
+                .iter()
+                .filter_map(|selected| Some(selected.from_pinned?.environment.as_str())),
+        );
+        names
+            .into_iter()
+            .map(|name| toolchain.environment(name))
+            .collect()
+    }
+
+    /// All that building it downloads: the sources, then the pinned toolchain's packages.
+    pub fn pins(&self, project: &'a Project) -> Result<Vec<&'a Pin>, Problem> {
+        let mut pins = Vec::new();
+        for selected in &self.components {
+            pins.extend(selected.pin(project)?);
+        }
+        for environment in self.environments()? {
+            pins.extend(environment.packages()?.iter().map(|package| &package.pin));
+        }
+        Ok(pins)
+    }
 }
 
 pub struct Selected<'a> {
     pub component: &'a Component,
     pub from_host: Option<&'a HostCopy>,
+    pub from_pinned: Option<&'a PinnedCopy>,
     /// Indexes of earlier components.
     pub dependencies: Vec<(usize, DependencyKind)>,
     /// Asked for by name or through a set.
@@ -58,21 +85,33 @@ impl Selected<'_> {
         let Component {
             name, recipe, file, ..
         } = self.component;
-        match self.from_host {
-            Some(_) => Ok(None),
-            None if recipe.host.is_some() && !recipe.compiles() => {
-                let problem = Problem::new(format!(
-                    "the recipe for `{name}` cannot build it from source"
-                ));
-                Err(problem.at(file.line(1)).help("use `--compiler host`"))
-            }
-            None => project.pin(self.component),
+        if !self.is_built() {
+            return Ok(None);
         }
+        if recipe.root().is_some() && !recipe.compiles() {
+            let problem = Problem::new(format!(
+                "the recipe for `{name}` cannot build it from source"
+            ));
+            let other = if recipe.host.is_some() {
+                "host"
+            } else {
+                "pinned"
+            };
+            return Err(problem
+                .at(file.line(1))
+                .help(format!("use `--compiler {other}`")));
+        }
+        project.pin(self.component)
+    }
+
+    /// False for a component that is taken ready-made.
+    pub fn is_built(&self) -> bool {
+        self.from_host.is_none() && self.from_pinned.is_none()
     }
 
     pub fn uses_ninja(&self) -> bool {
         let recipe = &self.component.recipe;
-        self.from_host.is_none() && (recipe.cmake.is_some() || recipe.meson.is_some())
+        self.is_built() && (recipe.cmake.is_some() || recipe.meson.is_some())
     }
 }
 
@@ -90,10 +129,19 @@ impl<'a> Graph<'a> {
                 .host
                 .as_ref()
                 .filter(|_| compiler == Compiler::Host);
+            let from_pinned = match compiler {
+                Compiler::Pinned => component
+                    .recipe
+                    .pinned
+                    .as_ref()
+                    .map(|pinned| pinned.get_ref()),
+                Compiler::Host | Compiler::Source => None,
+            };
             let dependencies = Vec::new();
             self.edges.add_node(Selected {
                 component,
                 from_host,
+                from_pinned,
                 dependencies,
                 is_wanted: false,
                 is_named: false,
@@ -111,7 +159,7 @@ impl<'a> Graph<'a> {
         let mut next = self.edges.node_count();
         let added = self.node(component, compiler);
         while let Some(selected) = self.edges.node_weight(NodeIndex::new(next)) {
-            let (component, is_built) = (selected.component, selected.from_host.is_none());
+            let (component, is_built) = (selected.component, selected.is_built());
             for (name, kind) in project
                 .dependency_names(&component.recipe)
                 .filter(|_| is_built)
@@ -153,12 +201,23 @@ impl<'a> Graph<'a> {
 }
 
 pub fn select<'a>(project: &'a Project, wanted: &Wanted) -> Result<Selection<'a>> {
+    let has_pinned = project.manifest.pinned.is_some();
+    let compiler = wanted.compiler.unwrap_or(if has_pinned {
+        Compiler::Pinned
+    } else {
+        Compiler::Host
+    });
+    let pinned = match compiler {
+        Compiler::Pinned => Some(project.manifest.pinned_toolchain()?),
+        Compiler::Source => project.manifest.pinned.as_ref(),
+        Compiler::Host => None,
+    };
     let mut graph = Graph::default();
     for name in wanted.names {
         let node = graph.add(
             project,
             project.component(name).map_err(Problem::wrong_call)?,
-            wanted.compiler,
+            compiler,
         )?;
         (graph.edges[node].is_wanted, graph.edges[node].is_named) = (true, true);
     }
@@ -175,20 +234,22 @@ pub fn select<'a>(project: &'a Project, wanted: &Wanted) -> Result<Selection<'a>
                 .wrong_call()
         };
         for name in sets.get(set).ok_or_else(unknown)? {
-            let node = graph.add(project, project.component(name.get_ref())?, wanted.compiler)?;
+            let node = graph.add(project, project.component(name.get_ref())?, compiler)?;
             graph.edges[node].is_wanted = true;
         }
     }
     let is_pinned_ninja =
         |it: &&Component| it.recipe.tool == Some(EngineTool::Ninja) && project.pin(it).is_ok();
-    let needs_ninja = wanted.newer_ninja && graph.edges.node_weights().any(Selected::uses_ninja);
+    let needs_ninja = wanted.newer_ninja
+        && pinned.is_none()
+        && graph.edges.node_weights().any(Selected::uses_ninja);
     let ninja = project
         .components
         .values()
         .find(is_pinned_ninja)
         .filter(|_| needs_ninja);
     let ninja = ninja
-        .map(|ninja| graph.add(project, ninja, wanted.compiler))
+        .map(|ninja| graph.add(project, ninja, compiler))
         .transpose()?;
 
     let mut positions = vec![0; graph.edges.node_count()];
@@ -216,6 +277,7 @@ pub fn select<'a>(project: &'a Project, wanted: &Wanted) -> Result<Selection<'a>
     }
     components.sort_by_key(|(position, _)| **position);
     Ok(Selection {
+        pinned,
         components: components
             .into_iter()
             .map(|(_, selected)| selected)

@@ -1,6 +1,8 @@
 //! A recipe as resolved: exactly what the executor receives, and so what the cache key hashes.
 
-use super::selection::Selected;
+use crate::model::project::pinned::{self, PinnedToolchain, TOOLS};
+
+use super::selection::{Selected, Selection};
 use crate::base::digest::Digest;
 use crate::base::error::Problem;
 use crate::base::paths::{InnerPath, Pattern};
@@ -8,7 +10,7 @@ use crate::engine::build::layout::INSTALL_PREFIX;
 use crate::engine::host::{self, Host};
 use crate::model::gfx::{self, Target};
 use crate::model::project::queue::Patch;
-use crate::model::project::recipe::{BUILD_TYPE, HostCopy, Recipe, Settings};
+use crate::model::project::recipe::{BUILD_TYPE, HostCopy, PinnedCopy, Recipe, Settings};
 use crate::model::project::{Project, placeholder};
 use anyhow::Result;
 use serde::{Serialize, Serializer};
@@ -29,6 +31,8 @@ pub struct Spec {
     pub env: BTreeMap<String, String>,
     pub toolchain: Option<Compilers>,
     pub host: BTreeMap<String, Digest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pinned: Option<PinnedInputs>,
     pub run_paths: Vec<String>,
     pub install: Install,
 }
@@ -56,9 +60,26 @@ pub enum Method {
         install: Vec<Vec<String>>,
     },
     FromHost(HostCopy),
+    FromPinned(PinnedCopy),
     /// Nothing is compiled; `Install` says it all.
     Copy,
 }
+
+/// The part of the pinned toolchain that a build sees.
+#[derive(Serialize)]
+pub struct PinnedInputs {
+    #[serde(flatten)]
+    pub settings: pinned::Settings,
+    /// The identity of each environment.
+    #[serde(rename = "environment")]
+    pub environments: BTreeMap<String, Digest>,
+    /// The environment behind each `{root:NAME}`, by that name.
+    #[serde(rename = "root")]
+    pub roots: BTreeMap<String, String>,
+}
+
+/// The run paths that every binary gets.
+const USUAL_RUN_PATHS: [&str; 2] = ["$ORIGIN", "$ORIGIN/../lib"];
 
 #[derive(Serialize)]
 pub struct Compilers {
@@ -104,27 +125,77 @@ pub struct Choices<'a> {
 }
 
 impl Spec {
+    /// The run paths that the recipe adds.
+    pub fn own_run_paths(&self) -> &[String] {
+        &self.run_paths[USUAL_RUN_PATHS.len()..]
+    }
+
     pub fn resolve(
         project: &Project,
+        selection: &Selection,
         host: &Host,
         selected: &Selected,
         choices: Choices,
     ) -> Result<Self> {
         let component = selected.component;
         let recipe = &component.recipe;
+        let dependencies = selected
+            .dependencies
+            .iter()
+            .map(|(index, _)| &selection.components[*index]);
+        let mut majors = BTreeMap::new();
+        for dependency in dependencies.clone() {
+            let version = super::version_of(project, selection, dependency, host)?;
+            majors.insert(
+                format!("major:{}", dependency.component.name),
+                version.split('.').next().unwrap_or_default(),
+            );
+        }
         let fill = |text: &str| {
             placeholder::fill_some(text, |name| match name {
                 "gfx" => Some(gfx::join(choices.targets, ";")),
                 "version" => Some(choices.version.to_owned()),
                 "release" => Some(project.manifest.version.clone()),
                 "prefix" => Some(INSTALL_PREFIX.to_owned()),
+                "pinned" => Some(
+                    if selection.pinned.is_some() {
+                        "ON"
+                    } else {
+                        "OFF"
+                    }
+                    .to_owned(),
+                ),
+                _ if name.starts_with("major:") => majors.get(name).map(|major| major.to_string()),
                 _ => choices.options.get(name.strip_prefix("option:")?).cloned(),
             })
         };
-        let method = match selected.from_host {
-            Some(copy) => Method::FromHost(copy.clone()),
-            None => method(recipe, &choices, &fill)?,
+        let method = match (selected.from_host, selected.from_pinned) {
+            (Some(copy), _) => Method::FromHost(copy.clone()),
+            (_, Some(copy)) => Method::FromPinned(copy.clone()),
+            (None, None) => method(recipe, &choices, &fill)?,
         };
+        let env = settings(&recipe.env, ["1", "0"], ":", &fill)?;
+        let mut pinned = None;
+        if let Some(toolchain) = selection.pinned {
+            let texts = serde_json::to_string(&(&method, &env))?;
+            let is_named =
+                |other: &&Selected| texts.contains(&format!("{{root:{}}}", other.component.name));
+            pinned = Some(pinned_inputs(
+                toolchain,
+                dependencies.filter(is_named).chain([selected]),
+            )?);
+        }
+        let mut links = BTreeMap::new();
+        for (link, target) in &recipe.links {
+            let mut target = target.to_string();
+            for (name, major) in &majors {
+                target = target.replace(&format!("{{{name}}}"), major);
+            }
+            links.insert(
+                link.clone(),
+                InnerPath::try_from(target).map_err(Problem::new)?,
+            );
+        }
         let tools = host::tools_for(selected).into_iter();
         let mut identities: BTreeMap<String, Digest> = tools
             .filter_map(|name| Some((name.to_owned(), host.tools.get(name)?.identity)))
@@ -152,14 +223,19 @@ impl Spec {
                 Vec::new()
             },
             method,
-            env: settings(&recipe.env, ["1", "0"], ":", &fill)?,
+            env,
+            pinned,
             toolchain: toolchain.map(|it| Compilers {
                 cc: it.cc.clone(),
                 cxx: it.cxx.clone(),
-                flags: it.flags.clone(),
+                flags: if selection.pinned.is_some() {
+                    [&it.flags[..], &it.pinned_flags].concat()
+                } else {
+                    it.flags.clone()
+                },
             }),
             host: identities,
-            run_paths: ["$ORIGIN", "$ORIGIN/../lib"]
+            run_paths: USUAL_RUN_PATHS
                 .into_iter()
                 .chain(recipe.run_paths.iter().map(|path| path.get_ref().as_str()))
                 .map(str::to_owned)
@@ -167,7 +243,7 @@ impl Spec {
             install: Install {
                 copy: recipe.copy.clone(),
                 files: recipe.files.iter().filter_map(own_file).collect(),
-                links: recipe.links.clone(),
+                links,
                 omit: recipe.omit.clone(),
                 license_files: recipe.license_files.clone(),
                 system_libs: recipe.system_libs.clone(),
@@ -176,6 +252,28 @@ impl Spec {
             options: choices.options,
         })
     }
+}
+
+/// The tools, and the environment of each of `components` that is taken from one.
+fn pinned_inputs<'a>(
+    toolchain: &PinnedToolchain,
+    components: impl Iterator<Item = &'a Selected<'a>>,
+) -> Result<PinnedInputs> {
+    let mut roots = BTreeMap::new();
+    for selected in components {
+        if let Some(copy) = selected.from_pinned {
+            roots.insert(selected.component.name.clone(), copy.environment.clone());
+        }
+    }
+    let mut environments = BTreeMap::new();
+    for name in roots.values().map(String::as_str).chain([TOOLS]) {
+        environments.insert(name.to_owned(), toolchain.environment(name)?.identity()?);
+    }
+    Ok(PinnedInputs {
+        settings: toolchain.settings.clone(),
+        environments,
+        roots,
+    })
 }
 
 type Fill<'a> = &'a dyn Fn(&str) -> Result<String, Problem>;

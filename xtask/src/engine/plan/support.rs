@@ -8,8 +8,79 @@ use crate::model::project::Project;
 use anyhow::{Result, bail};
 use std::collections::BTreeMap;
 
-/// The targets that the compilers know, and a note for each family member that was left out.
+/// Why a compiler among the selected components cannot build for `processor`, if one cannot.
+///
+/// The machine's is asked. For the others, which are not there yet, the GPU table answers.
+pub fn unknown_to_compilers(
+    project: &Project,
+    selection: &Selection,
+    host: &Host,
+    processor: &str,
+) -> Result<Option<String>, Problem> {
+    for selected in &selection.components {
+        let name = &selected.component.name;
+        let recipe = &selected.component.recipe;
+        if recipe
+            .host
+            .as_ref()
+            .is_none_or(|host| host.targets_command.is_empty())
+        {
+            continue;
+        }
+        let version = super::version_of(project, selection, selected, host)?;
+        let is_unknown = if selected.from_host.is_some() {
+            let processors = host
+                .installed
+                .get(name)
+                .and_then(|installed| installed.processors.as_ref());
+            processors.is_some_and(|known| !known.contains(processor))
+        } else {
+            let major = crate::sys::programs::version_in(version).first().copied();
+            let first = project.gpus.gpu(processor).and_then(|gpu| gpu.first_llvm);
+            first.zip(major).is_some_and(|(first, major)| first > major)
+        };
+        if is_unknown {
+            return Ok(Some(format!("{name} {version} does not know {processor}")));
+        }
+    }
+    Ok(None)
+}
+
+/// What the recipes say against the machine's versions of components, for these targets.
+fn host_warnings(
+    project: &Project,
+    selection: &Selection,
+    host: &Host,
+    targets: &[Target],
+) -> Result<Vec<String>> {
+    let mut notes = Vec::new();
+    for selected in &selection.components {
+        let name = &selected.component.name;
+        let Some((copy, installed)) = selected.from_host.zip(host.installed.get(name)) else {
+            continue;
+        };
+        for warning in &copy.warnings {
+            let named = project.gpus.expand(warning.gfx.get_ref())?;
+            let affected: Vec<&Target> = targets
+                .iter()
+                .filter(|target| named.iter().any(|name| name.covers(target)))
+                .collect();
+            if warning.version.allows(&installed.version) && !affected.is_empty() {
+                notes.push(format!(
+                    "{name} {} is not fit for {}: {}",
+                    installed.version,
+                    gfx::join(affected, ", "),
+                    warning.reason
+                ));
+            }
+        }
+    }
+    Ok(notes)
+}
+
+/// The targets that the compilers know, and what the user should hear about them.
 pub fn known_to_compilers(
+    project: &Project,
     request: &TargetRequest,
     selection: &Selection,
     host: &Host,
@@ -17,21 +88,11 @@ pub fn known_to_compilers(
     let mut targets = Vec::new();
     let mut notes = Vec::new();
     for target in &request.targets {
-        let lacks = |processors: &std::collections::BTreeSet<String>| {
-            !processors.contains(&target.processor)
-        };
-        let Some((name, compiler)) = host
-            .installed
-            .iter()
-            .find(|(_, it)| it.processors.as_ref().is_some_and(lacks))
+        let Some(reason) = unknown_to_compilers(project, selection, host, &target.processor)?
         else {
             targets.push(target.clone());
             continue;
         };
-        let reason = format!(
-            "{name} {} does not know {}",
-            compiler.version, target.processor
-        );
         if !request.through_family.contains(target) {
             let per_gfx = selection
                 .components
@@ -47,7 +108,13 @@ pub fn known_to_compilers(
                 Problem::new(format!(
                     "cannot build for {target}: {reason}, so it cannot compile {affected}"
                 ))
-                .help("leave this target out; it needs a release with a newer compiler")
+                .help(
+                    if selection.pinned.is_none() && project.manifest.pinned.is_some() {
+                        "leave this target out, or use `--compiler pinned`"
+                    } else {
+                        "leave this target out; it needs a release with a newer compiler"
+                    }
+                )
             );
         }
         notes.push(format!("leaving {target} out of its family: {reason}"));
@@ -55,6 +122,7 @@ pub fn known_to_compilers(
     if targets.is_empty() && !request.targets.is_empty() {
         bail!("no target is left to build for: {}", notes.join("; "));
     }
+    notes.extend(host_warnings(project, selection, host, &targets)?);
     Ok((targets, notes))
 }
 

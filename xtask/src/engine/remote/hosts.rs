@@ -81,6 +81,9 @@ impl Description {
     /// What `Spec::host` is on the described machine, if that has all of the step's tools.
     pub fn identities(&self, step: &Step, host: &Host) -> Option<BTreeMap<String, Digest>> {
         let mut identities = step.spec.host.clone();
+        if step.spec.pinned.is_some() {
+            return Some(identities);
+        }
         for name in &host.needs.get(step.name())?.in_key {
             identities.insert(name.clone(), *self.tools.get(name)?);
         }

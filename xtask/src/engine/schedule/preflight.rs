@@ -73,11 +73,32 @@ pub fn check(context: &Context, forecasts: &[Forecast]) -> Result<()> {
             .get_all(&certain().filter_map(|step| step.pin()).collect::<Vec<_>>())?;
     }
 
+    if let Some(toolchain) = context.plan.pinned {
+        let uncached = steps()
+            .filter(|(_, forecast)| !forecast.is_cached())
+            .map(|(step, _)| step);
+        let inputs = certain().filter_map(|step| step.spec.pinned.as_ref());
+        context.install(
+            toolchain,
+            inputs.flat_map(|inputs| inputs.environments.keys()),
+        )?;
+        for step in uncached.filter(|step| certain().any(|other| other.name() == step.name())) {
+            context
+                .toolbox(step)
+                .with_context(|| step.name().to_owned())?;
+        }
+    }
+
     // Patches for different targets may never have been tried together.
     for step in certain().filter(|_| context.plan.targets.len() > 1) {
         if step.spec.patches.iter().any(|patch| patch.is_guarded()) {
-            build::source::prepare(context.cache, context.fetcher, step)
-                .with_context(|| step.name().to_owned())?;
+            build::source::prepare(
+                context.cache,
+                context.fetcher,
+                &context.toolbox(step)?,
+                step,
+            )
+            .with_context(|| step.name().to_owned())?;
         }
     }
     Ok(())

@@ -5,9 +5,12 @@ use super::runtime;
 use crate::base::paths::Pattern;
 use crate::base::tree::{Node, Overlay, Tree};
 use crate::engine::build::install::LICENSES;
+use crate::engine::bundled::{self, BundledPackage};
+use crate::engine::plan::spec::Method;
 use crate::engine::plan::{Plan, Source, Step};
 use crate::engine::schedule::forecast::Built;
 use crate::model::gfx;
+use crate::model::project::pinned::TOOLS;
 use crate::model::project::{DependencyKind, Project};
 use crate::sys::elf;
 use anyhow::{Context, Result};
@@ -153,7 +156,7 @@ impl Contents {
                 .iter()
                 .zip(&trees)
                 .map(|((step, built), tree)| describe(plan, step, built, tree))
-                .collect(),
+                .collect::<Result<_>>()?,
             skipped: plan
                 .skipped
                 .iter()
@@ -210,13 +213,35 @@ impl Contents {
     }
 }
 
-fn describe(plan: &Plan, step: &Step, built: &Built, shipped: &Tree) -> manifest::Component {
+fn describe(
+    plan: &Plan,
+    step: &Step,
+    built: &Built,
+    shipped: &Tree,
+) -> Result<manifest::Component> {
     let recipe = &step.component.recipe;
     let archive = step.pin().and_then(|pin| {
         pin.archives
             .iter()
             .find(|archive| Some(archive.sha256) == built.archive)
     });
+    let list = built.entry.files().join(bundled::list_path(step.name()));
+    let mut bundled: Vec<BundledPackage> = crate::base::files::read_json(&list).unwrap_or_default();
+    let mut archive = archive;
+    if let Some(toolchain) = plan.pinned {
+        if let Method::FromPinned(copy) = &step.spec.method {
+            archive = toolchain
+                .environment(&copy.environment)?
+                .package(&copy.package)?
+                .pin
+                .archives
+                .first();
+        } else if !built.entry.output.requires.is_empty() {
+            for name in &toolchain.linked_in {
+                bundled.push(toolchain.environment(TOOLS)?.package(name)?.into());
+            }
+        }
+    }
     let origin = match (archive, &step.source, step.spec.host.get(step.name())) {
         (Some(archive), ..) => {
             let public = archive
@@ -244,7 +269,8 @@ fn describe(plan: &Plan, step: &Step, built: &Built, shipped: &Tree) -> manifest
         .map(|(index, _)| plan.steps[*index].name().to_owned())
         .collect();
     depends.sort();
-    manifest::Component {
+    Ok(manifest::Component {
+        bundled,
         name: step.name().to_owned(),
         version: archive
             .and_then(|it| it.version.as_ref())
@@ -274,5 +300,5 @@ fn describe(plan: &Plan, step: &Step, built: &Built, shipped: &Tree) -> manifest
             .iter()
             .map(|check| check.get_ref().clone())
             .collect(),
-    }
+    })
 }

@@ -6,6 +6,7 @@ use crate::base::error::Problem;
 use crate::base::paths::{InnerPath, Pattern};
 use crate::base::text::{FormatVersion, read_limited};
 use crate::base::tree::Tree;
+use crate::engine::bundled::BundledPackage;
 use crate::model::gfx::Target;
 use crate::model::project::recipe::Check;
 use anyhow::{Context, Result, bail};
@@ -59,6 +60,9 @@ pub struct Component {
     pub system_libs: Vec<String>,
     pub device_code: Vec<Pattern>,
     pub checks: Vec<Check>,
+    /// The packages whose files or code it holds, beside its own source.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub bundled: Vec<BundledPackage>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! A release manifest: pinned sources, sets of components and toolchains.
 
+use super::pinned::{PinnedToolchain, WrittenToolchain};
 use crate::base::digest::Digest;
 use crate::base::error::Problem;
 use crate::base::location::Location;
@@ -18,17 +19,21 @@ pub struct Manifest {
     pub sets: BTreeMap<String, Vec<Spanned<String>>>,
     pub sources: BTreeMap<String, Pin>,
     pub toolchains: BTreeMap<String, Toolchain>,
+    pub pinned: Option<PinnedToolchain>,
 }
 
 /// Compilers that some components provide and others ask for.
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Toolchain {
     pub components: Vec<Spanned<String>>,
     pub cc: InnerPath,
     pub cxx: InnerPath,
     #[serde(default)]
     pub flags: Vec<String>,
+    /// More flags for when the tools are the pinned ones, whose folder is `{tools}`.
+    #[serde(default)]
+    pub pinned_flags: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -43,6 +48,7 @@ struct WrittenManifest {
     sources: BTreeMap<Spanned<String>, WrittenPin>,
     #[serde(default)]
     toolchains: BTreeMap<String, Toolchain>,
+    pinned: Option<Spanned<WrittenToolchain>>,
 }
 
 #[derive(Deserialize)]
@@ -58,6 +64,18 @@ struct WrittenPin {
 }
 
 impl Manifest {
+    /// The pinned toolchain, for a request that cannot do without one.
+    pub fn pinned_toolchain(&self) -> Result<&PinnedToolchain, Problem> {
+        self.pinned.as_ref().ok_or_else(|| {
+            Problem::new(format!(
+                "{} has no pinned toolchain",
+                self.file.path.display()
+            ))
+            .help("add a [pinned] table to it, or use `--compiler host`")
+            .wrong_call()
+        })
+    }
+
     pub fn parse(name: &str, file: TextFile) -> Result<Self> {
         let written: WrittenManifest = file.parse_toml()?;
         let mut sources = BTreeMap::new();
@@ -93,6 +111,10 @@ impl Manifest {
             sets: written.sets,
             sources,
             toolchains: written.toolchains,
+            pinned: written
+                .pinned
+                .map(|table| PinnedToolchain::load(table, &file))
+                .transpose()?,
             file,
         })
     }

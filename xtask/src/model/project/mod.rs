@@ -1,6 +1,7 @@
 //! Everything in a root folder, read once and checked: manifest, recipes, patches and GPU table.
 
 pub mod manifest;
+pub mod pinned;
 pub mod placeholder;
 pub mod queue;
 pub mod recipe;

@@ -2,8 +2,8 @@
 
 use crate::base::error::Problem;
 
-/// Filled in by the planner, as is `{option:NAME}`. They enter the cache key by value.
-pub const VALUES: [&str; 4] = ["gfx", "version", "release", "prefix"];
+/// Filled in by the planner, as are `{option:NAME}` and `{major:NAME}`. They enter the cache key by value.
+pub const VALUES: [&str; 5] = ["gfx", "version", "release", "prefix", "pinned"];
 /// Filled in by the executor, as is `{root:NAME}`, so that no local path enters a key.
 pub const FOLDERS: [&str; 3] = ["deps", "source", "build"];
 

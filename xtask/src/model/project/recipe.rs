@@ -39,6 +39,7 @@ pub struct Recipe {
     pub meson: Option<Meson>,
     pub autotools: Option<Autotools>,
     pub host: Option<HostCopy>,
+    pub pinned: Option<Spanned<PinnedCopy>>,
     pub copy: BTreeMap<InnerPath, InnerPath>,
     pub files: BTreeMap<InnerPath, Spanned<InnerPath>>,
     pub links: BTreeMap<InnerPath, InnerPath>,
@@ -92,7 +93,8 @@ pub struct Need {
     pub packages: Packages,
 }
 
-/// Package names, split by spaces. Ubuntu uses Debian's.
+/// Package names, split by spaces. Ubuntu uses Debian's. Of several lists split by `|`, the first
+/// that the machine's package manager knows is taken.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Packages {
@@ -160,7 +162,7 @@ pub struct HostCopy {
     #[serde(skip_serializing)]
     pub prefixes: Vec<PathBuf>,
     #[serde(skip_serializing)]
-    pub version: String,
+    pub version: Versions,
     #[serde(skip_serializing)]
     pub version_command: Vec<String>,
     #[serde(default, skip_serializing)]
@@ -171,6 +173,54 @@ pub struct HostCopy {
     pub ship: Vec<Pattern>,
     #[serde(default)]
     pub build_with: Vec<Pattern>,
+    #[serde(default)]
+    pub keep_names: Vec<Pattern>,
+    #[serde(default, skip_serializing)]
+    pub warnings: Vec<HostWarning>,
+}
+
+/// The versions that will do. `19` stands for every `19.x`.
+#[derive(Clone, Deserialize)]
+#[serde(
+    untagged,
+    expecting = "expected a version in quotes, or a list of them"
+)]
+pub enum Versions {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl Versions {
+    pub fn all(&self) -> &[String] {
+        match self {
+            Self::One(version) => std::slice::from_ref(version),
+            Self::Several(versions) => versions,
+        }
+    }
+}
+
+/// What is wrong with some versions of the machine's copy, for some GPUs.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HostWarning {
+    pub version: bound::Range,
+    /// A target or a family.
+    pub gfx: Name,
+    pub reason: String,
+}
+
+/// How to take a component from the pinned toolchain, with `--compiler pinned`.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct PinnedCopy {
+    pub environment: String,
+    /// The package whose version is the component's.
+    pub package: String,
+    pub into: InnerPath,
+    pub ship: Vec<Pattern>,
+    /// Libraries of GCC's runtime to ship too, since the machine's may be too old.
+    #[serde(default)]
+    pub bundle: Vec<String>,
     #[serde(default)]
     pub keep_names: Vec<Pattern>,
 }
@@ -220,6 +270,12 @@ impl Recipe {
             .into_iter()
             .chain(declared)
             .collect()
+    }
+
+    /// Where the component is in the SDK, if others can name that as `{root:NAME}`.
+    pub fn root(&self) -> Option<&InnerPath> {
+        let pinned = self.pinned.as_ref().map(|pinned| &pinned.get_ref().into);
+        self.host.as_ref().map(|host| &host.into).or(pinned)
     }
 
     pub fn compiles(&self) -> bool {

@@ -51,7 +51,18 @@ fn references(project: &Project, Component { file, recipe, .. }: &Component) -> 
                 .suggest(name.get_ref(), toolchains.keys()),
         );
     }
-    for name in recipe.unsupported.keys() {
+    if let Some(pinned) = &recipe.pinned
+        && let Some(toolchain) = &project.manifest.pinned
+    {
+        let environment = toolchain.environment(&pinned.get_ref().environment);
+        environment.map_err(|problem| problem.at(file.place_of(pinned)))?;
+    }
+    let warnings = recipe.host.iter().flat_map(|host| &host.warnings);
+    for name in recipe
+        .unsupported
+        .keys()
+        .chain(warnings.map(|warning| &warning.gfx))
+    {
         project
             .gpus
             .expand(name.get_ref())
@@ -143,7 +154,7 @@ fn method(
                 .at(file.line(1))
                 .help("keep one of [cmake], [meson] and [autotools]"),
         )
-    } else if !recipe.compiles() && !installs_only && recipe.host.is_none() {
+    } else if !recipe.compiles() && !installs_only && recipe.root().is_none() {
         Err(
             Problem::new(format!("`{name}` does not say how it is built"))
                 .at(file.line(1))
@@ -200,12 +211,18 @@ fn values(project: &Project, Component { file, recipe, .. }: &Component) -> Chec
         project
             .components
             .get(*name)
-            .is_some_and(|other| other.recipe.host.is_some())
+            .is_some_and(|other| other.recipe.root().is_some())
     };
     known.extend(
         dependencies
             .filter(has_root)
             .map(|name| format!("root:{name}")),
+    );
+
+    known.extend(
+        project
+            .dependency_names(recipe)
+            .map(|(name, _)| format!("major:{name}")),
     );
 
     for (text, span) in texts {

@@ -9,7 +9,7 @@ use nix::mount::{MntFlags, MsFlags, mount, umount2};
 use nix::sched::CloneFlags;
 use nix::sys::statvfs::{FsFlags, statvfs};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 /// Where the machine's root is while the new one is put together.
@@ -23,6 +23,8 @@ pub struct Sandbox {
     pub mounts: Vec<Mount>,
     /// Paths inside the mounts that must not exist. Their folders hold no links.
     pub hidden: BTreeSet<PathBuf>,
+    /// Symbolic links to make, and their targets.
+    pub links: BTreeMap<PathBuf, PathBuf>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -62,6 +64,9 @@ impl Sandbox {
 
         for Mount { from, to, writable } in &self.mounts {
             show(from, to, *writable)?;
+        }
+        for (link, target) in &self.links {
+            crate::base::files::symlink(target, link)?;
         }
         // In this order a folder comes before those inside it.
         let folders: BTreeSet<&Path> = self

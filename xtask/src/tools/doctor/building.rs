@@ -3,7 +3,7 @@
 use super::Finding;
 use crate::base::size::{GIB, Size};
 use crate::engine::host::{self, Host, packages, view};
-use crate::engine::plan::selection::{self, Compiler, Selection, Wanted};
+use crate::engine::plan::selection::{self, Selection, Wanted};
 use crate::model::project::Project;
 use crate::sys::cache::Cache;
 use crate::sys::memo::Memo;
@@ -20,11 +20,12 @@ pub fn check(project: &Project, cache: &Cache) -> Result<Vec<Finding>> {
     let wanted = Wanted {
         names: &[],
         sets: &[],
-        compiler: Compiler::Host,
+        compiler: None,
         newer_ninja,
     };
     let selection = selection::select(project, &wanted)?;
     let mut findings = match Host::probe(&mut memo, &selection) {
+        Ok(_) if selection.pinned.is_some() => vec![pinned_tools()],
         Ok(host) => tools(&host, &mut memo),
         Err(error) => vec![Finding::of_error(
             "tools",
@@ -34,6 +35,16 @@ pub fn check(project: &Project, cache: &Cache) -> Result<Vec<Finding>> {
     };
     findings.extend([disk(cache, &selection)?, memory(&selection), sandbox()?]);
     Ok(findings)
+}
+
+fn pinned_tools() -> Finding {
+    match crate::engine::pinned::machine::check() {
+        Ok(()) => Finding::ok(
+            "tools",
+            "builds use the pinned toolchain, which this machine can run",
+        ),
+        Err(problem) => Finding::of_error("tools", problem, "use another machine"),
+    }
 }
 
 fn tools(host: &Host, memo: &mut Memo) -> Vec<Finding> {

@@ -3,6 +3,7 @@
 use super::index::Entry;
 use crate::base::digest::Digest;
 use crate::engine::build::install::LICENSES;
+use crate::engine::bundled::BundledPackage;
 use crate::engine::sdk::manifest::{Component, Manifest, Origin};
 use crate::model::gfx;
 use anyhow::Result;
@@ -78,6 +79,25 @@ fn package(component: &Component) -> Value {
     package
 }
 
+fn bundled_package(id: &str, bundled: &BundledPackage) -> Value {
+    let license = bundled
+        .license
+        .as_deref()
+        .filter(|license| is_listed(license));
+    let mut package = json!({
+        "SPDXID": id,
+        "name": bundled.name,
+        "versionInfo": bundled.version,
+        "downloadLocation": UNKNOWN,
+        "filesAnalyzed": false,
+        "licenseDeclared": license.unwrap_or(UNKNOWN),
+    });
+    if let Some(sha256) = bundled.sha256 {
+        package["checksums"] = json!([{ "algorithm": "SHA256", "checksumValue": sha256 }]);
+    }
+    package
+}
+
 pub fn document(entry: &Entry, manifest: &Manifest) -> Result<Value> {
     let relation = |from: &str, kind: &str, to: &str| json!({ "spdxElementId": from, "relationshipType": kind, "relatedSpdxElement": to });
     let mut relations = vec![relation("SPDXRef-DOCUMENT", "DESCRIBES", SDK)];
@@ -104,6 +124,17 @@ pub fn document(entry: &Entry, manifest: &Manifest) -> Result<Value> {
                 .iter()
                 .map(|name| relation(&own, "DEPENDS_ON", &package_id(name))),
         );
+        for bundled in &component.bundled {
+            let id = format!(
+                "SPDXRef-Bundled-{}",
+                id(&format!("{}-{}", bundled.name, bundled.version))
+            );
+            relations.push(relation(&own, "CONTAINS", &id));
+            let package = bundled_package(&id, bundled);
+            if !packages.contains(&package) {
+                packages.push(package);
+            }
+        }
         licenses.extend(
             component
                 .license

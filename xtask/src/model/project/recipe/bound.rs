@@ -24,7 +24,7 @@ pub struct Bound {
 }
 
 /// Comparisons that must all hold, as in `>=1.2, <2`.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Range {
     pub text: String,

@@ -1,0 +1,146 @@
+//! Takes a component that is not compiled: from the machine, or from the pinned toolchain.
+
+use super::install::LICENSES;
+use super::relink::Prebuilt;
+use crate::base::{files, paths};
+use crate::engine::bundled::{self, BundledPackage};
+use crate::engine::host::{installed, packages};
+use crate::engine::plan::spec::Spec;
+use crate::engine::toolbox::Toolbox;
+use crate::model::project::recipe::{HostCopy, PinnedCopy};
+use crate::sys::elf::{self, Dynamic};
+use anyhow::{Context, Result, bail, ensure};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+/// Copies the component from the machine into `stage`.
+pub fn from_host(toolbox: &Toolbox, spec: &Spec, wanted: &HostCopy, stage: &Path) -> Result<()> {
+    let name = &spec.name;
+    let Toolbox::Host { host, .. } = toolbox else {
+        bail!("{name} was not looked for on this machine")
+    };
+    let installed = host
+        .installed
+        .get(name)
+        .with_context(|| format!("this machine has no {name}"))?;
+    let prebuilt = Prebuilt {
+        prefix: &installed.prefix,
+        shipped: &installed.shipped,
+        libraries: &installed.libraries,
+        keep_names: &wanted.keep_names,
+        run_paths: spec.own_run_paths(),
+        patchelf: &toolbox.program_outside("patchelf")?,
+    };
+
+    let mut bundled = BTreeSet::new();
+    for original in prebuilt.copy(&stage.join(&wanted.into))? {
+        // Asking the package manager is slow, and headers come with the binaries' packages.
+        if Dynamic::read(&original)?.is_none() {
+            continue;
+        }
+        let Some(owner) = packages::owner(&original) else {
+            continue;
+        };
+        let folder = stage.join(LICENSES).join(name).join(&owner.name);
+        for license in &owner.licenses {
+            files::copy(license, &folder.join(&*paths::file_name(license)))?;
+        }
+        bundled.insert(BundledPackage {
+            name: owner.name,
+            version: owner.version,
+            license: None,
+            sha256: None,
+        });
+    }
+    list_bundled(name, &bundled, stage)
+}
+
+/// Copies the component from its pinned environment, which has `packages`, into `stage`.
+pub fn from_pinned(
+    toolbox: &Toolbox,
+    spec: &Spec,
+    wanted: &PinnedCopy,
+    packages: &[BundledPackage],
+    stage: &Path,
+) -> Result<()> {
+    let name = &spec.name;
+    let environment = toolbox
+        .pinned()
+        .and_then(|pinned| pinned.environment_of(name));
+    let environment = environment
+        .with_context(|| format!("the pinned {} is not installed", wanted.environment))?;
+    let prefix = environment.files();
+    for pattern in &wanted.ship {
+        ensure!(
+            !pattern.find(&prefix).is_empty(),
+            "the pinned {} has no {}; correct `ship` under [pinned] in the recipe",
+            wanted.environment,
+            pattern.as_str()
+        );
+    }
+    let shipped = installed::files_below(&prefix, &wanted.ship)?;
+    let prebuilt = Prebuilt {
+        prefix: &prefix,
+        shipped: &shipped,
+        libraries: &needed_libraries(&prefix, &shipped, &wanted.bundle)?,
+        keep_names: &wanted.keep_names,
+        run_paths: spec.own_run_paths(),
+        patchelf: &toolbox.program_outside("patchelf")?,
+    };
+
+    let owners = environment.owners()?;
+    let mut used = BTreeSet::new();
+    for original in prebuilt.copy(&stage.join(&wanted.into))? {
+        used.extend(owners.get(original.strip_prefix(&prefix)?));
+    }
+    let mut bundled = BTreeSet::new();
+    for package in packages
+        .iter()
+        .filter(|package| used.contains(&package.name))
+    {
+        let licenses = environment.licenses(&package.name);
+        if licenses.is_dir() {
+            files::copy_all(
+                &licenses,
+                &stage.join(LICENSES).join(name).join(&package.name),
+            )?;
+        }
+        bundled.insert(package.clone());
+    }
+    list_bundled(name, &bundled, stage)
+}
+
+/// All that `shipped` loads from `prefix`. Of glibc and GCC's runtime, only those in `bundle`.
+fn needed_libraries(
+    prefix: &Path,
+    shipped: &[PathBuf],
+    bundle: &[String],
+) -> Result<BTreeMap<String, PathBuf>> {
+    let mut libraries = BTreeMap::new();
+    let mut pending: Vec<PathBuf> = shipped.iter().map(|path| prefix.join(path)).collect();
+    while let Some(file) = pending.pop() {
+        for name in Dynamic::read(&file)?.unwrap_or_default().needed {
+            let is_the_machines = elf::is_system_library(&name) && !bundle.contains(&name);
+            if is_the_machines || libraries.contains_key(&name) {
+                continue;
+            }
+            let library = prefix.join("lib").join(&*paths::file_name(&name));
+            ensure!(
+                library.exists(),
+                "{} needs {name}, which its environment lacks",
+                paths::file_name(&file)
+            );
+            pending.push(library.clone());
+            libraries.insert(name, library);
+        }
+    }
+    Ok(libraries)
+}
+
+fn list_bundled(component: &str, bundled: &BTreeSet<BundledPackage>, stage: &Path) -> Result<()> {
+    if bundled.is_empty() {
+        return Ok(());
+    }
+    let text = serde_json::to_string_pretty(bundled)? + "\n";
+    files::write(&stage.join(bundled::list_path(component)), text, false)
+}

@@ -1,0 +1,179 @@
+//! Chooses the pinned toolchain's packages with a conda solver, and writes the lock file.
+
+use crate::base::digest::Digest;
+use crate::base::error::Problem;
+use crate::base::events::Ui;
+use crate::base::files;
+use crate::base::pin::Pin;
+use crate::engine::pinned::machine;
+use crate::model::project::Project;
+use crate::model::project::pinned::{Environment, LockedPackage, Package};
+use crate::sys::cache::Cache;
+use crate::sys::fetch::Fetcher;
+use crate::sys::process::Process;
+use crate::sys::programs;
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+const CHANNEL: &str = "conda-forge";
+const HEADER: &str = "# Written by `quarry pin --toolchain`, from [pinned] in the manifest of the same name.\nformat = 1\n";
+
+/// A package that the refresh added, removed or replaced. Each side is a file's name.
+#[derive(Serialize)]
+pub struct Change {
+    pub environment: String,
+    pub name: String,
+    pub from: Option<String>,
+    pub to: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Refresh {
+    pub lock: PathBuf,
+    pub changes: Vec<Change>,
+}
+
+/// What `micromamba create --dry-run --json` prints.
+#[derive(Deserialize)]
+struct Solution {
+    actions: Actions,
+}
+
+#[derive(Deserialize)]
+struct Actions {
+    #[serde(rename = "LINK")]
+    link: Vec<Record>,
+}
+
+#[derive(Deserialize)]
+struct Record {
+    name: String,
+    version: String,
+    subdir: String,
+    #[serde(rename = "fn")]
+    file: String,
+    sha256: Digest,
+    size: u64,
+    license: Option<String>,
+}
+
+/// Solves every environment afresh. The lock file changes only once each package has been
+/// downloaded and has the hash that the channel states.
+pub fn refresh(project: &Project, cache: &Cache, fetcher: &Fetcher, ui: &Ui) -> Result<Refresh> {
+    let toolchain = project.manifest.pinned_toolchain()?;
+    let mut text = HEADER.to_owned();
+    let mut changes = Vec::new();
+    for environment in toolchain.environments.values() {
+        ui.note(format!(
+            "choosing and downloading the packages of {}",
+            environment.name
+        ));
+        let locked = solve(environment, cache)?;
+        let packages = locked
+            .iter()
+            .cloned()
+            .map(LockedPackage::resolve)
+            .collect::<Result<Vec<_>, _>>();
+        let packages = packages.map_err(anyhow::Error::msg)?;
+        let pins: Vec<&Pin> = packages.iter().map(|package| &package.pin).collect();
+        fetcher.get_all(&pins)?;
+
+        text += &render(environment, &locked)?;
+        changes.extend(compare(environment, &packages));
+    }
+    files::write_atomically(&toolchain.lock_path, text)?;
+    Ok(Refresh {
+        lock: toolchain.lock_path.clone(),
+        changes,
+    })
+}
+
+fn solve(environment: &Environment, cache: &Cache) -> Result<Vec<LockedPackage>> {
+    let solver = programs::find("micromamba").ok_or_else(|| {
+        Problem::new("choosing the toolchain's packages takes micromamba, which is not on PATH")
+            .help("install micromamba; builds do not need it")
+    })?;
+    for spec in &environment.requested {
+        ensure!(
+            !spec.starts_with('-') && !spec.contains(['/', ':']),
+            "`{spec}` is not a package of {CHANNEL}; write NAME, NAME=VERSION or NAME=VERSION=BUILD"
+        );
+    }
+    // The solver needs the user's proxies, certificates and mirrors.
+    let variables: Vec<String> = std::env::vars_os()
+        .filter_map(|(name, _)| name.into_string().ok())
+        .collect();
+    let variables: Vec<&str> = variables.iter().map(String::as_str).collect();
+    let scratch = cache.scratch()?;
+    let answer = Process::new(solver)
+        .inherit(&variables)
+        .env("CONDA_OVERRIDE_GLIBC", machine::GLIBC)
+        .args([
+            "create",
+            "--dry-run",
+            "--json",
+            "--yes",
+            "--platform",
+            "linux-64",
+        ])
+        .args(["--override-channels", "--channel", CHANNEL, "--prefix"])
+        .arg(scratch.path.join("environment"))
+        .args(&environment.requested)
+        .read()?;
+    let solution: Solution =
+        serde_json::from_str(&answer).context("cannot read micromamba's answer")?;
+
+    let lock = |record: Record| LockedPackage {
+        url: format!("conda:{}/{}", record.subdir, record.file),
+        name: record.name,
+        version: record.version,
+        sha256: record.sha256,
+        size: record.size,
+        license: record.license.filter(|license| !license.is_empty()),
+    };
+    let mut packages: Vec<LockedPackage> = solution.actions.link.into_iter().map(lock).collect();
+    packages.sort_by(|one, other| one.name.cmp(&other.name));
+    Ok(packages)
+}
+
+/// One line a package, so that a diff shows which ones moved.
+fn render(environment: &Environment, packages: &[LockedPackage]) -> Result<String> {
+    fn inline(value: impl Serialize) -> Result<String> {
+        let mut text = String::new();
+        value.serialize(toml::ser::ValueSerializer::new(&mut text))?;
+        Ok(text)
+    }
+    let mut text = format!("\n[environments.{}]\n", inline(&environment.name)?);
+    text += &format!(
+        "requested = {}\npackages = [\n",
+        inline(&environment.requested)?
+    );
+    for package in packages {
+        text += &format!("    {},\n", inline(package)?);
+    }
+    Ok(text + "]\n")
+}
+
+fn compare(environment: &Environment, new: &[Package]) -> Vec<Change> {
+    let mut files: BTreeMap<&str, [Option<String>; 2]> = BTreeMap::new();
+    let old = environment.packages().unwrap_or_default();
+    for (side, packages) in [old, new].into_iter().enumerate() {
+        for package in packages {
+            files.entry(&package.name).or_default()[side] = Some(package.pin.name.clone());
+        }
+    }
+    let mut changes = Vec::new();
+    for (name, [from, to]) in files {
+        if from != to {
+            changes.push(Change {
+                environment: environment.name.clone(),
+                name: name.to_owned(),
+                from,
+                to,
+            });
+        }
+    }
+    changes
+}
