@@ -3,14 +3,14 @@
 use super::output::{print, print_json};
 use super::publish::{PolicyArgs, writable};
 use super::request::{RequestArgs, RunArgs};
-use super::{Global, build, plan};
+use super::{Global, plan};
 use crate::base::error::Problem;
 use crate::base::events::Ui;
 use crate::engine::plan::{Plan, Source};
+use crate::engine::schedule;
 use crate::engine::sdk::contents::Contents;
 use crate::model::project::Project;
 use crate::sys::cache::Cache;
-use crate::sys::capacity;
 use crate::sys::fetch::Fetcher;
 use crate::sys::pack::Compression;
 use crate::sys::storage::Address;
@@ -103,18 +103,15 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
         .try_for_each(|site| site.check(&policy, ui))?;
 
     let fetcher = Fetcher::new(&cache, ui, args.run.offline);
-    let context = build::context(&planned, &cache, &fetcher, ui, &args.run)?;
-    let outcomes = build::execute(&context)?;
-    let rows = plan::rows(
-        plan,
-        outcomes.iter().map(|it| (it.action(), it.reason())),
-        "skipped",
-    );
+    let place = args.request.place(&project, &cache, &planned, &args.run)?;
+    let run = args.run.start(&planned, &cache, &fetcher, ui)?;
+    let step_results = schedule::execute(&run, &place)?;
+    let rows = plan::result_rows(plan, &step_results);
     let mut result = json!({
         "targets": plan.targets, "components": rows, "tarball": null, "files": [], "index": null, "published": null,
     });
     let mut finish = || -> Result<Vec<String>> {
-        let results = build::results(&context, &outcomes)?;
+        let results = run.all_built(&step_results)?;
         let scratch = cache.scratch()?;
         let packer = Packer {
             cache: &cache,
@@ -122,10 +119,7 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
             ui,
             naming: &naming,
             formats: args.format.iter().copied().collect(),
-            threads: args
-                .run
-                .jobs
-                .map_or_else(capacity::default_jobs, usize::from),
+            threads: args.run.jobs(),
             folder: &scratch.path,
         };
         let runtime = args
@@ -206,7 +200,7 @@ fn mirror_sources(
     for pin in args
         .request
         .selection
-        .select(project, true)?
+        .for_any_machine(project)?
         .pins(project)?
     {
         let held = pin

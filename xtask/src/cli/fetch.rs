@@ -29,7 +29,7 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     }
 
     // With Ninja whatever this machine has, since the cache may be carried to another.
-    let pins = args.selection.select(&project, true)?.pins(&project)?;
+    let pins = args.selection.for_any_machine(&project)?.pins(&project)?;
     let downloads = Fetcher::new(&cache, ui, args.offline).get_all(&pins)?;
     if let Some(folder) = &args.mirror {
         mirror::write(folder, downloads.values().map(|download| &**download))?;

@@ -19,6 +19,7 @@ mod patch;
 mod pin;
 mod plan;
 mod publish;
+mod remote_args;
 mod request;
 mod shell;
 mod sysroot;

@@ -1,12 +1,15 @@
 //! What `shell` and `test` share: one component, with its dependencies built.
 
+use super::Global;
 use super::request::{RequestArgs, RunArgs};
-use super::{Global, build};
 use crate::base::error::Problem;
 use crate::base::events::Ui;
-use crate::engine::build::{Context, Task};
+use crate::engine::build::Builder;
+use crate::engine::job::Job;
+use crate::engine::schedule;
+use crate::model::project::Component;
 use crate::sys::fetch::Fetcher;
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context, Result, bail};
 
 #[derive(clap::Args)]
 #[command(mut_arg("components", |arg| arg.help("The component to work on").required(true)))]
@@ -32,13 +35,13 @@ impl Single {
         }
     }
 
-    /// Builds what the component needs, then hands its task to `work`.
-    pub fn with_task(
+    /// Builds what the component needs, then hands its job to `work`.
+    pub fn with_job(
         &self,
         global: &Global,
         ui: &Ui,
         is_tested: bool,
-        work: impl FnOnce(&Context, &Task) -> Result<()>,
+        work: impl FnOnce(&Builder, &Job, &Component) -> Result<()>,
     ) -> Result<()> {
         let (name, project, cache) = (self.name()?, global.project()?, global.cache()?);
         let component = project.component(name).map_err(Problem::wrong_call)?;
@@ -73,16 +76,14 @@ impl Single {
             bail!(problem.wrong_call());
         }
         let fetcher = Fetcher::new(&cache, ui, self.run.offline);
-        let context = build::context(&planned, &cache, &fetcher, ui, &self.run)?;
-        let outcomes = build::execute(&context)?;
-        let results = outcomes
-            .iter()
-            .map(|it| it.built())
-            .collect::<Option<Vec<_>>>();
-        let results = results.with_context(|| format!("a dependency of {name} failed"))?;
-        work(
-            &context,
-            &build::task_after(&context, &results, results.len(), &step)?,
-        )
+        let place = request.place(&project, &cache, &planned, &self.run)?;
+        let run = self.run.start(&planned, &cache, &fetcher, ui)?;
+        let results = schedule::execute(&run, &place)?;
+        let built = run
+            .all_built(&results)
+            .ok()
+            .with_context(|| format!("a dependency of {name} failed"))?;
+        let job = run.job_after(&built, planned.plan.next_id(), &step)?;
+        work(&run.builder, &job, component)
     }
 }

@@ -2,12 +2,13 @@
 
 use super::Global;
 use super::output::{print, print_json, print_table};
-use super::request::{Planned, Purpose, RequestArgs, RunArgs};
+use super::request::{Purpose, RequestArgs, RunArgs};
 use crate::base::events::Ui;
 use crate::engine::host::packages;
+use crate::engine::matrix;
 use crate::engine::plan::{Plan, Step};
-use crate::engine::remote::matrix;
-use crate::engine::schedule::forecast::{self, Forecast};
+use crate::engine::planning::Planned;
+use crate::engine::status::{CacheStatus, StepResult};
 use crate::model::project::{DependencyKind, Project};
 use crate::sys::cache::Cache;
 use anyhow::Result;
@@ -44,8 +45,19 @@ pub struct Row<'a> {
     pub targets: &'a [crate::model::gfx::Target],
 }
 
+/// The rows for what a run did.
+pub fn result_rows<'a>(plan: &'a Plan, results: &'a [StepResult]) -> Vec<Row<'a>> {
+    rows(
+        plan,
+        results
+            .iter()
+            .map(|result| (result.action(), result.reason())),
+        "skipped",
+    )
+}
+
 /// A row for each step, from its action and reason, then one for each skipped component.
-pub fn rows<'a>(
+fn rows<'a>(
     plan: &'a Plan,
     verdicts: impl Iterator<Item = (&'a str, &'a str)>,
     skip: &'a str,
@@ -58,7 +70,7 @@ pub fn rows<'a>(
             .chain(step.limitation.as_deref())
             .collect::<Vec<_>>()
             .join("; "),
-        patches: step.patch_names(),
+        patches: step.spec.patch_names(),
         version: &step.version,
         targets: &step.spec.targets,
     };
@@ -83,11 +95,11 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     if args.matrix {
         return print_matrix(&project, &cache, ui, args);
     }
-    let (planned, forecasts) = look(&args.request.gfx.join(","), &project, &cache, ui, args)?;
+    let (planned, statuses) = look(&args.request.gfx.join(","), &project, &cache, ui, args)?;
     let plan = &planned.plan;
     let rows = rows(
         plan,
-        forecasts.iter().map(|it| (it.action(), it.reason())),
+        statuses.iter().map(|it| (it.action(), it.reason())),
         "skip",
     );
     if global.json {
@@ -118,7 +130,7 @@ fn look<'a>(
     cache: &Cache,
     ui: &Ui,
     args: &Args,
-) -> Result<(Planned<'a>, Vec<Forecast>)> {
+) -> Result<(Planned<'a>, Vec<CacheStatus>)> {
     let purpose = if args.matrix {
         Purpose::Matrix
     } else {
@@ -127,15 +139,15 @@ fn look<'a>(
     let planned = args
         .request
         .plan_for(gfx, purpose, project, cache, ui, &args.run)?;
-    let finder = planned.finder(cache, ui);
-    let (forecasts, _) = forecast::forecast(&planned.plan, planned.sandboxed, |step, inputs| {
-        finder.forecast(step, inputs)
-    })?;
+    let statuses = planned
+        .lookup(cache, ui)
+        .plan_status(&planned.plan, planned.sandboxed)?
+        .statuses;
     let uncached = planned
         .plan
         .steps
         .iter()
-        .zip(&forecasts)
+        .zip(&statuses)
         .filter(|(_, it)| !it.is_cached());
     let missing = planned
         .host
@@ -143,7 +155,7 @@ fn look<'a>(
     if !missing.is_empty() {
         ui.warn(packages::report(&missing));
     }
-    Ok((planned, forecasts))
+    Ok((planned, statuses))
 }
 
 fn print_matrix(project: &Project, cache: &Cache, ui: &Ui, args: &Args) -> Result<()> {
@@ -154,16 +166,16 @@ fn print_matrix(project: &Project, cache: &Cache, ui: &Ui, args: &Args) -> Resul
     }
     let mut plans = std::collections::BTreeMap::new();
     for gfx in &names {
-        let (planned, forecasts) = look(gfx, project, cache, ui, args)?;
-        plans.insert(planned.request.label.clone(), (gfx, planned, forecasts));
+        let (planned, statuses) = look(gfx, project, cache, ui, args)?;
+        plans.insert(planned.request.label.clone(), (gfx, planned, statuses));
     }
     let sdks = plans
         .iter()
-        .map(|(label, (gfx, planned, forecasts))| matrix::Sdk {
+        .map(|(label, (gfx, planned, statuses))| matrix::Sdk {
             gfx,
             label,
             plan: &planned.plan,
-            is_cached: forecasts.iter().map(Forecast::is_cached).collect(),
+            is_cached: statuses.iter().map(CacheStatus::is_cached).collect(),
         });
     // On one line, as a step's output must be.
     print(serde_json::to_string(&matrix::stages(

@@ -1,19 +1,22 @@
-//! The arguments that say what to build, and the way from them to a plan.
+//! The arguments that say what to build, which several commands share.
 
+use super::remote_args::{EngineArgs, RemoteArgs};
 use crate::base::error::Problem;
 use crate::base::events::Ui;
-use crate::engine::build::source;
-use crate::engine::host::{self, Host, packages, view};
-use crate::engine::plan::selection::{self, Compiler, Selection, Wanted};
-use crate::engine::plan::{Overrides, Plan};
-use crate::engine::remote::args::{Engine, EngineArgs, RemoteArgs};
-use crate::engine::remote::pull::Finder;
-use crate::engine::remote::slurm::Slurm;
-use crate::engine::remote::{Remote, borrowed};
+use crate::engine::build::{Builder, source};
+use crate::engine::plan::Overrides;
+use crate::engine::planning::{Planned, Request, SandboxPolicy};
+use crate::engine::run::Run;
+use crate::engine::schedule::Place;
+use crate::engine::selection::{self, Compiler, Selection, Wanted};
+use crate::engine::slots::MAX_JOBS;
 use crate::model::gfx::TargetRequest;
 use crate::model::project::Project;
 use crate::sys::cache::Cache;
-use crate::sys::memo::Memo;
+use crate::sys::capacity;
+use crate::sys::fetch::Fetcher;
+use crate::sys::process::Process;
+use crate::tools::patch;
 use anyhow::{Context, Result, bail};
 use std::path::Path;
 
@@ -27,11 +30,21 @@ pub struct SelectionArgs {
     pub sets: Vec<String>,
     /// Where the ROCm compiler comes from [default: pinned, if the manifest has a pinned toolchain]
     #[arg(long, value_enum)]
-    pub compiler: Option<Compiler>,
+    compiler: Option<CompilerArg>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum SandboxMode {
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum CompilerArg {
+    /// Take it, and all build tools, from the manifest's pinned packages
+    Pinned,
+    /// Copy the machine's own into the SDK, and build with the machine's tools
+    Host,
+    /// Build it from the pinned source
+    Source,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+pub enum SandboxArg {
     /// Use one where the machine allows it
     #[default]
     Auto,
@@ -56,7 +69,8 @@ pub struct RequestArgs {
     pub sources: Vec<String>,
     /// Whether components build in a sandbox
     #[arg(long, value_enum, default_value_t)]
-    pub sandbox: SandboxMode,
+    pub sandbox: SandboxArg,
+    /// The component to configure with its own tests.
     #[arg(skip)]
     pub tested: Option<String>,
 }
@@ -64,7 +78,7 @@ pub struct RequestArgs {
 #[derive(clap::Args, Default)]
 pub struct RunArgs {
     /// The most jobs to run at once, over all components [default: from cores and memory]
-    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=crate::engine::schedule::jobs::MAX_JOBS.into()))]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_JOBS.into()))]
     pub jobs: Option<u16>,
     /// Make no connection
     #[arg(long)]
@@ -72,7 +86,7 @@ pub struct RunArgs {
     /// After a failure, still build all that does not depend on it
     #[arg(short, long)]
     pub keep_going: bool,
-    /// Install missing host packages with the distribution's package manager
+    /// With `--compiler host`, install missing packages with the distribution's package manager
     #[arg(long)]
     pub install_deps: bool,
     #[command(flatten)]
@@ -81,6 +95,7 @@ pub struct RunArgs {
     pub engine: EngineArgs,
 }
 
+/// What a plan is made for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     Build,
@@ -90,44 +105,45 @@ pub enum Purpose {
     Matrix,
 }
 
-/// A plan, with the facts that it was made from.
-pub struct Planned<'a> {
-    pub plan: Plan<'a>,
-    pub request: TargetRequest,
-    pub host: Host,
-    pub sandboxed: bool,
-    pub host_ninja_has_jobserver: bool,
-    pub remote: Option<Remote>,
-    pub slurm: Option<Slurm>,
-}
+impl SelectionArgs {
+    fn compiler(&self) -> Option<Compiler> {
+        self.compiler.map(|compiler| match compiler {
+            CompilerArg::Pinned => Compiler::Pinned,
+            CompilerArg::Host => Compiler::Host,
+            CompilerArg::Source => Compiler::Source,
+        })
+    }
 
-impl Planned<'_> {
-    pub fn finder<'a>(&'a self, cache: &'a Cache, ui: &'a Ui) -> Finder<'a> {
-        Finder {
-            cache,
-            remote: self.remote.as_ref(),
-            host: &self.host,
-            ui,
-        }
+    /// The components as any machine may need them: with the newer Ninja, whatever this one has.
+    pub fn for_any_machine<'a>(&self, project: &'a Project) -> Result<Selection<'a>> {
+        let wanted = Wanted {
+            names: &self.components,
+            sets: &self.sets,
+            compiler: self.compiler(),
+            newer_ninja: true,
+        };
+        selection::select(project, &wanted)
     }
 }
 
-impl SelectionArgs {
-    pub fn select<'a>(&self, project: &'a Project, newer_ninja: bool) -> Result<Selection<'a>> {
-        selection::select(
-            project,
-            &Wanted {
-                names: &self.components,
-                sets: &self.sets,
-                compiler: self.compiler,
-                newer_ninja,
-            },
-        )
+impl RunArgs {
+    pub fn jobs(&self) -> usize {
+        self.jobs.map_or_else(capacity::default_jobs, usize::from)
+    }
+
+    pub fn start<'a>(
+        &self,
+        planned: &'a Planned,
+        cache: &'a Cache,
+        fetcher: &'a Fetcher,
+        ui: &'a Ui,
+    ) -> Result<Run<'a>> {
+        Run::new(planned, Builder::new(cache, fetcher, ui, self.jobs())?)
     }
 }
 
 impl RequestArgs {
-    /// Host packages that are still missing are left in the result's `host`.
+    /// The plan to build.
     pub fn plan<'a>(
         &self,
         project: &'a Project,
@@ -138,6 +154,7 @@ impl RequestArgs {
         self.plan_for(&self.gfx.join(","), Purpose::Build, project, cache, ui, run)
     }
 
+    /// The plan for the targets in `gfx`, in place of the ones in `--gfx`.
     pub fn plan_for<'a>(
         &self,
         gfx: &str,
@@ -148,90 +165,57 @@ impl RequestArgs {
         run: &RunArgs,
     ) -> Result<Planned<'a>> {
         // Only the commands that work on one component can be called without `--gfx`.
-        let request = if self.gfx.is_empty() {
+        let targets = if self.gfx.is_empty() {
             TargetRequest::default()
         } else {
             project.gpus.request(gfx)?
         };
-        request.notes.iter().for_each(|note| ui.note(note));
-        run.engine.check()?;
-        let overrides = self.overrides(project, ui)?;
-        let mut memo = Memo::open(cache);
-        let mut look = || -> Result<_> {
-            let has_jobserver = self.selection.select(project, false)?.pinned.is_some()
-                || host::ninja_has_jobserver(&mut memo);
-            // A remote cache serves machines that need the pinned Ninja, whatever ours is.
-            let selection = self
-                .selection
-                .select(project, !has_jobserver || run.remote.push)?;
-            Ok((
-                Host::probe(&mut memo, &selection)?,
-                selection,
-                has_jobserver,
-            ))
-        };
-        let mut seen = look()?;
-        if run.install_deps && purpose != Purpose::Look && !seen.0.missing.is_empty() {
-            packages::install(&seen.0.missing)?;
-            seen = look()?;
+        for note in &targets.notes {
+            ui.note(note);
         }
-        let (mut host, selection, host_ninja_has_jobserver) = seen;
-        let sandboxed = self.has_sandbox(ui)?;
-        let remote = Remote::open(
-            &run.remote,
-            run.offline,
-            self.sandbox == SandboxMode::Require,
-            cache,
-            ui,
-        )?;
-        let make = |host: &Host| Plan::new(project, &selection, &request, &overrides, host);
-        let search = remote.as_ref().map(|remote| borrowed::Search {
-            remote,
-            cache,
-            ui,
-            sandboxed,
-            pulls: purpose == Purpose::Build,
-        });
-        let adopted = search
-            .map(|search| search.adopt(&selection, &mut host, make))
-            .transpose()?
-            .flatten();
-        let plan = adopted.map_or_else(|| make(&host), Ok)?;
-        let slurm = (run.engine.on == Engine::Slurm)
-            .then(|| self.slurm(project, cache, run, sandboxed))
-            .transpose()?;
-        plan.notes.iter().for_each(|note| ui.warn(note));
-        Ok(Planned {
-            plan,
-            request,
-            host,
-            sandboxed,
-            host_ninja_has_jobserver,
-            remote,
-            slurm,
-        })
+        run.engine.check()?;
+
+        let request = Request {
+            targets,
+            components: &self.selection.components,
+            sets: &self.selection.sets,
+            compiler: self.selection.compiler(),
+            overrides: self.overrides(project, ui)?,
+            sandbox: match self.sandbox {
+                SandboxArg::Auto => SandboxPolicy::Auto,
+                SandboxArg::Require => SandboxPolicy::Require,
+                SandboxArg::Off => SandboxPolicy::Off,
+            },
+            remote: run.remote.settings(),
+            offline: run.offline,
+            install_deps: run.install_deps && purpose != Purpose::Look,
+            will_build: purpose == Purpose::Build,
+        };
+        Planned::new(project, request, cache, ui)
     }
 
-    /// The jobs repeat these arguments, so that they come to the same keys.
-    fn slurm(
+    /// Where the steps of `planned` are to be built.
+    pub fn place(
         &self,
         project: &Project,
         cache: &Cache,
+        planned: &Planned,
         run: &RunArgs,
-        sandboxed: bool,
-    ) -> Result<Slurm> {
-        fn word(value: impl clap::ValueEnum) -> String {
-            value
-                .to_possible_value()
-                .map(|it| it.get_name().to_owned())
-                .unwrap_or_default()
+    ) -> Result<Place> {
+        if !run.engine.is_slurm() {
+            return Ok(Place::Local {
+                keep_going: run.keep_going,
+            });
         }
-        let sandbox = match sandboxed {
-            _ if run.remote.accept_remote_host => self.sandbox,
-            true => SandboxMode::Require,
-            false => SandboxMode::Off,
+        let sandbox = if run.remote.accept_remote_host {
+            self.sandbox
+        } else if planned.sandboxed {
+            SandboxArg::Require
+        } else {
+            SandboxArg::Off
         };
-        let command = crate::sys::process::Process::new(std::env::current_exe()?)
+        // The jobs repeat these arguments, so that they come to the same keys.
+        let command = Process::new(std::env::current_exe()?)
             .args([
                 "build",
                 "--json",
@@ -246,75 +230,35 @@ impl RequestArgs {
             .args(
                 self.selection
                     .compiler
-                    .map(|compiler| format!("--compiler={}", word(compiler))),
+                    .map(|compiler| flag("compiler", compiler)),
             )
-            .args(["--sandbox", &word(sandbox)])
-            .args(self.options.iter().map(|it| format!("--option={it}")))
-            .args(self.sources.iter().map(|it| format!("--source={it}")))
+            .arg(flag("sandbox", sandbox))
+            .args(
+                self.options
+                    .iter()
+                    .map(|option| format!("--option={option}")),
+            )
+            .args(
+                self.sources
+                    .iter()
+                    .map(|source| format!("--source={source}")),
+            )
             .args(run.offline.then_some("--offline"));
-        Ok(Slurm::new(command, &run.remote, &run.engine, run.jobs))
-    }
-
-    fn has_sandbox(&self, ui: &Ui) -> Result<bool> {
-        if self.sandbox == SandboxMode::Off {
-            return Ok(false);
-        }
-        let Some(obstacle) = view::sandbox_obstacle()? else {
-            return Ok(true);
-        };
-        let message = format!("this machine allows no sandbox ({obstacle})");
-        if self.sandbox == SandboxMode::Require {
-            bail!(Problem::new(message).help(
-                "allow user namespaces (on Ubuntu: sysctl kernel.apparmor_restrict_unprivileged_userns=0), or leave out `--sandbox require`"
-            ));
-        }
-        ui.warn(format!(
-            "{message}; going on with a clean environment and the audit"
-        ));
-        Ok(false)
+        Ok(Place::Slurm(Box::new(run.engine.slurm(
+            command,
+            &run.remote,
+            run.jobs,
+        ))))
     }
 
     fn overrides(&self, project: &Project, ui: &Ui) -> Result<Overrides> {
-        let malformed = |flag: &str, text: &str, form: &str| {
-            Problem::new(format!("cannot read `{flag} {text}`"))
-                .help(format!("write it as `{flag} {form}`"))
-                .wrong_call()
-        };
         let mut overrides = Overrides {
-            checkouts: crate::tools::patch::open_trees(project)?,
+            checkouts: patch::open_trees(project)?,
             tested: self.tested.clone(),
             ..Overrides::default()
         };
         for text in &self.options {
-            let parts = text
-                .split_once('=')
-                .and_then(|(path, value)| Some((path.rsplit_once('.')?, value)));
-            let ((component, name), value) =
-                parts.ok_or_else(|| malformed("--option", text, "COMPONENT.NAME=VALUE"))?;
-            let declared = project
-                .component(component)
-                .map_err(Problem::wrong_call)?
-                .recipe
-                .settable_options();
-            let option = declared.get(name).ok_or_else(|| {
-                Problem::new(format!("{component} has no option `{name}`"))
-                    .suggest(name, declared.keys())
-                    .wrong_call()
-            })?;
-            if !option.values.iter().any(|allowed| allowed == value) {
-                let problem = Problem::new(format!(
-                    "`{value}` is not a value of {component}.{name} ({})",
-                    option.description
-                ));
-                bail!(problem.suggest(value, &option.values).wrong_call());
-            }
-            let chosen = overrides.options.entry(component.to_owned()).or_default();
-            // Naming the default is the same as naming nothing.
-            if value == option.default {
-                chosen.remove(name);
-            } else {
-                chosen.insert(name.to_owned(), value.to_owned());
-            }
+            set_option(&mut overrides, project, text)?;
         }
         for text in &self.sources {
             let (component, folder) = text
@@ -331,4 +275,49 @@ impl RequestArgs {
         }
         Ok(overrides)
     }
+}
+
+/// Applies one `--option`.
+fn set_option(overrides: &mut Overrides, project: &Project, text: &str) -> Result<()> {
+    let malformed = || malformed("--option", text, "COMPONENT.NAME=VALUE");
+    let (path, value) = text.split_once('=').ok_or_else(malformed)?;
+    let (component, name) = path.rsplit_once('.').ok_or_else(malformed)?;
+
+    let recipe = &project
+        .component(component)
+        .map_err(Problem::wrong_call)?
+        .recipe;
+    let declared = recipe.settable_options();
+    let Some(option) = declared.get(name) else {
+        let problem = Problem::new(format!("{component} has no option `{name}`"));
+        bail!(problem.suggest(name, declared.keys()).wrong_call());
+    };
+    if !option.values.iter().any(|allowed| allowed == value) {
+        let problem = Problem::new(format!(
+            "`{value}` is not a value of {component}.{name} ({})",
+            option.description
+        ));
+        bail!(problem.suggest(value, &option.values).wrong_call());
+    }
+
+    let chosen = overrides.options.entry(component.to_owned()).or_default();
+    // Naming the default is the same as naming nothing.
+    if value == option.default {
+        chosen.remove(name);
+    } else {
+        chosen.insert(name.to_owned(), value.to_owned());
+    }
+    Ok(())
+}
+
+fn malformed(flag: &str, text: &str, form: &str) -> Problem {
+    Problem::new(format!("cannot read `{flag} {text}`"))
+        .help(format!("write it as `{flag} {form}`"))
+        .wrong_call()
+}
+
+/// `--NAME=VALUE`, as it would be typed.
+fn flag(name: &str, value: impl clap::ValueEnum) -> String {
+    let value = value.to_possible_value().unwrap_or_default();
+    format!("--{name}={}", value.get_name())
 }

@@ -5,8 +5,9 @@ use super::one_component::Single;
 use super::output::{print, print_json};
 use crate::base::error::Problem;
 use crate::base::events::Ui;
+use crate::engine::build::Builder;
 use crate::engine::build::shell::Shell;
-use crate::engine::build::{Context, Task};
+use crate::engine::job::Job;
 use anyhow::{Result, ensure};
 use std::ffi::OsString;
 use std::io::IsTerminal;
@@ -26,13 +27,13 @@ pub struct Args {
 pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     let advice = "put a command to run after `--`";
     args.single.name().map_err(|problem| problem.help(advice))?;
-    args.single.with_task(global, ui, false, |context, task| {
-        enter(global, args, context, task)
+    args.single.with_job(global, ui, false, |builder, job, _| {
+        enter(global, args, builder, job)
     })
 }
 
-fn enter(global: &Global, args: &Args, context: &Context, task: &Task) -> Result<()> {
-    let (shell, name, ui) = (Shell::prepare(context, task)?, task.step.name(), context.ui);
+fn enter(global: &Global, args: &Args, builder: &Builder, job: &Job) -> Result<()> {
+    let (shell, name, ui) = (Shell::prepare(builder, job)?, job.name(), builder.ui);
     if args.compile_commands {
         let problem = Problem::new(format!("configuring {name} gave no compile_commands.json"));
         let path = shell

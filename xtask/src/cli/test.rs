@@ -9,10 +9,10 @@ use crate::engine::build::testing::{self, Report, Verdict};
 use anyhow::{Result, bail};
 
 pub fn run(global: &Global, ui: &Ui, args: &Single) -> Result<()> {
-    args.with_task(global, ui, true, |context, task| {
-        let report = testing::run(context, task)?;
+    args.with_job(global, ui, true, |builder, job, component| {
+        let report = testing::run(builder, job, &component.recipe)?;
         if global.json { print_json(&report) } else { show(&report) }?;
-        let (name, log) = (task.step.name(), report.log.display());
+        let (name, log) = (job.name(), report.log.display());
         match report.count(Verdict::Failed) {
             0 if report.tests.iter().all(|test| test.result == Verdict::Skipped) => {
                 bail!(Problem::new(format!("no test of {name} ran; log: {log}")).help(

@@ -2,14 +2,25 @@
 
 pub mod apply;
 pub mod audit;
+mod borrowed;
 pub mod build;
 pub mod built_in;
 pub mod bundled;
 pub mod host;
+pub mod job;
+pub mod layout;
+pub mod lookup;
+pub mod matrix;
 pub mod pinned;
 pub mod plan;
+pub mod planning;
 pub mod remote;
-pub mod report;
+mod report;
+pub mod run;
 pub mod schedule;
 pub mod sdk;
-pub mod toolbox;
+pub mod selection;
+pub mod slots;
+pub mod status;
+mod timeline;
+mod toolbox;

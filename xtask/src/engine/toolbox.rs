@@ -1,11 +1,11 @@
 //! The programs and system files that one build may use: the machine's, or the pinned ones.
 
-use super::host::Host;
-use super::host::view::View;
-use super::pinned::{InstalledEnvironment, InstalledEnvironments};
-use super::plan::spec::{PinnedInputs, Spec};
 use crate::base::error::Problem;
-use crate::model::project::pinned::{Settings, TOOLS};
+use crate::engine::host::Host;
+use crate::engine::host::view::View;
+use crate::engine::pinned::{InstalledEnvironment, InstalledEnvironments};
+use crate::engine::plan::spec::{PinnedInputs, Spec};
+use crate::model::project::pinned::{Package, PinnedToolchain, Settings, TOOLS};
 use crate::sys::process::SYSTEM_PATH;
 use crate::sys::process::sandbox::{Mount, Sandbox};
 use crate::sys::programs;
@@ -25,13 +25,18 @@ pub enum Toolbox<'a> {
 /// The environments that a build's key names, and no others.
 pub struct PinnedTools<'a> {
     pub settings: &'a Settings,
+    toolchain: &'a PinnedToolchain,
     tools: Arc<InstalledEnvironment>,
     /// By the name of the component that is taken from each.
     roots: BTreeMap<&'a str, Arc<InstalledEnvironment>>,
 }
 
 impl<'a> PinnedTools<'a> {
-    pub fn new(inputs: &'a PinnedInputs, installed: &InstalledEnvironments) -> Result<Self> {
+    pub fn new(
+        toolchain: &'a PinnedToolchain,
+        inputs: &'a PinnedInputs,
+        installed: &InstalledEnvironments,
+    ) -> Result<Self> {
         let open = |name: &str| {
             installed
                 .get(name)
@@ -43,6 +48,7 @@ impl<'a> PinnedTools<'a> {
             roots.insert(component.as_str(), open(environment)?);
         }
         Ok(Self {
+            toolchain,
             settings: &inputs.settings,
             tools: open(TOOLS)?,
             roots,
@@ -62,6 +68,11 @@ impl<'a> PinnedTools<'a> {
     /// The environment that `component` is taken from.
     pub fn environment_of(&self, component: &str) -> Option<&InstalledEnvironment> {
         self.roots.get(component).map(Arc::as_ref)
+    }
+
+    /// The packages of the environment `name`.
+    pub fn packages(&self, name: &str) -> Result<&'a [Package], Problem> {
+        self.toolchain.environment(name)?.packages()
     }
 
     /// The tools, and each environment that a component is taken from.

@@ -1,8 +1,8 @@
 //! Unpacks one conda package, ready for use at a given prefix. None of its scripts is run.
 
-use super::archive;
 use crate::base::files;
 use crate::base::paths::InnerPath;
+use crate::sys::archive;
 use anyhow::{Context, Result, bail, ensure};
 use fs_err as fs;
 use memchr::memmem;

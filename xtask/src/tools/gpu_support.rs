@@ -1,9 +1,8 @@
 //! Which of a root's components can be built for a GPU, judged from the recipes alone.
 
 use crate::engine::host::Host;
-use crate::engine::plan::selection::Selection;
-use crate::engine::plan::selection::{self, Wanted};
 use crate::engine::plan::support;
+use crate::engine::selection::{self, Selection, Wanted};
 use crate::model::gfx::Target;
 use crate::model::gfx::table::Gpu;
 use crate::model::project::Project;

@@ -8,10 +8,9 @@ use crate::base::digest::Digest;
 use crate::base::error::{Problem, bullets};
 use crate::base::files;
 use crate::base::tree::{self, Node, Overlay, Tree};
-use crate::engine::build::layout::Layout;
-use crate::engine::build::{Context, Task};
-use crate::engine::toolbox::Toolbox;
-use crate::model::project::DependencyKind;
+use crate::engine::job::{Dependency, Job};
+use crate::engine::layout::Layout;
+use crate::sys::cache::Cache;
 use crate::sys::cache::store::Output;
 use crate::sys::elf::{self, Dynamic};
 use anyhow::{Context as _, Result, bail};
@@ -20,16 +19,15 @@ use std::path::Path;
 
 /// Repairs what can be repaired in the stage, and describes it.
 pub fn check(
-    context: &Context,
-    task: &Task,
-    toolbox: &Toolbox,
-    real: &Layout,
-    seen: &Layout,
+    job: &Job,
+    cache: &Cache,
+    host_paths: &Layout,
+    build_paths: &Layout,
 ) -> Result<Output> {
-    let stage = real.stage_prefix();
-    if task.step.compiles() {
-        usage::check(context, task, toolbox, real, seen)?;
-        relocation::repair(context, toolbox, &stage, seen)?;
+    let stage = host_paths.stage_prefix();
+    if job.spec().compiles() {
+        usage::check(job, host_paths, build_paths)?;
+        relocation::repair(job, cache, &stage, build_paths)?;
     }
     let tree = tree::scan(&stage)?;
     if let Some(path) = tree
@@ -44,24 +42,23 @@ pub fn check(
         );
     }
 
-    let runtime = task.dependencies(context, |kind| kind == DependencyKind::Runtime);
-    let mut layers: Vec<(&str, &Tree)> = runtime
-        .0
+    let runtime = job
+        .dependencies
         .iter()
-        .map(|(step, entry)| (step.name(), &entry.output.tree))
-        .collect();
-    layers.push((task.step.name(), &tree));
+        .filter(|dependency| dependency.is_runtime);
+    let mut layers: Vec<(&str, &Tree)> = runtime.map(Dependency::layer).collect();
+    layers.push((job.name(), &tree));
     let in_sdk = Overlay::new(&layers)?.tree();
-    let all = task.dependencies(context, |_| true);
+
     let provider = |library: &str| {
         let holds = |tree: &Tree| {
             tree.keys()
                 .any(|path| crate::base::paths::file_name(path) == library)
         };
-        all.0
+        job.dependencies
             .iter()
-            .find(|(_, entry)| holds(&entry.output.tree))
-            .map(|(step, _)| step.name())
+            .find(|dependency| holds(&dependency.entry.output.tree))
+            .map(|dependency| dependency.name)
     };
 
     let mut output = Output {
@@ -89,10 +86,10 @@ pub fn check(
                     path,
                     &dynamic,
                     &in_sdk,
-                    &task.step.spec.install.system_libs,
+                    &job.spec().install.system_libs,
                     &provider,
                 ));
-                if let Some(pinned) = toolbox.pinned() {
+                if let Some(pinned) = job.toolbox.pinned() {
                     faults.extend(linkage::too_new(path, &dynamic, &pinned.settings.runs_on));
                 }
                 dynamic.raise_floors(&mut output.requires);

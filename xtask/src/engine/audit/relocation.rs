@@ -2,9 +2,9 @@
 
 use crate::base::error::{Problem, bullets};
 use crate::base::{files, paths};
-use crate::engine::build::Context;
-use crate::engine::build::layout::{INSTALL_PREFIX, Layout};
-use crate::engine::toolbox::Toolbox;
+use crate::engine::job::Job;
+use crate::engine::layout::{INSTALL_PREFIX, Layout};
+use crate::sys::cache::Cache;
 use anyhow::{Result, bail};
 use fs_err as fs;
 use std::path::Path;
@@ -58,13 +58,13 @@ pub fn first_mention(text: &str, folders: &[String]) -> Option<String> {
     ))
 }
 
-pub fn repair(context: &Context, toolbox: &Toolbox, stage: &Path, seen: &Layout) -> Result<()> {
+pub fn repair(job: &Job, cache: &Cache, stage: &Path, build_paths: &Layout) -> Result<()> {
     // In the SDK, the component's own prefix and its dependencies' are one folder.
-    let deps = seen.deps().to_string_lossy().into_owned();
+    let deps = build_paths.deps().to_string_lossy().into_owned();
     let movable = [deps.replace(' ', "\\ "), deps, INSTALL_PREFIX.to_owned()];
-    let local = [seen.root.as_path(), &context.cache.root]
+    let local = [build_paths.root.as_path(), &cache.root]
         .into_iter()
-        .chain(toolbox.private_folders());
+        .chain(job.toolbox.private_folders());
     let forbidden: Vec<String> = local
         .map(|path| path.to_string_lossy().into_owned())
         .chain(movable.clone())
@@ -79,7 +79,7 @@ pub fn repair(context: &Context, toolbox: &Toolbox, stage: &Path, seen: &Layout)
         let (path, name) = (entry.path(), entry.path().strip_prefix(stage)?);
         if entry.file_type().is_symlink() {
             let target = fs::read_link(path)?;
-            let staged = seen.stage_prefix();
+            let staged = build_paths.stage_prefix();
             let prefixes = movable.iter().map(Path::new).chain([staged.as_path()]);
             if let Some(inner) = prefixes
                 .into_iter()

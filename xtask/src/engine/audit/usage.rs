@@ -2,36 +2,30 @@
 
 use crate::base::error::{Problem, bullets};
 use crate::base::paths;
-use crate::engine::build::layout::Layout;
-use crate::engine::build::{Context, Task};
+use crate::engine::job::Job;
+use crate::engine::layout::Layout;
 use crate::engine::plan::spec::Method;
-use crate::engine::toolbox::Toolbox;
 use crate::sys::elf;
 use crate::sys::process::Process;
 use anyhow::{Result, bail, ensure};
 use std::collections::BTreeSet;
 use std::path::Path;
 
-pub fn check(
-    context: &Context,
-    task: &Task,
-    toolbox: &Toolbox,
-    real: &Layout,
-    seen: &Layout,
-) -> Result<()> {
+pub fn check(job: &Job, host_paths: &Layout, build_paths: &Layout) -> Result<()> {
+    let toolbox = &job.toolbox;
     // This sandbox holds nothing that a build may not use.
-    if context.sandboxed && toolbox.pinned().is_some() {
+    if job.is_sandboxed() && toolbox.pinned().is_some() {
         return Ok(());
     }
     let mut used = BTreeSet::new();
     let read =
         |path: &Path| std::fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    if let Method::Autotools { .. } = task.step.spec.method {
+    if let Method::Autotools { .. } = job.spec().method {
         let is_record = |path: &Path| {
             path.extension()
                 .is_some_and(|it| it == "Po" || it == "Plo" || it == "d")
         };
-        for entry in walkdir::WalkDir::new(real.build())
+        for entry in walkdir::WalkDir::new(host_paths.build())
             .into_iter()
             .flatten()
             .filter(|it| is_record(it.path()))
@@ -43,16 +37,16 @@ pub fn check(
         }
     } else {
         // Its build statements list what was linked, and what CMake read while it configured.
-        let statements = read(&real.build().join("build.ninja"))?;
+        let statements = read(&host_paths.build().join("build.ninja"))?;
         used.extend(
             statements
                 .lines()
                 .filter(|line| line.starts_with("build "))
                 .flat_map(|line| absolute_words(line, "$ ")),
         );
-        let list_headers = Process::new(task.ninja(context)?)
+        let list_headers = Process::new(job.ninja()?)
             .args(["-t", "deps"])
-            .dir(real.build());
+            .dir(host_paths.build());
         let status = list_headers.supervised(None, None, |line| {
             used.extend(
                 line.strip_prefix("    ")
@@ -67,8 +61,8 @@ pub fn check(
         );
     }
     // In the sandbox, a path in CMake's cache that leads outside can only be an unused default.
-    if !context.sandboxed {
-        let cache = read(&real.build().join("CMakeCache.txt")).unwrap_or_default();
+    if !job.is_sandboxed() {
+        let cache = read(&host_paths.build().join("CMakeCache.txt")).unwrap_or_default();
         let found = cache.lines().filter_map(|line| {
             line.split_once(":FILEPATH=")
                 .or(line.split_once("_INCLUDE_DIR:PATH="))
@@ -76,33 +70,26 @@ pub fn check(
         used.extend(found.map(|(_, path)| path.to_owned()));
     }
 
-    let dependencies = task.dependencies(context, |_| true);
-    let borrowed: Vec<_> = dependencies
-        .0
+    let borrowed: Vec<&Path> = job
+        .dependencies
         .iter()
-        .filter_map(|(step, _)| context.host.installed.get(step.name()))
+        .filter_map(|dependency| toolbox.root(dependency.name))
         .collect();
     let objection = |path: &String| {
-        let path = paths::normalise(&seen.build().join(path))?;
+        let path = paths::normalise(&build_paths.build().join(path))?;
         let is_own =
-            path.starts_with(&seen.root) || (context.sandboxed && path.starts_with("/tmp"));
+            path.starts_with(&build_paths.root) || (job.is_sandboxed() && path.starts_with("/tmp"));
         let path = path
             .canonicalize()
             .ok()
-            .filter(|real_path| !is_own && !real_path.starts_with(&real.root))?;
+            .filter(|real_path| !is_own && !real_path.starts_with(&host_paths.root))?;
         let name = paths::file_name(&path);
         let is_undeclared_archive = name.ends_with(".a")
             && toolbox.pinned().is_none()
             && !is_c_runtime(&name)
             && !path.components().any(|part| part.as_os_str() == "gcc")
-            && !task
-                .step
-                .spec
-                .install
-                .system_libs
-                .iter()
-                .any(|it| *it == name)
-            && !borrowed.iter().any(|it| path.starts_with(&it.prefix));
+            && !job.spec().install.system_libs.iter().any(|it| *it == name)
+            && !borrowed.iter().any(|prefix| path.starts_with(prefix));
         let objection = toolbox
             .objection(&path)
             .filter(|_| path.is_file() || path.ends_with("include"));

@@ -2,7 +2,7 @@
 
 use super::workspace::Workspace;
 use crate::base::{files, paths};
-use crate::engine::plan::{Source, Step};
+use crate::engine::plan::Source;
 use anyhow::Result;
 use serde_json::{Value, json};
 use std::path::PathBuf;
@@ -10,23 +10,27 @@ use std::path::PathBuf;
 const NAME: &str = "compile_commands.json";
 
 /// Writes them above the source folder, where editors look. `None` if the build system has none.
-pub fn write_compile_commands(step: &Step, workspace: &Workspace) -> Result<Option<PathBuf>> {
-    let Workspace { real, seen, .. } = workspace;
-    let Some(entries) = files::read_json::<Vec<Value>>(&real.build().join(NAME)) else {
+pub fn write_compile_commands(source: &Source, workspace: &Workspace) -> Result<Option<PathBuf>> {
+    let Workspace {
+        host_paths,
+        build_paths,
+        ..
+    } = workspace;
+    let Some(entries) = files::read_json::<Vec<Value>>(&host_paths.build().join(NAME)) else {
         return Ok(None);
     };
-    let (source, folder) = match &step.source {
+    let (source, folder) = match source {
         Source::Checkout(tree) if tree.edit.is_some() => {
             (tree.path.clone(), paths::parent(&tree.path))
         }
-        Source::Checkout(tree) => (tree.path.clone(), real.root.as_path()),
-        Source::Pinned(_) | Source::None => (real.source(), real.root.as_path()),
+        Source::Checkout(tree) => (tree.path.clone(), host_paths.root.as_path()),
+        Source::Pinned(_) | Source::None => (host_paths.source(), host_paths.root.as_path()),
     };
     let moves = [
-        (seen.source(), source),
-        (seen.build(), real.build()),
-        (seen.deps(), real.deps()),
-        (seen.tools(), real.tools()),
+        (build_paths.source(), source),
+        (build_paths.build(), host_paths.build()),
+        (build_paths.deps(), host_paths.deps()),
+        (build_paths.tools(), host_paths.tools()),
     ];
     let moves = moves.map(|(from, to)| {
         (

@@ -1,15 +1,14 @@
 //! What a recipe adds to, and takes from, the files that its build system installed.
 
-use super::layout::{INSTALL_PREFIX, Layout};
 use crate::base::error::{Problem, bullets};
 use crate::base::paths::{self, InnerPath, Pattern};
 use crate::base::{files, tree};
+use crate::engine::layout::{INSTALL_PREFIX, LICENSES, Layout};
 use crate::engine::plan::spec::Spec;
 use anyhow::{Result, bail};
 use fs_err as fs;
 use std::path::{Path, PathBuf};
 
-pub const LICENSES: &str = "share/licenses";
 const USUAL_LICENSE_NAMES: [&str; 4] = ["LICENSE", "LICENCE", "COPYING", "NOTICE"];
 
 pub fn finish(spec: &Spec, layout: &Layout) -> Result<()> {

@@ -1,10 +1,10 @@
 //! Takes a component that is not compiled: from the machine, or from the pinned toolchain.
 
-use super::install::LICENSES;
 use super::relink::Prebuilt;
 use crate::base::{files, paths};
 use crate::engine::bundled::{self, BundledPackage};
 use crate::engine::host::{installed, packages};
+use crate::engine::layout::LICENSES;
 use crate::engine::plan::spec::Spec;
 use crate::engine::toolbox::Toolbox;
 use crate::model::project::recipe::{HostCopy, PinnedCopy};
@@ -55,18 +55,19 @@ pub fn from_host(toolbox: &Toolbox, spec: &Spec, wanted: &HostCopy, stage: &Path
     list_bundled(name, &bundled, stage)
 }
 
-/// Copies the component from its pinned environment, which has `packages`, into `stage`.
+/// Copies the component from its pinned environment into `stage`.
 pub fn from_pinned(
     toolbox: &Toolbox,
     spec: &Spec,
     wanted: &PinnedCopy,
-    packages: &[BundledPackage],
+
     stage: &Path,
 ) -> Result<()> {
     let name = &spec.name;
-    let environment = toolbox
+    let pinned = toolbox
         .pinned()
-        .and_then(|pinned| pinned.environment_of(name));
+        .context("the pinned toolchain is not in use")?;
+    let environment = pinned.environment_of(name);
     let environment = environment
         .with_context(|| format!("the pinned {} is not installed", wanted.environment))?;
     let prefix = environment.files();
@@ -94,7 +95,8 @@ pub fn from_pinned(
         used.extend(owners.get(original.strip_prefix(&prefix)?));
     }
     let mut bundled = BTreeSet::new();
-    for package in packages
+    for package in pinned
+        .packages(&wanted.environment)?
         .iter()
         .filter(|package| used.contains(&package.name))
     {
@@ -105,7 +107,7 @@ pub fn from_pinned(
                 &stage.join(LICENSES).join(name).join(&package.name),
             )?;
         }
-        bundled.insert(package.clone());
+        bundled.insert(package.into());
     }
     list_bundled(name, &bundled, stage)
 }

@@ -1,14 +1,15 @@
 //! Runs a step's commands in its environment and sandbox, and keeps its log.
 
+use super::builder::Builder;
 use super::diagnosis::{self, Cause, Diagnosis};
-use super::layout::Layout;
-use super::workspace::{Workspace, linked_libraries};
-use super::{Context, Task, editor};
+use super::editor;
+use super::workspace::Workspace;
 use crate::base::error::{Problem, bullets};
 use crate::base::events::{Event, Phase};
 use crate::base::files;
+use crate::engine::job::Job;
+use crate::engine::layout::Layout;
 use crate::engine::plan::Source;
-use crate::engine::toolbox::Toolbox;
 use crate::model::project::placeholder;
 use crate::sys::process::Process;
 use crate::sys::process::sandbox::{Mount, Sandbox};
@@ -23,9 +24,9 @@ const SOURCE_DATE_EPOCH: &str = "315532800";
 pub const NO_NETWORK: &str = "builds-have-no-network";
 
 pub struct Runner<'a> {
-    pub context: &'a Context<'a>,
-    pub task: &'a Task<'a>,
-    pub toolbox: Toolbox<'a>,
+    pub builder: &'a Builder<'a>,
+    pub job: &'a Job<'a>,
+
     log: fs::File,
     is_for_shell: bool,
     pub last_command: Option<Process>,
@@ -48,26 +49,26 @@ pub struct Failure {
 }
 
 impl<'a> Runner<'a> {
-    pub fn open_log(context: &'a Context, task: &'a Task) -> Result<Self> {
-        Self::new(context, task, context.cache.log(task.step.name()), false)
+    pub fn open_log(builder: &'a Builder, job: &'a Job) -> Result<Self> {
+        Self::new(builder, job, builder.cache.log(job.name()), false)
     }
 
     /// Only configures, and leaves the log of the last build alone.
-    pub fn for_shell(context: &'a Context, task: &'a Task) -> Result<Self> {
+    pub fn for_shell(builder: &'a Builder, job: &'a Job) -> Result<Self> {
         Self::new(
-            context,
-            task,
-            context.cache.log(task.step.name()).with_extension("shell"),
+            builder,
+            job,
+            builder.cache.log(job.name()).with_extension("shell"),
             true,
         )
     }
 
     /// Leaves the log of the last build alone.
-    pub fn for_tests(context: &'a Context, task: &'a Task) -> Result<Self> {
+    pub fn for_tests(builder: &'a Builder, job: &'a Job) -> Result<Self> {
         Self::new(
-            context,
-            task,
-            context.cache.log(task.step.name()).with_extension("test"),
+            builder,
+            job,
+            builder.cache.log(job.name()).with_extension("test"),
             false,
         )
     }
@@ -76,22 +77,17 @@ impl<'a> Runner<'a> {
         self.log.path()
     }
 
-    fn new(
-        context: &'a Context,
-        task: &'a Task,
-        path: PathBuf,
-        is_for_shell: bool,
-    ) -> Result<Self> {
+    fn new(builder: &'a Builder, job: &'a Job, path: PathBuf, is_for_shell: bool) -> Result<Self> {
         files::make_room(&path)?;
         let mut log = fs::File::create(path)?;
-        writeln!(log, "# {} {}", task.step.name(), task.step.version)?;
-        for name in task.step.patch_names() {
+        writeln!(log, "# {} {}", job.name(), job.version)?;
+        for name in job.spec().patch_names() {
             writeln!(log, "# patch {name}")?;
         }
         Ok(Self {
-            context,
-            task,
-            toolbox: context.toolbox(task.step)?,
+            builder,
+            job,
+
             log,
             is_for_shell,
             last_command: None,
@@ -103,23 +99,26 @@ impl<'a> Runner<'a> {
     }
 
     /// Fills in the placeholders for folders.
-    pub fn fill(&self, seen: &Layout, text: &str) -> Result<String> {
+    pub fn fill(&self, build_paths: &Layout, text: &str) -> Result<String> {
         let folder = |name: &str| match name {
-            "deps" => Some(seen.deps()),
-            "source" => Some(seen.source()),
-            "build" => Some(seen.build()),
+            "deps" => Some(build_paths.deps()),
+            "source" => Some(build_paths.source()),
+            "build" => Some(build_paths.build()),
             _ => {
                 let name = name.strip_prefix("root:")?;
                 let built = || {
-                    let step = self
-                        .context
-                        .plan
-                        .steps
+                    let dependency = self
+                        .job
+                        .dependencies
                         .iter()
-                        .find(|step| step.name() == name)?;
-                    Some(seen.deps().join(step.component.recipe.root()?))
+                        .find(|dependency| dependency.name == name)?;
+                    Some(build_paths.deps().join(dependency.root?))
                 };
-                self.toolbox.root(name).map(Path::to_owned).or_else(built)
+                self.job
+                    .toolbox
+                    .root(name)
+                    .map(Path::to_owned)
+                    .or_else(built)
             }
         };
         Ok(placeholder::fill(text, |name| {
@@ -128,35 +127,38 @@ impl<'a> Runner<'a> {
     }
 
     /// Fills the `tools` folder, so that a name on `PATH` means the program that is in the key.
-    pub fn provide_tools(&self, real: &Layout) -> Result<()> {
-        files::empty_folder(&real.tools())?;
-        for (name, path) in self.toolbox.host_programs(&self.task.step.spec) {
-            files::symlink(path, &real.tools().join(name))?;
+    pub fn provide_tools(&self, host_paths: &Layout) -> Result<()> {
+        files::empty_folder(&host_paths.tools())?;
+        for (name, path) in self.job.toolbox.host_programs(self.job.spec()) {
+            files::symlink(path, &host_paths.tools().join(name))?;
         }
-        if self.toolbox.pinned().is_some() {
-            return files::symlink(self.toolbox.program("ninja")?, &real.tools().join("ninja"));
+        if self.job.toolbox.pinned().is_some() {
+            return files::symlink(
+                self.job.toolbox.program("ninja")?,
+                &host_paths.tools().join("ninja"),
+            );
         }
-        match self.task.ninja(self.context) {
-            Ok(ninja) if self.task.step.uses_pinned_ninja => {
-                files::copy(&ninja, &real.tools().join("ninja"))
+        match self.job.ninja() {
+            Ok(ninja) if self.job.built_ninja.is_some() => {
+                files::copy(&ninja, &host_paths.tools().join("ninja"))
             }
-            Ok(ninja) => files::symlink(ninja, &real.tools().join("ninja")),
+            Ok(ninja) => files::symlink(ninja, &host_paths.tools().join("ninja")),
             Err(_) => Ok(()),
         }
     }
 
     /// `program` with the build's whole environment, in its build folder.
     pub fn process(&self, workspace: &Workspace, program: &Path) -> Result<Process> {
-        let seen = &workspace.seen;
+        let build_paths = &workspace.build_paths;
         let list = |folders: &[PathBuf]| std::env::join_paths(folders);
-        let (deps, build) = (seen.deps(), seen.build());
-        let mut path = list(&[seen.tools(), deps.join("bin")])?;
-        path.push(format!(":{}", self.toolbox.search_path()));
+        let (deps, build) = (build_paths.deps(), build_paths.build());
+        let mut path = list(&[build_paths.tools(), deps.join("bin")])?;
+        path.push(format!(":{}", self.job.toolbox.search_path()));
         let mut process = Process::new(program)
             .dir(&build)
             .env("PATH", path)
-            .env("HOME", seen.temporary())
-            .env("TMPDIR", seen.temporary())
+            .env("HOME", build_paths.temporary())
+            .env("TMPDIR", build_paths.temporary())
             .env("TZ", "UTC")
             .env("SOURCE_DATE_EPOCH", SOURCE_DATE_EPOCH)
             .env("PYTHONHASHSEED", "0")
@@ -164,7 +166,7 @@ impl<'a> Runner<'a> {
             .env("PERL_HASH_SEED", "0")
             // Compilers run faster with their heap in huge pages, which most kernels give only on request.
             .env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")
-            .env("GIT_CEILING_DIRECTORIES", &seen.root)
+            .env("GIT_CEILING_DIRECTORIES", &build_paths.root)
             .env("CMAKE_POLICY_VERSION_MINIMUM", "3.5")
             .env(
                 "PKG_CONFIG_PATH",
@@ -175,62 +177,66 @@ impl<'a> Runner<'a> {
                 "LD_LIBRARY_PATH",
                 list(&[deps.join("lib"), build.join("lib"), build.clone()])?,
             );
-        if self.toolbox.pinned().is_some() {
+        if self.job.toolbox.pinned().is_some() {
             // Or pkg-config would also offer the tools' own libraries, and the machine's.
             process = process
                 .env("PKG_CONFIG_LIBDIR", deps.join("lib/pkgconfig"))
-                .env("CONFIG_SHELL", self.toolbox.program("sh")?)
-                .env("SHELL", self.toolbox.program("sh")?);
+                .env("CONFIG_SHELL", self.job.toolbox.program("sh")?)
+                .env("SHELL", self.job.toolbox.program("sh")?);
         }
-        if !self.context.sandboxed {
+        if !self.job.is_sandboxed() {
             for name in ["http_proxy", "https_proxy", "ftp_proxy", "all_proxy"] {
                 process = process.env(name, format!("{NO_NETWORK}://none"));
             }
         }
-        if !linked_libraries(&self.task.dependencies(self.context, |_| true)).is_empty() {
+        if !self.job.linked_libraries().is_empty() {
             process = process
                 .env("LD_DEBUG", "files")
-                .env("LD_DEBUG_OUTPUT", seen.traces().join("loaded"));
+                .env("LD_DEBUG_OUTPUT", build_paths.traces().join("loaded"));
         }
-        for (name, value) in &self.task.step.spec.env {
-            process = process.env(name, self.fill(seen, value)?);
+        for (name, value) in &self.job.spec().env {
+            process = process.env(name, self.fill(build_paths, value)?);
         }
         Ok(process)
     }
 
     /// Where the build finds the jobserver.
     pub fn jobserver(&self, workspace: &Workspace) -> PathBuf {
-        if self.context.sandboxed {
-            workspace.seen.root.join("jobs")
+        if self.job.is_sandboxed() {
+            workspace.build_paths.root.join("jobs")
         } else {
-            self.context.jobs.plain_path()
+            self.builder.slots.plain_path()
         }
     }
 
     pub fn sandbox(&self, workspace: &Workspace) -> Option<Sandbox> {
-        let Workspace { real, seen, .. } = workspace;
+        let Workspace {
+            host_paths,
+            build_paths,
+            ..
+        } = workspace;
         let mounts = [
-            (real.temporary(), PathBuf::from("/tmp"), true),
-            (real.temporary(), seen.temporary(), true),
-            (real.source(), seen.source(), true),
-            (real.build(), seen.build(), true),
-            (real.stage(), seen.stage(), true),
-            (real.traces(), seen.traces(), true),
-            (real.deps(), seen.deps(), false),
-            (real.tools(), seen.tools(), false),
-            (self.context.jobs.path(), self.jobserver(workspace), true),
+            (host_paths.temporary(), PathBuf::from("/tmp"), true),
+            (host_paths.temporary(), build_paths.temporary(), true),
+            (host_paths.source(), build_paths.source(), true),
+            (host_paths.build(), build_paths.build(), true),
+            (host_paths.stage(), build_paths.stage(), true),
+            (host_paths.traces(), build_paths.traces(), true),
+            (host_paths.deps(), build_paths.deps(), false),
+            (host_paths.tools(), build_paths.tools(), false),
+            (self.builder.slots.path(), self.jobserver(workspace), true),
         ];
-        let ccache = real
+        let ccache = host_paths
             .ccache()
             .exists()
-            .then(|| (real.ccache(), seen.ccache(), true));
+            .then(|| (host_paths.ccache(), build_paths.ccache(), true));
         let mounts = mounts
             .into_iter()
             .chain(ccache)
             .map(|(from, to, writable)| Mount { from, to, writable });
-        self.context
-            .sandboxed
-            .then(|| self.toolbox.sandbox(mounts.collect()))
+        self.job
+            .is_sandboxed()
+            .then(|| self.job.toolbox.sandbox(mounts.collect()))
     }
 
     pub fn attempt(
@@ -239,21 +245,22 @@ impl<'a> Runner<'a> {
         phase: Phase,
         process: &Process,
     ) -> Result<Result<(), Failure>> {
-        let (component, ui) = (self.task.step.name(), self.context.ui);
+        let (component, ui) = (self.job.name(), self.builder.ui);
         self.last_command = Some(process.clone());
-        let is_edited = matches!(&self.task.step.source, Source::Checkout(it) if it.edit.is_some());
+        let is_edited = matches!(self.job.source(), Source::Checkout(it) if it.edit.is_some());
         match phase {
             Phase::Compile if self.is_for_shell => return Err(anyhow!(Configured)),
-            Phase::Compile if is_edited => {
-                drop(editor::write_compile_commands(self.task.step, workspace)?)
-            }
+            Phase::Compile if is_edited => drop(editor::write_compile_commands(
+                self.job.source(),
+                workspace,
+            )?),
             _ => {}
         }
         // A live line of progress would go on being drawn over the shell.
         if self.is_for_shell {
             ui.note(format!("{component}: {phase}"));
         } else {
-            self.context.announce(self.task, phase);
+            self.builder.announce(self.job, phase);
         }
         writeln!(self.log, "$ {process}")?;
         let mut diagnosis = Diagnosis::default();
@@ -263,7 +270,7 @@ impl<'a> Runner<'a> {
             Some(&workspace.lock),
             |line| {
                 if let Some((done, total)) = diagnosis::progress(line) {
-                    ui.send(Event::Progress {
+                    self.builder.send(Event::Progress {
                         component,
                         done,
                         total,
@@ -281,9 +288,9 @@ impl<'a> Runner<'a> {
             "{phase} failed ({status}):{}\n  log: {}\n  work folder: {}{}",
             bullets(diagnosis.excerpt().iter().map(|line| format!("| {line}"))),
             self.log.path().display(),
-            workspace.real.root.display(),
-            if self.context.sandboxed {
-                format!(" (seen as {})", workspace.seen.root.display())
+            workspace.host_paths.root.display(),
+            if self.job.is_sandboxed() {
+                format!(" (seen as {})", workspace.build_paths.root.display())
             } else {
                 String::new()
             },

@@ -1,8 +1,10 @@
 //! A shell in a component's build environment.
 
+use super::builder::Builder;
 use super::runner::Runner;
 use super::workspace::Workspace;
-use super::{Context, Task, editor, source, systems};
+use super::{editor, systems};
+use crate::engine::job::Job;
 use crate::sys::process::Process;
 use anyhow::{Result, anyhow};
 use std::ffi::OsString;
@@ -19,26 +21,20 @@ pub struct Shell<'a> {
 }
 
 impl<'a> Shell<'a> {
-    pub fn prepare(context: &'a Context, task: &'a Task) -> Result<Self> {
-        let mut workspace = Workspace::open(context, task)?;
-        let mut runner = Runner::for_shell(context, task)?;
-        workspace.update(
-            context,
-            task,
-            source::prepare(context.cache, context.fetcher, &runner.toolbox, task.step)?,
-        )?;
-        let slot = context.jobs.acquire(task.index, 0, 0);
+    pub fn prepare(builder: &'a Builder, job: &'a Job) -> Result<Self> {
+        let mut workspace = Workspace::open(builder, job)?;
+        let mut runner = Runner::for_shell(builder, job)?;
+        workspace.update(job, builder.source(job)?)?;
+        let slot = builder.slots.acquire(job.id, 0, 0);
         let stop = systems::build(&mut runner, &mut workspace, slot).err();
         let Some(next) = runner.last_command.take() else {
-            return Err(
-                stop.unwrap_or_else(|| anyhow!("{} runs no build command", task.step.name()))
-            );
+            return Err(stop.unwrap_or_else(|| anyhow!("{} runs no build command", job.name())));
         };
         // A failure to configure is a good reason to want a shell.
         if let Some(failure) = stop.filter(|error| !error.is::<super::runner::Configured>()) {
-            context.ui.warn(format!("{failure:#}"));
+            builder.ui.warn(format!("{failure:#}"));
         }
-        let compile_commands = editor::write_compile_commands(task.step, &workspace)?;
+        let compile_commands = editor::write_compile_commands(job.source(), &workspace)?;
         Ok(Self {
             runner,
             workspace,
@@ -48,22 +44,19 @@ impl<'a> Shell<'a> {
     }
 
     pub fn work_folder(&self) -> &std::path::Path {
-        &self.workspace.real.root
+        &self.workspace.host_paths.root
     }
 
     /// Runs `program` on the user's terminal, in the build folder.
     pub fn run(&self, program: &OsString, arguments: &[OsString]) -> Result<ExitStatus> {
-        let (context, name, workspace) = (
-            self.runner.context,
-            self.runner.task.step.name(),
-            &self.workspace,
-        );
+        let (builder, name, workspace) =
+            (self.runner.builder, self.runner.job.name(), &self.workspace);
         let process = self
             .next
             .clone()
             .instead(program)
             .args(arguments)
-            .dir(workspace.seen.build());
+            .dir(workspace.build_paths.build());
         let process = process
             .inherit(&["TERM"])
             .env("PS1", format!("[{name}] \\w \\$ "));
@@ -71,9 +64,9 @@ impl<'a> Shell<'a> {
         let (status, is_untouched) =
             workspace.lend(|| process.interactive(sandbox.as_ref(), &workspace.lock))?;
         if !is_untouched {
-            context.ui.warn(format!(
+            builder.ui.warn(format!(
                 "the sources or settings in {} were changed, so the next build or shell replaces them; `quarry patch edit {name}` is for changes that last",
-                workspace.real.root.display()
+                workspace.host_paths.root.display()
             ));
         }
         Ok(status)

@@ -6,7 +6,8 @@ use crate::base::pin::Archive;
 use crate::base::tree::{self, Tree};
 use crate::base::{files, paths};
 use crate::engine::apply::Applier;
-use crate::engine::plan::{Checkout, Source, Step};
+use crate::engine::plan::spec::Spec;
+use crate::engine::plan::{Checkout, Source};
 use crate::engine::toolbox::Toolbox;
 use crate::sys::archive;
 use crate::sys::cache::{Cache, Scratch};
@@ -26,15 +27,16 @@ pub fn prepare(
     cache: &Cache,
     fetcher: &Fetcher,
     toolbox: &Toolbox,
-    step: &Step,
+    spec: &Spec,
+    source: &Source,
 ) -> Result<SourceTree> {
-    let checkout = match &step.source {
+    let checkout = match source {
         Source::Pinned(pin) => {
             let tree = unpack(cache, &*fetcher.get(pin)?)
                 .with_context(|| format!("cannot unpack {} {}", pin.name, pin.version))?;
-            if !step.spec.patches.is_empty() {
+            if !spec.patches.is_empty() {
                 Applier::new(&toolbox.program_outside("git")?, cache, &tree.path)?
-                    .apply_all(step.name(), &step.spec.patches)?;
+                    .apply_all(&spec.name, &spec.patches)?;
             }
             return Ok(tree);
         }

@@ -2,14 +2,14 @@
 
 use super::diagnosis::Cause;
 use super::generated::GeneratedSources;
-use super::layout::INSTALL_PREFIX;
 use super::runner::Runner;
 use super::workspace::Workspace;
 use crate::base::error::Problem;
 use crate::base::events::Phase;
 use crate::base::paths::InnerPath;
+use crate::engine::layout::INSTALL_PREFIX;
 use crate::engine::plan::spec::Method;
-use crate::engine::schedule::jobs::Slot;
+use crate::engine::slots::Slot;
 use crate::sys::process::Process;
 use anyhow::{Result, bail};
 use std::collections::BTreeMap;
@@ -32,14 +32,14 @@ pub fn build<'a>(
     workspace: &'a mut Workspace,
     slot: Slot<'a>,
 ) -> Result<()> {
-    let (context, task) = (runner.context, runner.task);
-    runner.provide_tools(&workspace.real)?;
+    let job = runner.job;
+    runner.provide_tools(&workspace.host_paths)?;
     let mut build = Build {
         runner,
         workspace,
         slot,
     };
-    match &task.step.spec.method {
+    match &job.spec().method {
         Method::Cmake {
             dir,
             defines,
@@ -63,9 +63,7 @@ pub fn build<'a>(
         }
         Method::FromHost(_) | Method::FromPinned(_) | Method::Copy => {}
     }
-    build
-        .workspace
-        .read_traces(&task.dependencies(context, |_| true))
+    build.workspace.read_traces(job)
 }
 
 /// Configures and compiles a CMake project, and installs nothing.
@@ -74,17 +72,17 @@ pub fn compile_only<'a>(
     workspace: &'a mut Workspace,
     slot: Slot<'a>,
 ) -> Result<()> {
-    let step = runner.task.step;
+    let spec = runner.job.spec();
     let Method::Cmake {
         dir,
         defines,
         targets,
         ..
-    } = &step.spec.method
+    } = &spec.method
     else {
-        bail!(Problem::new(format!("{} is not built with CMake here", step.name())).wrong_call());
+        bail!(Problem::new(format!("{} is not built with CMake here", spec.name)).wrong_call());
     };
-    runner.provide_tools(&workspace.real)?;
+    runner.provide_tools(&workspace.host_paths)?;
     let mut build = Build {
         runner,
         workspace,
@@ -111,12 +109,14 @@ fn cmake_define(name: &str, value: &str) -> String {
 impl Build<'_, '_> {
     fn tool(&self, name: &str) -> Result<Process> {
         self.runner
-            .process(self.workspace, &self.runner.toolbox.program(name)?)
+            .process(self.workspace, &self.runner.job.toolbox.program(name)?)
     }
 
     fn ninja(&self) -> Result<Process> {
-        self.runner
-            .process(self.workspace, &self.workspace.seen.tools().join("ninja"))
+        self.runner.process(
+            self.workspace,
+            &self.workspace.build_paths.tools().join("ninja"),
+        )
     }
 
     fn run(&mut self, phase: Phase, process: Process) -> Result<()> {
@@ -124,12 +124,19 @@ impl Build<'_, '_> {
     }
 
     fn fill(&self, value: &str) -> Result<String> {
-        self.runner.fill(&self.workspace.seen, value)
+        self.runner.fill(&self.workspace.build_paths, value)
     }
 
     /// The folder `dir` of the source, which must hold `file`.
     fn project_folder(&self, dir: &InnerPath, file: &str) -> Result<PathBuf> {
-        if !self.workspace.real.source().join(dir).join(file).exists() {
+        if !self
+            .workspace
+            .host_paths
+            .source()
+            .join(dir)
+            .join(file)
+            .exists()
+        {
             let problem = Problem::new(format!(
                 "the source has no {}",
                 text(dir.as_ref().join(file))
@@ -138,31 +145,31 @@ impl Build<'_, '_> {
                 "set `dir` in the recipe to the folder that holds {file}"
             )));
         }
-        Ok(self.workspace.seen.source().join(dir))
+        Ok(self.workspace.build_paths.source().join(dir))
     }
 
     fn compilers(&self) -> Result<[String; 2]> {
-        let toolbox = &self.runner.toolbox;
-        Ok(match &self.runner.task.step.spec.toolchain {
+        let toolbox = &self.runner.job.toolbox;
+        Ok(match &self.runner.job.spec().toolchain {
             Some(toolchain) => [&toolchain.cc, &toolchain.cxx]
-                .map(|path| text(self.workspace.seen.deps().join(path))),
+                .map(|path| text(self.workspace.build_paths.deps().join(path))),
             None => [text(toolbox.program("cc")?), text(toolbox.program("c++")?)],
         })
     }
 
     /// Quoted for a shell. The maps keep this build's folders out of `__FILE__` and debug data.
     fn compile_flags(&self) -> Result<String> {
-        let (seen, spec) = (&self.workspace.seen, &self.runner.task.step.spec);
+        let (build_paths, spec) = (&self.workspace.build_paths, self.runner.job.spec());
         let maps = [
-            (seen.source(), spec.name.clone()),
-            (seen.build(), format!("{}-build", spec.name)),
-            (seen.deps(), "sdk".into()),
+            (build_paths.source(), spec.name.clone()),
+            (build_paths.build(), format!("{}-build", spec.name)),
+            (build_paths.deps(), "sdk".into()),
         ];
         let mut flags: Vec<_> = maps
             .iter()
             .map(|(from, to)| format!("-ffile-prefix-map={}={to}", from.display()))
             .collect();
-        let pinned = self.runner.toolbox.pinned();
+        let pinned = self.runner.job.toolbox.pinned();
         for environment in pinned.iter().flat_map(|pinned| pinned.environments()) {
             flags.push(format!(
                 "-ffile-prefix-map={}=pinned",
@@ -195,6 +202,7 @@ impl Build<'_, '_> {
     fn link_flags(&self) -> String {
         let pinned = self
             .runner
+            .job
             .toolbox
             .pinned()
             .into_iter()
@@ -210,13 +218,13 @@ impl Build<'_, '_> {
         defines: &BTreeMap<String, String>,
     ) -> Result<()> {
         let source = self.project_folder(dir, "CMakeLists.txt")?;
-        let seen = self.workspace.seen.clone();
+        let build_paths = self.workspace.build_paths.clone();
         let configure = self
             .tool("cmake")?
             .args(["-G", "Ninja", "--no-warn-unused-cli", "-S"])
             .arg(source)
             .arg("-B")
-            .arg(seen.build());
+            .arg(build_paths.build());
         let defines = self
             .cmake_defines(defines)?
             .into_iter()
@@ -224,7 +232,10 @@ impl Build<'_, '_> {
         if self.workspace.must_regenerate() {
             self.workspace.set_configured(false)?;
             let generated = std::fs::read_to_string(
-                self.workspace.real.build().join("CMakeFiles/rules.ninja"),
+                self.workspace
+                    .host_paths
+                    .build()
+                    .join("CMakeFiles/rules.ninja"),
             )?;
             if generated.contains("rule CUSTOM_COMMAND") {
                 self.run(
@@ -232,10 +243,10 @@ impl Build<'_, '_> {
                     self.ninja()?.args(["-t", "clean", "-r", "CUSTOM_COMMAND"]),
                 )?;
             }
-            crate::base::files::remove(&self.workspace.real.build().join("CMakeCache.txt"))?;
+            crate::base::files::remove(&self.workspace.host_paths.build().join("CMakeCache.txt"))?;
         }
         // Also in a folder that is kept: projects read versions and the like from their sources.
-        let generated = GeneratedSources::note(&self.workspace.real.build());
+        let generated = GeneratedSources::note(&self.workspace.host_paths.build());
         self.run(Phase::Configure, configure.args(defines))?;
         generated.restore_times()?;
         self.workspace.set_configured(true)
@@ -248,7 +259,7 @@ impl Build<'_, '_> {
         };
         self.run(
             Phase::Install,
-            install.env("DESTDIR", self.workspace.seen.stage()),
+            install.env("DESTDIR", self.workspace.build_paths.stage()),
         )
     }
 
@@ -256,9 +267,10 @@ impl Build<'_, '_> {
         &self,
         from_recipe: &BTreeMap<String, String>,
     ) -> Result<BTreeMap<String, String>> {
-        let (seen, step) = (&self.workspace.seen, self.runner.task.step);
+        let build_paths = &self.workspace.build_paths;
+        let job = self.runner.job;
         let [cc, cxx] = self.compilers()?;
-        let (jobs, resources) = (&self.runner.context.jobs, step.component.recipe.resources);
+        let (jobs, resources) = (&self.runner.builder.slots, job.resources);
         let pools = format!(
             "quarry_compile={};quarry_link={}",
             jobs.fitting(resources.compile_memory.0),
@@ -266,9 +278,9 @@ impl Build<'_, '_> {
         );
         let flags = self.compile_flags()?;
         let link_flags = self.link_flags();
-        let mut prefixes = text(seen.deps());
+        let mut prefixes = text(build_paths.deps());
         let mut ignored = "/opt;/opt/rocm;/usr/local".to_owned();
-        if let Some(pinned) = self.runner.toolbox.pinned() {
+        if let Some(pinned) = self.runner.job.toolbox.pinned() {
             prefixes += &format!(";{}", text(pinned.sysroot().join("usr")));
             // CMake also searches beside each folder on PATH, and the tools' libraries are theirs alone.
             ignored += &format!(";/usr;{}", text(pinned.prefix()));
@@ -278,7 +290,7 @@ impl Build<'_, '_> {
             ("CMAKE_BUILD_TYPE", "Release", None),
             (
                 "CMAKE_MAKE_PROGRAM",
-                &text(seen.tools().join("ninja")),
+                &text(build_paths.tools().join("ninja")),
                 None,
             ),
             ("CMAKE_C_COMPILER", &cc, None),
@@ -294,7 +306,7 @@ impl Build<'_, '_> {
             ("CMAKE_INSTALL_MESSAGE", "NEVER", None),
             (
                 "CMAKE_INSTALL_RPATH",
-                &step.spec.run_paths.join(";"),
+                &job.spec().run_paths.join(";"),
                 Some(";"),
             ),
             ("CMAKE_INSTALL_RPATH_USE_LINK_PATH", "OFF", None),
@@ -310,7 +322,7 @@ impl Build<'_, '_> {
             ("CMAKE_JOB_POOL_LINK", "quarry_link", None),
         ];
         let mut defines = BTreeMap::new();
-        if self.runner.toolbox.pinned().is_some() {
+        if self.runner.job.toolbox.pinned().is_some() {
             defines.insert(
                 "CMAKE_FIND_USE_CMAKE_SYSTEM_PATH".to_owned(),
                 "OFF".to_owned(),
@@ -338,7 +350,7 @@ impl Build<'_, '_> {
 
     /// Adds the variables through which Meson and Autotools learn compilers, flags and paths.
     fn with_compilers(&self, process: Process, optimisation: &str) -> Result<Process> {
-        let (seen, spec) = (&self.workspace.seen, &self.runner.task.step.spec);
+        let (build_paths, spec) = (&self.workspace.build_paths, self.runner.job.spec());
         let [cc, cxx] = self.compilers()?;
         // Autotools splits flags at spaces whatever the quoting, so such paths go unmapped.
         let flags = self
@@ -350,8 +362,8 @@ impl Build<'_, '_> {
         let mut process = process
             .env("CC", cc)
             .env("CXX", cxx)
-            .env("CPATH", seen.deps().join("include"))
-            .env("LIBRARY_PATH", seen.deps().join("lib"))
+            .env("CPATH", build_paths.deps().join("include"))
+            .env("LIBRARY_PATH", build_paths.deps().join("lib"))
             // Unlike a flag, this reaches the linker with no make or shell to eat the `$`.
             .env("LD_RUN_PATH", spec.run_paths.join(":"));
         for (name, ours) in [
@@ -374,7 +386,7 @@ impl Build<'_, '_> {
 
     fn meson(&mut self, dir: &InnerPath, options: &BTreeMap<String, String>) -> Result<()> {
         let source = self.project_folder(dir, "meson.build")?;
-        let seen = self.workspace.seen.clone();
+        let build_paths = self.workspace.build_paths.clone();
         let ours = [
             ("prefix", INSTALL_PREFIX),
             ("libdir", "lib"),
@@ -388,20 +400,21 @@ impl Build<'_, '_> {
         for (name, value) in options {
             all.insert(name, self.fill(value)?);
         }
-        let run_path = format!(
-            "-Wl,-rpath,{}",
-            self.runner.task.step.spec.run_paths.join(":")
-        );
-        let is_kept = self.workspace.real.build().join("build.ninja").exists();
+        let run_path = format!("-Wl,-rpath,{}", self.runner.job.spec().run_paths.join(":"));
+        let is_kept = self
+            .workspace
+            .host_paths
+            .build()
+            .join("build.ninja")
+            .exists();
         let setup = self
             .with_compilers(self.tool("meson")?, "")?
             .arg("setup")
             .args(is_kept.then_some("--reconfigure"));
         let theirs = self
             .runner
-            .task
-            .step
-            .spec
+            .job
+            .spec()
             .env
             .get("LDFLAGS")
             .map(|value| self.fill(value))
@@ -416,7 +429,7 @@ impl Build<'_, '_> {
         );
         let setup = setup
             .args(all.iter().map(|(name, value)| format!("-D{name}={value}")))
-            .arg(seen.build())
+            .arg(build_paths.build())
             .arg(source);
         self.run(Phase::Configure, setup)?;
         self.workspace.set_configured(true)?;
@@ -425,7 +438,7 @@ impl Build<'_, '_> {
             Phase::Install,
             self.tool("meson")?
                 .args(["install", "--no-rebuild", "--quiet"])
-                .env("DESTDIR", seen.stage()),
+                .env("DESTDIR", build_paths.stage()),
         )
     }
 
@@ -450,7 +463,7 @@ impl Build<'_, '_> {
         let mut configure = self
             .with_compilers(
                 self.runner
-                    .process(self.workspace, &self.runner.toolbox.program("sh")?)?,
+                    .process(self.workspace, &self.runner.job.toolbox.program("sh")?)?,
                 "-O2",
             )?
             .arg(script);
@@ -468,7 +481,7 @@ impl Build<'_, '_> {
         for arguments in builds {
             self.compile(make.clone().args(arguments), false)?;
         }
-        let destination = format!("DESTDIR={}", self.workspace.seen.stage().display());
+        let destination = format!("DESTDIR={}", self.workspace.build_paths.stage().display());
         installs.iter().try_for_each(|arguments| {
             self.run(
                 Phase::Install,
@@ -480,11 +493,13 @@ impl Build<'_, '_> {
     /// Only with the machine's compilers. Clang hashes its arguments into a HIP object, and ccache
     /// changes them, so the result would differ from a clean build's.
     fn uses_ccache(&self) -> bool {
-        let spec = &self.runner.task.step.spec;
+        let spec = self.runner.job.spec();
         let names_compiler = matches!(&spec.method, Method::Cmake { defines, .. }
             if defines.contains_key("CMAKE_C_COMPILER") || defines.contains_key("CMAKE_CXX_COMPILER"));
         let has_own_compiler = spec.toolchain.is_some() || spec.pinned.is_some() || names_compiler;
-        !has_own_compiler && self.workspace.real.ccache().exists() && Path::new(CCACHE).exists()
+        !has_own_compiler
+            && self.workspace.host_paths.ccache().exists()
+            && Path::new(CCACHE).exists()
     }
 
     fn with_ccache(&self, process: Process) -> Result<Process> {
@@ -493,11 +508,9 @@ impl Build<'_, '_> {
         }
         // ccache does not read the other files that can steer a compiler, such as specs or plug-ins.
         // The host's compilers need no mention: with other ones, the work folder is another.
-        let inputs = self
-            .workspace
-            .compiler_inputs(&self.runner.task.dependencies(self.runner.context, |_| true))?;
+        let inputs = self.workspace.compiler_inputs(self.runner.job)?;
         Ok(process
-            .env("CCACHE_DIR", self.workspace.seen.ccache())
+            .env("CCACHE_DIR", self.workspace.build_paths.ccache())
             .env("CCACHE_CONFIGPATH", "/dev/null")
             .env("CCACHE_COMPILERCHECK", format!("string:{inputs}"))
             // Its direct mode overlooks a new header that comes earlier on the include path.
@@ -505,10 +518,8 @@ impl Build<'_, '_> {
     }
 
     fn compile_with_ninja(&mut self, targets: &[String]) -> Result<()> {
-        let has_jobserver = self.runner.toolbox.pinned().is_some()
-            || self.runner.task.step.uses_pinned_ninja
-            || self.runner.context.host_ninja_has_jobserver;
-        let ninja = match self.runner.task.step.spec.method {
+        let has_jobserver = self.runner.job.ninja_has_jobserver;
+        let ninja = match self.runner.job.spec().method {
             Method::Meson { .. } => self.with_compilers(self.ninja()?, "")?,
             _ => self.with_ccache(self.ninja()?)?,
         };
@@ -517,10 +528,9 @@ impl Build<'_, '_> {
 
     /// Runs `tool` within the job budget, and again with fewer jobs after an out-of-memory kill.
     fn compile(&mut self, tool: Process, mut joins_jobserver: bool) -> Result<()> {
-        let (context, step) = (self.runner.context, self.runner.task.step);
-        let mut most = context
-            .jobs
-            .fitting(step.component.recipe.resources.compile_memory.0);
+        let builder = self.runner.builder;
+        let job = self.runner.job;
+        let mut most = builder.slots.fitting(job.resources.compile_memory.0);
         loop {
             let process = if joins_jobserver {
                 self.slot.join();
@@ -533,16 +543,16 @@ impl Build<'_, '_> {
                 most = self.slot.share(most);
                 tool.clone().arg(format!("-j{most}"))
             };
-            let was_alone = most == 1 && context.jobs.ceiling() == 1;
+            let was_alone = most == 1 && builder.slots.ceiling() == 1;
             match self
                 .runner
                 .attempt(self.workspace, Phase::Compile, &process)?
             {
                 Ok(()) => return Ok(()),
                 Err(failure) if failure.cause == Some(Cause::OutOfMemory) && !was_alone => {
-                    most = context.jobs.back_off(most);
+                    most = builder.slots.back_off(most);
                     joins_jobserver = false;
-                    context.ui.warn(format!("{}: a job was killed, most likely for lack of memory; retrying with {most} at a time", step.name()));
+                    builder.ui.warn(format!("{}: a job was killed, most likely for lack of memory; retrying with {most} at a time", job.name()));
                 }
                 Err(failure) => bail!(failure.problem),
             }

@@ -1,10 +1,13 @@
 //! Builds and runs a project's own CTest suite. Nothing of this is stored.
 
+use super::builder::Builder;
 use super::runner::Runner;
+use super::systems;
 use super::workspace::Workspace;
-use super::{Context, Task, source, systems};
 use crate::base::events::{Ending, Event, Phase};
 use crate::base::files;
+use crate::engine::job::Job;
+use crate::model::project::recipe::Recipe;
 use anyhow::{Context as _, Result, bail};
 use serde::Serialize;
 use std::path::PathBuf;
@@ -45,28 +48,24 @@ impl Report {
     }
 }
 
-pub fn run(context: &Context, task: &Task) -> Result<Report> {
-    let (name, recipe) = (task.step.name(), &task.step.component.recipe);
-    context.send(Event::Planned {
+pub fn run(builder: &Builder, job: &Job, recipe: &Recipe) -> Result<Report> {
+    let name = job.name();
+    builder.send(Event::Planned {
         steps: 1,
         cached: 0,
     });
-    let mut workspace = Workspace::open(context, task)?;
-    let mut runner = Runner::for_tests(context, task)?;
-    workspace.update(
-        context,
-        task,
-        source::prepare(context.cache, context.fetcher, &runner.toolbox, task.step)?,
-    )?;
-    let slot = context
-        .jobs
-        .acquire(task.index, 0, recipe.resources.compile_memory.0);
+    let mut workspace = Workspace::open(builder, job)?;
+    let mut runner = Runner::for_tests(builder, job)?;
+    workspace.update(job, builder.source(job)?)?;
+    let slot = builder
+        .slots
+        .acquire(job.id, 0, job.resources.compile_memory.0);
     systems::compile_only(&mut runner, &mut workspace, slot)?;
 
-    let results = workspace.real.build().join(RESULTS);
+    let results = workspace.host_paths.build().join(RESULTS);
     files::remove(&results)?;
     let ctest = runner
-        .process(&workspace, &runner.toolbox.program("ctest")?)?
+        .process(&workspace, &runner.job.toolbox.program("ctest")?)?
         .args([
             "--output-on-failure",
             "--output-junit",
@@ -74,15 +73,15 @@ pub fn run(context: &Context, task: &Task) -> Result<Report> {
             "--timeout",
             TIMEOUT_SECONDS,
         ])
-        .arg(format!("-j{}", context.jobs.total));
+        .arg(format!("-j{}", builder.slots.total));
     let ran = runner.attempt(&workspace, Phase::Test, &ctest)?;
     // The tests may have loaded a dependency, and a build can share this folder.
-    workspace.read_traces(&task.dependencies(context, |_| true))?;
-    context.send(Event::Ended {
+    workspace.read_traces(job)?;
+    builder.send(Event::Ended {
         component: name,
         ending: Ending::Built,
     });
-    context.send(Event::Over);
+    builder.send(Event::Over);
     let text = match (std::fs::read(&results), ran) {
         (Ok(bytes), _) => String::from_utf8_lossy(&bytes).into_owned(),
         (Err(_), Err(failure)) => bail!(failure.problem),

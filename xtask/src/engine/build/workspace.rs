@@ -1,14 +1,15 @@
 //! A component's work folder, and deciding which of the objects in it can be kept.
 
-use super::layout::{Layout, SANDBOX_ROOT};
+use super::builder::Builder;
 use super::source::SourceTree;
-use super::{Context, Dependencies, Task};
 use crate::base::digest::{Digest, Stamp};
 use crate::base::error::Problem;
 use crate::base::events::Phase;
-use crate::base::tree::{self, Change, Node, Tree};
+use crate::base::tree::{self, Change, Node, Overlay, Tree};
 use crate::base::{files, paths};
-use crate::engine::plan::spec::{Method, Spec};
+use crate::engine::job::Job;
+use crate::engine::layout::{Layout, SANDBOX_ROOT};
+use crate::engine::plan::spec::Method;
 use crate::sys::cache::Area;
 use crate::sys::cache::lock::Lock;
 use anyhow::{Result, bail};
@@ -22,9 +23,9 @@ const INCLUDED: [&str; 8] = ["h", "hh", "hpp", "hxx", "cuh", "inc", "inl", "def"
 
 pub struct Workspace {
     /// The folders on this machine.
-    pub real: Layout,
+    pub host_paths: Layout,
     /// The same folders as the build sees them.
-    pub seen: Layout,
+    pub build_paths: Layout,
     pub lock: Lock,
     state: State,
 }
@@ -60,42 +61,42 @@ pub fn is_c_family(path: &str) -> bool {
 }
 
 impl Workspace {
-    pub fn open(context: &Context, task: &Task) -> Result<Self> {
-        let root = context
+    pub fn open(builder: &Builder, job: &Job) -> Result<Self> {
+        let root = builder
             .cache
             .area(Area::Work)
-            .join(task.step.name())
-            .join(task.inputs.shape()?.short());
-        if !context.sandboxed
+            .join(job.name())
+            .join(job.inputs.shape()?.short());
+        if !job.is_sandboxed()
             && root
                 .to_string_lossy()
                 .contains([':', ';', '$', '"', '\\', '\n'])
         {
             let problem = Problem::new(format!(
                 "build tools cannot work under {}",
-                context.cache.root.display()
+                builder.cache.root.display()
             ));
             bail!(problem.help("choose a `--cache` path without any of : ; $ \" \\"));
         }
-        let lock = Lock::own_folder(&root, || context.announce(task, Phase::Locked))?;
+        let lock = Lock::own_folder(&root, || builder.announce(job, Phase::Locked))?;
         lock.touch();
-        let seen = Layout {
-            root: if context.sandboxed {
+        let build_paths = Layout {
+            root: if job.is_sandboxed() {
                 SANDBOX_ROOT.into()
             } else {
                 root.clone()
             },
         };
         Ok(Self {
-            real: Layout { root },
-            seen,
+            host_paths: Layout { root },
+            build_paths,
             lock,
             state: State::default(),
         })
     }
 
     fn state_path(&self) -> PathBuf {
-        self.real.root.join("state.json")
+        self.host_paths.root.join("state.json")
     }
 
     fn save(&self) -> Result<()> {
@@ -105,7 +106,7 @@ impl Workspace {
     /// Makes the next `update` start from nothing.
     pub fn forget(&self) -> Result<()> {
         files::remove(&self.state_path())?;
-        files::remove(&self.real.ccache())
+        files::remove(&self.host_paths.ccache())
     }
 
     /// Lets the user work in the folders. Their objects are trusted afterwards only if the
@@ -113,11 +114,15 @@ impl Workspace {
     pub fn lend<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<(T, bool)> {
         let fingerprint = || {
             let settings = ["CMakeCache.txt", "build.ninja"]
-                .map(|name| Digest::of_file(&self.real.build().join(name)).ok());
+                .map(|name| Digest::of_file(&self.host_paths.build().join(name)).ok());
             // In the sandbox these are read-only, and are links to stored files, whose stamps move.
-            let deps = (self.seen.root == self.real.root)
-                .then(|| Stamp::of_folder(&self.real.deps()).ok());
-            (Stamp::of_folder(&self.real.source()).ok(), deps, settings)
+            let deps = (self.build_paths.root == self.host_paths.root)
+                .then(|| Stamp::of_folder(&self.host_paths.deps()).ok());
+            (
+                Stamp::of_folder(&self.host_paths.source()).ok(),
+                deps,
+                settings,
+            )
         };
         let before = fingerprint();
         files::remove(&self.state_path())?;
@@ -130,15 +135,20 @@ impl Workspace {
     }
 
     /// Brings the source and the dependencies up to date. Returns whether nothing was kept.
-    pub fn update(&mut self, context: &Context, task: &Task, source: SourceTree) -> Result<bool> {
-        let dependencies = if task.step.compiles() {
-            task.dependencies(context, |_| true)
+    pub fn update(&mut self, job: &Job, source: SourceTree) -> Result<bool> {
+        let overlay = if job.spec().compiles() {
+            job.overlay()?
         } else {
-            Dependencies(Vec::new())
+            Overlay::new(&[])?
         };
-        let overlay = dependencies.overlay()?;
-        let dependency_file =
-            |path: &str| Some(dependencies.0[overlay.0.get(path)?.0].1.files().join(path));
+        let dependency_file = |path: &str| {
+            Some(
+                job.dependencies[overlay.0.get(path)?.0]
+                    .entry
+                    .files()
+                    .join(path),
+            )
+        };
         let new = State {
             source: tree::scan(&source.path)?,
             deps: overlay.tree(),
@@ -146,16 +156,16 @@ impl Workspace {
         };
         // make cannot tell an object that a kill cut short from a finished one.
         let can_resume = matches!(
-            task.step.spec.method,
+            job.spec().method,
             Method::Cmake { .. } | Method::Meson { .. }
         );
         let old = files::read_json::<State>(&self.state_path())
             .filter(|old| can_resume && old.is_configured);
         if let Some(old) = old {
             self.state = old;
-            self.read_traces(&dependencies)?;
+            self.read_traces(job)?;
         }
-        let keep = self.what_to_keep(&new, &dependencies, &task.step.spec);
+        let keep = self.what_to_keep(&new, job);
 
         let source_changes = tree::changes(&self.state.source, &new.source);
         let dependency_changes = tree::changes(&self.state.deps, &new.deps);
@@ -165,19 +175,23 @@ impl Workspace {
         if keep == Keep::Nothing {
             // ccache slows a first build, so it comes in once a component is being worked on.
             if self.state.is_configured {
-                fs::create_dir_all(self.real.ccache())?;
+                fs::create_dir_all(self.host_paths.ccache())?;
             }
-            for folder in [self.real.source(), self.real.build(), self.real.deps()] {
+            for folder in [
+                self.host_paths.source(),
+                self.host_paths.build(),
+                self.host_paths.deps(),
+            ] {
                 files::empty_folder(&folder)?;
             }
-            fs::rename(&source.path, self.real.source())?;
+            fs::rename(&source.path, self.host_paths.source())?;
             for (path, node) in &new.deps {
                 let (from, to) = (
                     dependency_file(path).unwrap_or_default(),
-                    self.real.deps().join(path),
+                    self.host_paths.deps().join(path),
                 );
                 // Only the sandbox keeps a build from writing through a link into the store.
-                if context.sandboxed {
+                if job.is_sandboxed() {
                     node.share(&from, &to)
                 } else {
                     node.copy(&from, &to)
@@ -187,30 +201,38 @@ impl Workspace {
         } else {
             // Copies are newer than any object, which is what makes Ninja rebuild from them.
             for (path, _) in source_changes {
-                files::copy(&source.path.join(path), &self.real.source().join(path))?;
+                files::copy(
+                    &source.path.join(path),
+                    &self.host_paths.source().join(path),
+                )?;
             }
             for (path, _) in dependency_changes {
                 files::copy(
                     &dependency_file(path).unwrap_or_default(),
-                    &self.real.deps().join(path),
+                    &self.host_paths.deps().join(path),
                 )?;
             }
             self.state.must_regenerate |= keep == Keep::Objects;
             (self.state.source, self.state.deps) = (new.source, new.deps);
         }
-        for folder in [self.real.stage(), self.real.temporary(), self.real.traces()] {
+        for folder in [
+            self.host_paths.stage(),
+            self.host_paths.temporary(),
+            self.host_paths.traces(),
+        ] {
             files::empty_folder(&folder)?;
         }
-        fs::create_dir_all(self.real.stage_prefix())?;
+        fs::create_dir_all(self.host_paths.stage_prefix())?;
         self.save()?;
         Ok(keep == Keep::Nothing)
     }
 
     /// Objects are kept only across edits to existing C-family files. Anything else (a build
     /// script, a new file that a glob or an include path would find, a compiler) starts afresh.
-    fn what_to_keep(&self, new: &State, dependencies: &Dependencies, spec: &Spec) -> Keep {
+    fn what_to_keep(&self, new: &State, job: &Job) -> Keep {
+        let spec = job.spec();
         let old = &self.state;
-        let libraries = linked_libraries(dependencies);
+        let libraries = job.linked_libraries();
         let is_file = |tree: &Tree, path: &str| matches!(tree.get(path), Some(Node::File { .. }));
         let of_source = tree::changes(&old.source, &new.source).into_iter().map(
             |(path, change)| match change {
@@ -239,7 +261,7 @@ impl Workspace {
                 }
             });
         match of_source.chain(of_dependencies).min().unwrap_or(Keep::All) {
-            _ if !old.is_configured || !self.real.build().join("build.ninja").exists() => {
+            _ if !old.is_configured || !self.host_paths.build().join("build.ninja").exists() => {
                 Keep::Nothing
             }
             Keep::Objects if !matches!(spec.method, Method::Cmake { .. }) => Keep::Nothing,
@@ -251,13 +273,13 @@ impl Workspace {
 
     /// Some projects rewrite their own sources while they configure.
     fn source_is_untouched(&self, path: &str) -> bool {
-        let on_disk = Digest::of_file(&self.real.source().join(path)).ok();
+        let on_disk = Digest::of_file(&self.host_paths.source().join(path)).ok();
         matches!(self.state.source.get(path), Some(Node::File { sha256, .. }) if Some(*sha256) == on_disk)
     }
 
     /// A hash of the dependencies' files that can steer a compiler without being preprocessed.
-    pub fn compiler_inputs(&self, dependencies: &Dependencies) -> Result<Digest> {
-        let libraries = linked_libraries(dependencies);
+    pub fn compiler_inputs(&self, job: &Job) -> Result<Digest> {
+        let libraries = job.linked_libraries();
         let steers = |path: &str| !has_kind(path, &INCLUDED) && !libraries.contains(path);
         Digest::of_json(&Vec::from_iter(
             self.state.deps.iter().filter(|(path, _)| steers(path)),
@@ -281,10 +303,13 @@ impl Workspace {
 
     /// Notes whether any program of the build loaded a library that the key may hold only by
     /// its interface.
-    pub fn read_traces(&mut self, dependencies: &Dependencies) -> Result<()> {
-        let libraries = linked_libraries(dependencies);
-        let (real_deps, mut checked) = (self.real.deps(), HashSet::new());
-        for entry in std::fs::read_dir(self.real.traces()).into_iter().flatten() {
+    pub fn read_traces(&mut self, job: &Job) -> Result<()> {
+        let libraries = job.linked_libraries();
+        let (real_deps, mut checked) = (self.host_paths.deps(), HashSet::new());
+        for entry in std::fs::read_dir(self.host_paths.traces())
+            .into_iter()
+            .flatten()
+        {
             let trace = fs::read(entry?.path())?;
             let trace = String::from_utf8_lossy(&trace);
             for (_, loaded) in trace
@@ -297,12 +322,12 @@ impl Workspace {
                 // By name, so that a copy in the build folder counts too.
                 let named = real_deps.join(
                     Path::new(loaded)
-                        .strip_prefix(self.seen.deps())
+                        .strip_prefix(self.build_paths.deps())
                         .unwrap_or(Path::new(loaded)),
                 );
                 let real = named.canonicalize().unwrap_or(named);
                 let name = paths::file_name(&real);
-                let is_ours = loaded.starts_with(&*self.seen.root.to_string_lossy())
+                let is_ours = loaded.starts_with(&*self.build_paths.root.to_string_lossy())
                     || !loaded.starts_with('/');
                 self.state.ran_a_dependency = is_ours
                     && libraries
@@ -312,12 +337,4 @@ impl Workspace {
         }
         self.save()
     }
-}
-
-/// The shared libraries of those dependencies that are keyed by their interface.
-pub fn linked_libraries<'a>(dependencies: &Dependencies<'a>) -> HashSet<&'a str> {
-    let by_interface = dependencies.0.iter().filter(|(step, _)| !step.is_toolchain);
-    by_interface
-        .flat_map(|(_, entry)| entry.output.libraries.iter().map(String::as_str))
-        .collect()
 }

@@ -5,7 +5,7 @@ pub mod packages;
 pub mod view;
 
 use crate::base::digest::Digest;
-use crate::engine::plan::selection::{Selected, Selection};
+use crate::engine::selection::{Selected, Selection};
 use crate::model::project::recipe::Packages;
 use crate::sys::memo::Memo;
 use crate::sys::programs;

@@ -1,8 +1,8 @@
 //! Refuses a pin that a recipe's `[bounds]` rule out.
 
-use super::selection::{Selected, Selection};
 use crate::base::error::Problem;
 use crate::base::pin::Pin;
+use crate::engine::selection::{Selected, Selection};
 use crate::model::project::{Component, Project};
 
 /// What is wrong, if `component` cannot take `dependency` from `pin`. Any archive may be the one fetched.

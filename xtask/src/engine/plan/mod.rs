@@ -2,20 +2,23 @@
 
 pub mod bounds;
 pub mod edit;
-pub mod inputs;
-pub mod selection;
+pub mod explain;
+mod id;
+pub mod key;
 pub mod spec;
 pub mod support;
+
+pub use id::StepId;
 
 use crate::base::digest::Digest;
 use crate::base::error::Problem;
 use crate::base::pin::Pin;
 use crate::engine::host::Host;
+use crate::engine::selection::{Selected, Selection};
 use crate::model::gfx::{Target, TargetRequest};
 use crate::model::project::pinned::PinnedToolchain;
 use crate::model::project::{Component, DependencyKind, Project};
 use anyhow::{Result, bail};
-use selection::{Selected, Selection};
 use spec::{Choices, Spec};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -26,7 +29,7 @@ pub struct Plan<'a> {
     pub steps: Vec<Step<'a>>,
     pub skipped: Vec<Skipped<'a>>,
     /// The step that provides Ninja to the others. It is in no key, as the job count is not.
-    pub ninja: Option<usize>,
+    pub ninja: Option<StepId>,
     pub notes: Vec<String>,
     /// Set if the steps use these tools, and none of the machine's.
     pub pinned: Option<&'a PinnedToolchain>,
@@ -37,9 +40,9 @@ pub struct Step<'a> {
     pub version: String,
     pub source: Source<'a>,
     pub spec: Spec,
-    pub dependencies: Vec<(usize, DependencyKind)>,
+    pub dependencies: Vec<(StepId, DependencyKind)>,
     /// Whether the step waits for `Plan::ninja` and builds with it.
-    pub uses_pinned_ninja: bool,
+    pub uses_built_ninja: bool,
     pub in_sdk: bool,
     /// Part of a compiler, so dependents are keyed on every byte of its libraries.
     pub is_toolchain: bool,
@@ -90,18 +93,7 @@ impl<'a> Step<'a> {
     }
 
     pub fn compiles(&self) -> bool {
-        !matches!(
-            self.spec.method,
-            spec::Method::FromHost(_) | spec::Method::FromPinned(_) | spec::Method::Copy
-        )
-    }
-
-    pub fn patch_names(&self) -> Vec<&str> {
-        self.spec
-            .patches
-            .iter()
-            .map(|patch| patch.entry.name.as_str())
-            .collect()
+        self.spec.compiles()
     }
 }
 
@@ -160,7 +152,7 @@ impl<'a> Plan<'a> {
                             "{name} is built from its open tree, {path}; such builds are never published"
                         ));
                     }
-                    step_of[index] = Some(plan.steps.len());
+                    step_of[index] = Some(plan.next_id());
                     plan.steps.push(step);
                 }
             }
@@ -184,48 +176,75 @@ impl<'a> Plan<'a> {
             .zip(&step_of)
             .filter_map(|(it, step)| Some((it, (*step)?)))
         {
-            plan.steps[index].uses_pinned_ninja =
+            plan.steps[index].uses_built_ninja =
                 plan.ninja.is_some() && selected.uses_ninja() && !bootstrap.contains(&index);
         }
         Ok(plan)
     }
 
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = StepId> + Clone + use<> {
+        StepId::all(self.steps.len())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (StepId, &Step<'a>)> {
+        self.ids().zip(&self.steps)
+    }
+
+    /// An id that none of the steps has.
+    pub fn next_id(&self) -> StepId {
+        StepId(self.steps.len())
+    }
+
+    /// The component, built from a folder of the user's, that a step is or depends on.
+    pub fn checkout_below(&self, id: StepId) -> Option<&'a str> {
+        let start = self.prerequisites(&self.steps[id]).chain([id]);
+        let mut below = self
+            .closure(start, |_| true)
+            .into_iter()
+            .map(|id| &self.steps[id]);
+        below
+            .find(|step| matches!(step.source, Source::Checkout(_)))
+            .map(Step::name)
+    }
+
     /// Takes out the step that the plan was made for, leaving what it needs.
     pub fn take_step(&mut self, name: &str) -> Result<Step<'a>> {
-        let is_needed = |index| {
+        let is_needed = |id: StepId| {
             self.steps
                 .iter()
-                .any(|step| step.dependencies.iter().any(|(it, _)| *it == index))
+                .flat_map(|step| &step.dependencies)
+                .any(|(other, _)| *other == id)
         };
         let Some(taken) = self
-            .steps
-            .iter()
-            .position(|step| step.name() == name)
-            .filter(|it| !is_needed(*it))
+            .ids()
+            .find(|id| self.steps[*id].name() == name && !is_needed(*id))
         else {
             bail!("{name} cannot be worked on alone: the build's own tools need it");
         };
-        self.ninja = self.ninja.filter(|index| *index != taken);
+        if self.ninja == Some(taken) {
+            self.ninja = None;
+        }
+        // The later steps move up by one.
         let dependencies = self
             .steps
             .iter_mut()
-            .flat_map(|step| &mut step.dependencies)
-            .map(|(index, _)| index);
-        dependencies
-            .chain(&mut self.ninja)
-            .filter(|index| **index > taken)
-            .for_each(|index| *index -= 1);
-        Ok(self.steps.remove(taken))
+            .flat_map(|step| &mut step.dependencies);
+        for id in dependencies.map(|(id, _)| id).chain(&mut self.ninja) {
+            if *id > taken {
+                id.0 -= 1;
+            }
+        }
+        Ok(self.steps.remove(taken.0))
     }
 
     /// `start` and the steps reached from it over the dependencies that `follow` picks.
     pub fn closure(
         &self,
-        start: impl IntoIterator<Item = usize>,
+        start: impl IntoIterator<Item = StepId>,
         follow: impl Fn(DependencyKind) -> bool,
-    ) -> BTreeSet<usize> {
+    ) -> BTreeSet<StepId> {
         let mut reached = BTreeSet::new();
-        let mut pending: Vec<usize> = start.into_iter().collect();
+        let mut pending: Vec<StepId> = start.into_iter().collect();
         while let Some(index) = pending.pop() {
             if reached.insert(index) {
                 pending.extend(
@@ -241,7 +260,7 @@ impl<'a> Plan<'a> {
     }
 
     /// The dependencies of a step that `pick` picks, with all that those need to run.
-    pub fn seen_by(&self, step: &Step, pick: impl Fn(DependencyKind) -> bool) -> BTreeSet<usize> {
+    pub fn seen_by(&self, step: &Step, pick: impl Fn(DependencyKind) -> bool) -> BTreeSet<StepId> {
         let direct = step
             .dependencies
             .iter()
@@ -251,11 +270,11 @@ impl<'a> Plan<'a> {
     }
 
     /// The steps that must be done before `step` can start.
-    pub fn prerequisites(&self, step: &'a Step) -> impl Iterator<Item = usize> {
+    pub fn prerequisites(&self, step: &Step) -> impl Iterator<Item = StepId> {
         step.dependencies
             .iter()
             .map(|(index, _)| *index)
-            .chain(self.ninja.filter(|_| step.uses_pinned_ninja))
+            .chain(self.ninja.filter(|_| step.uses_built_ninja))
     }
 }
 
@@ -355,7 +374,7 @@ fn resolve<'a>(
         version,
         source,
         dependencies: Vec::new(),
-        uses_pinned_ninja: false,
+        uses_built_ninja: false,
         in_sdk: false,
         limitation: None,
     })

@@ -1,17 +1,17 @@
 //! A recipe as resolved: exactly what the executor receives, and so what the cache key hashes.
 
-use crate::model::project::pinned::{self, PinnedToolchain, TOOLS};
-
-use super::selection::{Selected, Selection};
 use crate::base::digest::Digest;
 use crate::base::error::Problem;
 use crate::base::paths::{InnerPath, Pattern};
-use crate::engine::build::layout::INSTALL_PREFIX;
 use crate::engine::host::{self, Host};
+use crate::engine::layout::INSTALL_PREFIX;
+use crate::engine::selection::{Selected, Selection};
 use crate::model::gfx::{self, Target};
+use crate::model::project::pinned::{self, PinnedToolchain, TOOLS};
 use crate::model::project::queue::Patch;
 use crate::model::project::recipe::{BUILD_TYPE, HostCopy, PinnedCopy, Recipe, Settings};
 use crate::model::project::{Project, placeholder};
+
 use anyhow::Result;
 use serde::{Serialize, Serializer};
 use std::collections::BTreeMap;
@@ -30,6 +30,8 @@ pub struct Spec {
     pub method: Method,
     pub env: BTreeMap<String, String>,
     pub toolchain: Option<Compilers>,
+    /// The identities of the machine's tools. The key has them in a field of its own.
+    #[serde(skip)]
     pub host: BTreeMap<String, Digest>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pinned: Option<PinnedInputs>,
@@ -125,6 +127,35 @@ pub struct Choices<'a> {
 }
 
 impl Spec {
+    /// False if its files are only copied.
+    pub fn compiles(&self) -> bool {
+        matches!(
+            self.method,
+            Method::Cmake { .. } | Method::Meson { .. } | Method::Autotools { .. }
+        )
+    }
+
+    pub fn patch_names(&self) -> Vec<&str> {
+        self.patches
+            .iter()
+            .map(|patch| patch.entry.name.as_str())
+            .collect()
+    }
+
+    /// The paths that its settings name below `{root:COMPONENT}`, relative to that.
+    pub fn paths_below_root(&self, component: &str) -> Result<Vec<String>> {
+        let settings = serde_json::to_string(self)?;
+        let mut paths = Vec::new();
+        for rest in settings.split(&format!("{{root:{component}}}")).skip(1) {
+            let path = rest
+                .split(['"', ';', ':', ',', ' ', '\\'])
+                .next()
+                .unwrap_or_default();
+            paths.push(path.trim_start_matches('/').to_owned());
+        }
+        Ok(paths)
+    }
+
     /// The run paths that the recipe adds.
     pub fn own_run_paths(&self) -> &[String] {
         &self.run_paths[USUAL_RUN_PATHS.len()..]

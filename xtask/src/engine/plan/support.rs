@@ -1,8 +1,8 @@
 //! Which of the requested targets each component can be built for. None is ever replaced.
 
-use super::selection::Selection;
 use crate::base::error::Problem;
 use crate::engine::host::Host;
+use crate::engine::selection::Selection;
 use crate::model::gfx::{self, Target, TargetRequest};
 use crate::model::project::Project;
 use anyhow::{Result, bail};

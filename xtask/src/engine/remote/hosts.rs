@@ -8,7 +8,7 @@ use crate::base::files;
 use crate::base::text::FormatVersion;
 use crate::engine::host::Host;
 use crate::engine::host::installed::Installed;
-use crate::engine::plan::Step;
+use crate::engine::plan::spec::Spec;
 use crate::sys::cache::{Area, Cache};
 use crate::sys::signing::SecretKey;
 use crate::sys::storage::Storage;
@@ -79,12 +79,12 @@ impl Description {
     }
 
     /// What `Spec::host` is on the described machine, if that has all of the step's tools.
-    pub fn identities(&self, step: &Step, host: &Host) -> Option<BTreeMap<String, Digest>> {
-        let mut identities = step.spec.host.clone();
-        if step.spec.pinned.is_some() {
+    pub fn identities(&self, spec: &Spec, host: &Host) -> Option<BTreeMap<String, Digest>> {
+        let mut identities = spec.host.clone();
+        if spec.pinned.is_some() {
             return Some(identities);
         }
-        for name in &host.needs.get(step.name())?.in_key {
+        for name in &host.needs.get(&spec.name)?.in_key {
             identities.insert(name.clone(), *self.tools.get(name)?);
         }
         Some(identities)

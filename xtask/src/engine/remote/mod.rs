@@ -1,14 +1,11 @@
-//! Builds shared between machines: the remote cache, and the engines that spread work over them.
+//! The remote cache, through which machines share builds.
+//!
 //! Nothing that goes wrong with a remote cache fails a build; it costs a warning and a compile.
 
-pub mod args;
-pub mod borrowed;
 pub mod hosts;
-pub mod matrix;
-pub mod pull;
+mod pull;
 pub mod push;
 mod signed;
-pub mod slurm;
 mod system_versions;
 
 use crate::base::digest::Digest;
@@ -19,11 +16,11 @@ use crate::base::text::FormatVersion;
 use crate::sys::cache::Cache;
 use crate::sys::cache::store::Output;
 use crate::sys::signing::{PublicKey, SecretKey};
-use crate::sys::storage::Storage;
+use crate::sys::storage::{Address, Storage};
 use anyhow::{Result, bail, ensure};
-use args::RemoteArgs;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -31,6 +28,18 @@ const FOLDER: &str = "cache-v1";
 /// A record lists every file of a build.
 const MAX_RECORD_BYTES: u64 = 256 * MIB;
 
+/// How the user wants a remote cache to be used.
+pub struct RemoteSettings {
+    pub address: Address,
+    /// Each is a minisign key, or the file that holds one.
+    pub public_keys: Vec<String>,
+    /// Also take builds that were made with other machines' host tools.
+    pub accept_hosts: bool,
+    pub push: bool,
+    pub sign_key: Option<PathBuf>,
+}
+
+/// An open remote cache.
 pub struct Remote {
     /// `None` if it may not be reached.
     storage: Option<Storage>,
@@ -39,7 +48,7 @@ pub struct Remote {
     keys: Vec<PublicKey>,
     /// Set if builds are to be pushed.
     signer: Option<SecretKey>,
-    accepts_hosts: bool,
+    pub accepts_hosts: bool,
     needs_sandbox: bool,
     /// Set at the first failure, so that a dead server is waited for once.
     is_down: AtomicBool,
@@ -78,24 +87,25 @@ fn archive_path(sha256: Digest) -> String {
 }
 
 impl Remote {
-    /// `None` if the arguments name no remote cache. With `needs_sandbox`, no build is accepted
-    /// that was made without one.
+    /// With `needs_sandbox`, no build is accepted that was made without one.
     pub fn open(
-        args: &RemoteArgs,
+        settings: &RemoteSettings,
         offline: bool,
         needs_sandbox: bool,
         cache: &Cache,
         ui: &Ui,
-    ) -> Result<Option<Self>> {
-        let Some(address) = &args.remote_cache else {
-            return Ok(None);
-        };
-        let mut keys = args
+    ) -> Result<Self> {
+        let address = &settings.address;
+        let mut keys = settings
             .public_keys
             .iter()
             .map(|key| PublicKey::load(key))
             .collect::<Result<Vec<_>>>()?;
-        let mut signer = args.sign_key.as_deref().map(SecretKey::load).transpose()?;
+        let mut signer = settings
+            .sign_key
+            .as_deref()
+            .map(SecretKey::load)
+            .transpose()?;
         keys.extend(signer.as_ref().map(|signer| signer.public.clone()));
         if keys.is_empty() {
             bail!(
@@ -119,18 +129,18 @@ impl Remote {
             };
             Storage::open(address).inspect_err(unusable).ok()
         };
-        if args.push && !address.is_writable() {
+        if settings.push && !address.is_writable() {
             ui.warn(format!(
                 "nothing is pushed: {address} can only be read; push to a folder or to s3://BUCKET"
             ));
         }
-        signer.take_if(|_| !args.push || !address.is_writable() || storage.is_none());
+        signer.take_if(|_| !settings.push || !address.is_writable() || storage.is_none());
         let remote = Self {
             storage,
             name: address.to_string(),
             keys,
             signer,
-            accepts_hosts: args.accept_remote_host,
+            accepts_hosts: settings.accept_hosts,
             needs_sandbox,
             is_down: false.into(),
             seen: Mutex::default(),
@@ -141,7 +151,7 @@ impl Remote {
                 "{address} describes no host whose builds can be accepted"
             ));
         }
-        Ok(Some(remote))
+        Ok(remote)
     }
 
     /// Forgets what was absent, which another machine may have pushed since.
@@ -159,6 +169,15 @@ impl Remote {
 
     pub fn hosts(&self) -> Vec<hosts::Description> {
         crate::base::sync::locked(&self.seen).hosts.clone()
+    }
+
+    pub fn is_reachable(&self) -> bool {
+        self.storage().is_some()
+    }
+
+    /// Whether this run took the build with `key` from here.
+    pub fn was_pulled(&self, key: Digest) -> bool {
+        crate::base::sync::locked(&self.seen).pulled.contains(&key)
     }
 
     fn storage(&self) -> Option<&Storage> {

@@ -2,10 +2,12 @@
 
 use super::{MAX_RECORD_BYTES, Record, Remote, archive_path, record_path, signed};
 use crate::base::digest::Digest;
+use crate::base::events::Ui;
 use crate::base::size::Size;
 use crate::base::text::FormatVersion;
-use crate::engine::build::Context;
-use crate::engine::plan::{Plan, Source};
+use crate::engine::host::Host;
+use crate::engine::plan::{Plan, StepId};
+use crate::sys::cache::Cache;
 use crate::sys::cache::store::Entry;
 use crate::sys::pack::{Compression, pack};
 use crate::sys::signing::SecretKey;
@@ -13,56 +15,57 @@ use crate::sys::storage::Storage;
 use anyhow::Result;
 use std::sync::Arc;
 
-/// The component, built from a folder of the user's, that a step is or depends on.
-pub(super) fn checkout_below<'a>(plan: &Plan<'a>, index: usize) -> Option<&'a str> {
-    let start = plan.prerequisites(&plan.steps[index]).chain([index]);
-    let mut below = plan
-        .closure(start, |_| true)
-        .into_iter()
-        .map(|it| &plan.steps[it]);
-    below
-        .find(|step| matches!(step.source, Source::Checkout(_)))
-        .map(|step| step.name())
+/// What a run's results were built from, and what packing them takes.
+pub struct Pusher<'a> {
+    pub plan: &'a Plan<'a>,
+    pub host: &'a Host,
+    pub sandboxed: bool,
+    pub cache: &'a Cache,
+    pub ui: &'a Ui,
+    pub threads: usize,
 }
 
-/// Pushes each of the steps' results that the remote cache lacks, if the run is to push at all.
-pub fn push_all(context: &Context, results: impl IntoIterator<Item = (usize, Arc<Entry>)>) {
-    let Some((remote, signer)) = context
-        .remote
-        .and_then(|it| Some((it, it.signer.as_ref()?)))
-    else {
-        return;
-    };
-    let mut is_described = false;
-    for (index, entry) in results {
-        let name = context.plan.steps[index].name();
-        if let Some(checkout) = checkout_below(context.plan, index) {
-            context.ui.note(format!(
-                "{name}: not pushed, since {checkout} is built from a folder"
-            ));
-            continue;
-        }
-        let Some(storage) = remote.storage() else {
-            return;
-        };
-        let mut push = || {
-            if !std::mem::replace(&mut is_described, true) {
-                remote.publish_host(storage, signer, context.host, context.sandboxed)?;
-            }
-            remote.push(context, storage, signer, name, &entry)
-        };
-        if let Err(error) = push() {
-            return context
-                .ui
+impl Pusher<'_> {
+    /// Pushes each of the steps' results that the remote cache lacks, if the run is to push at all.
+    pub fn push_all(&self, remote: &Remote, results: impl Iterator<Item = (StepId, Arc<Entry>)>) {
+        if let Some(signer) = &remote.signer
+            && let Err(error) = self.try_push_all(remote, signer, results)
+        {
+            self.ui
                 .warn(format!("pushing no more to the remote cache: {error:#}"));
         }
     }
-}
 
-impl Remote {
+    fn try_push_all(
+        &self,
+        remote: &Remote,
+        signer: &SecretKey,
+        results: impl Iterator<Item = (StepId, Arc<Entry>)>,
+    ) -> Result<()> {
+        let mut is_host_published = false;
+        for (id, entry) in results {
+            let name = self.plan.steps[id].name();
+            if let Some(checkout) = self.plan.checkout_below(id) {
+                self.ui.note(format!(
+                    "{name}: not pushed, since {checkout} is built from a folder"
+                ));
+                continue;
+            }
+            let Some(storage) = remote.storage() else {
+                break;
+            };
+            if !is_host_published {
+                remote.publish_host(storage, signer, self.host, self.sandboxed)?;
+                is_host_published = true;
+            }
+            self.push(remote, storage, signer, name, &entry)?;
+        }
+        Ok(())
+    }
+
     fn push(
         &self,
-        context: &Context,
+        remote: &Remote,
         storage: &Storage,
         signer: &SecretKey,
         name: &str,
@@ -71,7 +74,7 @@ impl Remote {
         let inputs = entry.inputs()?;
         let key = Digest::of_json(&inputs)?;
         let (is_pulled, is_spoiled) = {
-            let seen = crate::base::sync::locked(&self.seen);
+            let seen = crate::base::sync::locked(&remote.seen);
             (seen.pulled.contains(&key), seen.spoiled.contains(&key))
         };
         if is_pulled {
@@ -80,27 +83,27 @@ impl Remote {
         let path = record_path(name, key);
         let known = storage
             .read(&path, MAX_RECORD_BYTES)?
-            .and_then(|it| self.open_record(name, key, &it).ok());
+            .and_then(|it| remote.open_record(name, key, &it).ok());
         if let Some(known) = known.filter(|_| !is_spoiled)
             && storage.exists(&archive_path(known.sha256))?
         {
             // Other builds there are keyed on the first result, so it stays.
             if known.output.content != entry.output.content {
-                context.ui.warn(format!(
+                self.ui.warn(format!(
                     "{name}: the remote cache has other bytes from the same inputs, and keeps them"
                 ));
             }
             return Ok(());
         }
 
-        let scratch = context.cache.scratch()?;
+        let scratch = self.cache.scratch()?;
         let archive = scratch.path.join("archive");
         pack(
             &entry.files(),
             &entry.output.tree,
             name,
             Compression::Zst,
-            context.jobs.total,
+            self.threads,
             &archive,
         )?;
         let (sha256, size) = (
@@ -117,8 +120,7 @@ impl Remote {
             size,
         };
         storage.write(&path, &signed::seal(&path, &record, signer)?)?;
-        context
-            .ui
+        self.ui
             .note(format!("{name}: pushed {} to the remote cache", Size(size)));
         Ok(())
     }

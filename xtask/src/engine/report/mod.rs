@@ -1,71 +1,67 @@
 //! The report of a run: one HTML file with its timeline, which needs nothing else to be read.
 
 mod page;
-pub mod timeline;
 
+use super::plan::StepId;
+use super::run::Run;
+use super::status::StepResult;
+use super::timeline::{Span, Timeline};
+use crate::base::sync::locked;
 use crate::base::{files, paths};
-use crate::engine::build::Context;
-use crate::engine::schedule::Outcome;
 use crate::sys::cache::Area;
 use anyhow::Result;
 use page::Row;
 use std::path::PathBuf;
-use timeline::{Span, Timeline};
 
 const PREFIX: &str = "report-";
 const KEPT_REPORTS: usize = 20;
 
 /// Writes the report and says where. A build does not fail for want of one.
-pub fn write(context: &Context, outcomes: &[Outcome]) {
-    match save(
-        context,
-        outcomes,
-        &crate::base::sync::locked(&context.timeline),
-    ) {
-        Ok(path) => context.ui.note(format!("report: {}", path.display())),
+pub fn write(run: &Run, outcomes: &[StepResult]) {
+    match save(run, outcomes, &locked(&run.builder.timeline)) {
+        Ok(path) => run.builder.ui.note(format!("report: {}", path.display())),
         Err(error) => context
             .ui
             .warn(format!("cannot write the report: {error:#}")),
     }
 }
 
-fn save(context: &Context, outcomes: &[Outcome], timeline: &Timeline) -> Result<PathBuf> {
-    let plan = context.plan;
-    let spans = |index: usize| -> &[Span] {
+fn save(run: &Run, outcomes: &[StepResult], timeline: &Timeline) -> Result<PathBuf> {
+    let plan = run.plan();
+    let spans = |index: StepId| -> &[Span] {
         timeline
             .spans
             .get(plan.steps[index].name())
             .map_or(&[], Vec::as_slice)
     };
-    let last_to_end = |indexes: &mut dyn Iterator<Item = usize>| {
+    let last_to_end = |indexes: &mut dyn Iterator<Item = StepId>| {
         let ends = indexes.filter_map(|index| Some((index, spans(index).last()?.end)));
         ends.max_by(|one, other| one.1.total_cmp(&other.1))
             .map(|(index, _)| index)
     };
     // Back from the step that ended last, through what each one had to wait for longest.
-    let critical: Vec<usize> =
-        std::iter::successors(last_to_end(&mut (0..outcomes.len())), |index| {
-            last_to_end(&mut plan.prerequisites(&plan.steps[*index]))
-        })
-        .collect();
+    let critical: Vec<StepId> = std::iter::successors(last_to_end(&mut plan.ids()), |index| {
+        last_to_end(&mut plan.prerequisites(&plan.steps[*index]))
+    })
+    .collect();
 
-    let row = |(index, outcome): (usize, _)| Row {
+    let row = |(index, outcome): (StepId, _)| Row {
         name: plan.steps[index].name(),
         outcome,
         spans: spans(index),
         is_critical: critical.contains(&index),
     };
-    let mut rows: Vec<Row> = outcomes.iter().enumerate().map(row).collect();
+    let mut rows: Vec<Row> = plan.ids().zip(outcomes).map(row).collect();
     let start = |row: &Row| row.spans.first().map_or(f64::MAX, |span| span.start);
     rows.sort_by(|one, other| start(one).total_cmp(&start(other)));
     let html = page::render(
         &crate::model::gfx::join(&plan.targets, ", "),
-        context.jobs.total,
+        run.builder.slots.total,
         &rows,
         timeline,
     );
 
-    let folder = context.cache.area(Area::Logs);
+    let folder = run.builder.cache.area(Area::Logs);
     let now = humantime::format_rfc3339_millis(std::time::SystemTime::now())
         .to_string()
         .replace(':', "");

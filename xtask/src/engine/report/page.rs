@@ -1,10 +1,9 @@
 //! Lays the report out as HTML, with no script and nothing fetched.
 
-use super::timeline::{Sample, Span, Timeline};
-use crate::base::events;
-use crate::base::events::Phase;
+use crate::base::events::{self, Phase};
 use crate::base::size::Size;
-use crate::engine::schedule::Outcome;
+use crate::engine::status::StepResult;
+use crate::engine::timeline::{Sample, Span, Timeline};
 use std::time::Duration;
 
 const STYLE: &str = include_str!("../../../data/report.css");
@@ -21,7 +20,7 @@ const MOST_CHART_POINTS: usize = 600;
 
 pub struct Row<'a> {
     pub name: &'a str,
-    pub outcome: &'a Outcome,
+    pub outcome: &'a StepResult,
     pub spans: &'a [Span],
     pub is_critical: bool,
 }

@@ -1,271 +1,143 @@
-//! Runs a plan: starts each step when its dependencies are done, several at a time.
+//! Carries a plan out: one scheduler, with this machine or a Slurm cluster as its executor.
 
-pub mod forecast;
 mod history;
-pub mod jobs;
+mod local;
 mod order;
-pub mod preflight;
+mod preflight;
+mod scheduler;
+pub mod slurm;
 
-use crate::base::events::{Ending, Event};
-use crate::engine::build::{self, Context, Task};
-use crate::engine::plan::inputs::{Inputs, Product, Products};
-use crate::engine::remote::push;
+use super::lookup::PlanStatus;
+use super::plan::StepId;
+use super::remote::push::Pusher;
+use super::report;
+use super::run::Run;
+use super::status::StepResult;
+use crate::base::error::Problem;
 use crate::sys::cache::store::Entry;
-use anyhow::Result;
-use forecast::{Built, Forecast};
-use history::History;
-use order::Order;
-use std::collections::BTreeMap;
-use std::sync::atomic::Ordering;
+use crate::sys::process;
+use anyhow::{Result, bail};
+use local::LocalExecutor;
+use scheduler::Scheduler;
+use slurm::{Slurm, SlurmExecutor};
+use std::cmp::Reverse;
 use std::sync::{Arc, mpsc};
-use std::time::{Duration, Instant};
 
-/// Steps beyond the job count that may download and unpack while the others compile.
-const EXTRA_WORKERS: usize = 2;
-const UNKNOWN_COST_MILLISECONDS: u64 = 60_000;
-
-pub enum Outcome {
-    Built {
-        built: Built,
-        reason: String,
-        from_nothing: Option<Duration>,
-    },
-    Cached(Built),
-    Skipped(String),
-    Failed(String),
+/// Where the steps are built.
+pub enum Place {
+    Local { keep_going: bool },
+    Slurm(Box<Slurm>),
 }
 
-impl Outcome {
-    pub fn built(&self) -> Option<&Built> {
-        match self {
-            Self::Built { built, .. } | Self::Cached(built) => Some(built),
-            Self::Skipped(_) | Self::Failed(_) => None,
-        }
-    }
+/// Gets every step's result, from a cache or by building. A failed step is a result, not an error.
+pub fn execute(run: &Run, place: &Place) -> Result<Vec<StepResult>> {
+    process::stop_on_signals(|| {
+        // Held to the end, so that no cancelled job is reported as failed.
+        std::mem::forget(slurm::cancel_all());
+        eprintln!("\ninterrupted; the same command resumes with the objects already compiled")
+    })?;
+    warn_of_gaps(run);
 
-    pub fn action(&self) -> &'static str {
-        match self {
-            Self::Built { .. } => "built",
-            Self::Cached(_) => "cached",
-            Self::Skipped(_) => "skipped",
-            Self::Failed(_) => "failed",
-        }
-    }
+    let status = run
+        .lookup()
+        .obtain_plan(run.plan(), run.planned.sandboxed)?;
+    let results = match place {
+        Place::Local { keep_going } => on_this_machine(run, &status, *keep_going)?,
+        Place::Slurm(slurm) => on_slurm(run, &status, slurm)?,
+    };
+    report::write(run, &results);
 
-    pub fn ending(&self) -> Ending<'_> {
-        match self {
-            Self::Built { .. } => Ending::Built,
-            Self::Cached(_) => Ending::Cached,
-            Self::Skipped(_) => Ending::Skipped,
-            Self::Failed(message) => Ending::Failed(message),
-        }
-    }
-
-    pub fn reason(&self) -> &str {
-        match self {
-            Self::Cached(built) => built.reason(),
-            Self::Built { reason, .. } | Self::Skipped(reason) | Self::Failed(reason) => reason,
-        }
-    }
-}
-
-/// The outcome of each step of the plan. A failed step is an outcome, not an error.
-pub fn run(
-    context: &Context,
-    forecasts: Vec<Forecast>,
-    products: Box<Products>,
-) -> Result<Vec<Outcome>> {
-    let plan = context.plan;
-    preflight::check(context, &forecasts)?;
-    let history = History::open(context.cache);
-    let is_cached = |index: usize| matches!(forecasts[index], Forecast::Cached(_));
-    let cost = |index: usize| history.milliseconds(plan.steps[index].name());
-    let indexes = 0..plan.steps.len();
-    let costs: Vec<_> = indexes
-        .clone()
-        .map(|it| (!is_cached(it)).then(|| cost(it).unwrap_or(UNKNOWN_COST_MILLISECONDS)))
-        .collect();
-    let prerequisites: Vec<Vec<usize>> = plan
-        .steps
+    let has_built = results
         .iter()
-        .map(|step| plan.prerequisites(step).collect())
-        .collect();
-    let order = Order::new(&prerequisites, &costs);
-    let can_estimate = indexes
-        .clone()
-        .all(|index| is_cached(index) || cost(index).is_some());
+        .any(|result| matches!(result, StepResult::Built { .. }));
+    for built in results.iter().filter_map(StepResult::built) {
+        built.entry.touch();
+        // Linking files into work folders changed their stamps; the next run need not pay for it.
+        if has_built && !built.entry.is_intact()? {
+            bail!(
+                Problem::new("a stored build was damaged during this run")
+                    .help("run the same command again")
+            );
+        }
+    }
+    Ok(results)
+}
 
-    let mut certain: Vec<usize> = indexes
-        .filter(|index| matches!(forecasts[*index], Forecast::Build(_)))
+fn warn_of_gaps(run: &Run) {
+    let ui = run.builder.ui;
+    for skipped in &run.plan().skipped {
+        ui.warn(format!("skipping {}: {}", skipped.name, skipped.reason));
+    }
+    for step in &run.plan().steps {
+        if let Some(limitation) = &step.limitation {
+            ui.warn(format!(
+                "{} is not built for every target: {limitation}",
+                step.name()
+            ));
+        }
+    }
+}
+
+fn on_this_machine(run: &Run, status: &PlanStatus, keep_going: bool) -> Result<Vec<StepResult>> {
+    preflight::check(run, &status.statuses)?;
+    let plan = run.plan();
+    let builder = &run.builder;
+    let mut scheduler = Scheduler::new(run, status, keep_going);
+
+    let mut certain: Vec<StepId> = plan
+        .ids()
+        .filter(|id| status.statuses[*id].must_build())
         .collect();
-    certain.sort_by_key(|index| std::cmp::Reverse(order.urgency[*index]));
+    certain.sort_by_key(|id| Reverse(scheduler.urgency(*id)));
     let pins: Vec<_> = certain
         .iter()
-        .filter_map(|index| plan.steps[*index].pin())
+        .filter_map(|id| plan.steps[*id].pin())
         .collect();
-    let as_outcome = |forecast| {
-        if let Forecast::Cached(built) = forecast {
-            Some(Outcome::Cached(built))
-        } else {
-            None
-        }
-    };
-    let outcomes: Vec<_> = forecasts.into_iter().map(as_outcome).collect();
-    context.send(Event::Planned {
-        steps: costs.iter().flatten().count(),
-        cached: outcomes.iter().flatten().count(),
-    });
 
-    let (to_push, finished) = mpsc::channel();
-    for (index, outcome) in outcomes.iter().enumerate() {
-        if let Some(Outcome::Cached(built)) = outcome {
-            to_push.send((index, built.entry.clone())).ok();
-        }
-    }
-    let mut run = Run {
-        context,
-        order,
-        history,
-        can_estimate,
-        outcomes,
-        products,
-        running: BTreeMap::new(),
-    };
-    let is_stopped = || context.stopped.load(Ordering::Relaxed);
     std::thread::scope(|scope| {
-        scope.spawn(|| context.fetcher.prefetch(&pins, || !is_stopped()));
-        let governor = scope.spawn(|| context.jobs.govern(is_stopped));
-        scope.spawn(|| push::push_all(context, finished));
-        let result = run.drive(scope, to_push);
-        context.stopped.store(true, Ordering::Relaxed);
+        let (to_push, newly_built) = mpsc::channel();
+        scope.spawn(|| push(run, cached_entries(status).chain(newly_built)));
+        scope.spawn(|| builder.fetcher.prefetch(&pins, || !builder.is_stopped()));
+        let governor = scope.spawn(|| builder.slots.govern(|| builder.is_stopped()));
+
+        let on_built = move |id, entry| drop(to_push.send((id, entry)));
+        let driven = scheduler.drive(&mut LocalExecutor::new(run, scope), &on_built);
+        builder.set_stopped(true);
         governor.thread().unpark();
-        result
+        driven
     })?;
-    context.send(Event::Over);
-    Ok(run.finish(&prerequisites))
+    Ok(scheduler.finish())
 }
 
-struct Run<'a> {
-    context: &'a Context<'a>,
-    order: Order,
-    history: History,
-    can_estimate: bool,
-    outcomes: Vec<Option<Outcome>>,
-    products: Box<Products>,
-    running: BTreeMap<usize, Instant>,
+fn on_slurm(run: &Run, status: &PlanStatus, slurm: &Slurm) -> Result<Vec<StepResult>> {
+    slurm.prepare(run, &status.statuses)?;
+    let mut scheduler = Scheduler::new(run, status, true);
+    // The jobs may need these, and push their own results.
+    push(run, cached_entries(status));
+    let driven = SlurmExecutor::submit(slurm, run, &status.statuses)
+        .and_then(|mut executor| scheduler.drive(&mut executor, &|_, _| {}));
+    drop(slurm::cancel_all());
+    driven?;
+    Ok(scheduler.finish())
 }
 
-impl<'a> Run<'a> {
-    fn drive<'scope>(
-        &mut self,
-        scope: &'scope std::thread::Scope<'scope, '_>,
-        to_push: mpsc::Sender<(usize, Arc<Entry>)>,
-    ) -> Result<()>
-    where
-        'a: 'scope,
-    {
-        let context = self.context;
-        let (sender, receiver) = mpsc::channel();
-        loop {
-            while self.running.len() < context.jobs.total + EXTRA_WORKERS
-                && !context.stopped.load(Ordering::Relaxed)
-            {
-                let Some(index) = self.order.next() else {
-                    break;
-                };
-                let (task, sender) = (self.task(index), sender.clone());
-                self.running.insert(index, Instant::now());
-                context.jobs.expect(index, true);
-                scope.spawn(move || {
-                    // A worker that never reported would leave this loop waiting for ever.
-                    let work = std::panic::AssertUnwindSafe(|| build::run(context, &task));
-                    let result = std::panic::catch_unwind(work)
-                        .unwrap_or_else(|_| Err(anyhow::anyhow!("internal error")));
-                    context.jobs.expect(index, false);
-                    sender.send((index, result)).ok();
-                });
-            }
-            if self.running.is_empty() {
-                return Ok(());
-            }
-            if self.can_estimate {
-                let left = |(index, since): (&usize, &Instant)| {
-                    Duration::from_millis(self.order.urgency[*index])
-                        .saturating_sub(since.elapsed())
-                };
-                context.send(Event::TimeLeft(
-                    self.running.iter().map(left).max().unwrap_or_default(),
-                ));
-            }
-            let (index, result) = receiver.recv()?;
-            self.record(index, result)?;
-            if let Some(built) = self.outcomes[index].as_ref().and_then(Outcome::built) {
-                to_push.send((index, built.entry.clone())).ok();
-            }
-        }
-    }
+fn cached_entries(status: &PlanStatus) -> impl Iterator<Item = (StepId, Arc<Entry>)> {
+    StepId::all(status.statuses.len())
+        .filter_map(|id| Some((id, status.statuses[id].built()?.entry.clone())))
+}
 
-    fn task(&self, index: usize) -> Task<'a> {
-        let plan = self.context.plan;
-        let step = &plan.steps[index];
-        let needed = plan
-            .seen_by(step, |_| true)
-            .into_iter()
-            .chain(plan.prerequisites(step));
-        let entry =
-            |index: usize| Some((index, self.outcomes[index].as_ref()?.built()?.entry.clone()));
-        Task {
-            index,
-            step,
-            inputs: Inputs::new(plan, step, &self.products, self.context.sandboxed),
-            entries: needed.filter_map(entry).collect(),
-            urgency: self.order.urgency[index],
-        }
-    }
-
-    fn record(&mut self, index: usize, result: Result<Outcome>) -> Result<()> {
-        let step = &self.context.plan.steps[index];
-        self.running.remove(&index);
-        let outcome =
-            result.unwrap_or_else(|error| Outcome::Failed(crate::base::error::describe(&error)));
-        match &outcome {
-            Outcome::Built {
-                from_nothing: Some(duration),
-                ..
-            } => self.history.record(step.name(), *duration),
-            Outcome::Failed(_) if !self.context.keep_going => {
-                self.context.stopped.store(true, Ordering::Relaxed)
-            }
-            _ => {}
-        }
-        self.context.send(Event::Ended {
-            component: step.name(),
-            ending: outcome.ending(),
-        });
-        if let Some(built) = outcome.built() {
-            self.products[index] = Some(Product::new(step, &built.entry.output, &self.products)?);
-            self.order.succeeded(index);
-        }
-        self.outcomes[index] = Some(outcome);
-        Ok(())
-    }
-
-    /// Gives each step that never started its reason.
-    fn finish(self, prerequisites: &[Vec<usize>]) -> Vec<Outcome> {
-        let mut blame: Vec<Option<&str>> = vec![None; self.outcomes.len()];
-        let mut outcomes = Vec::new();
-        for (index, outcome) in self.outcomes.into_iter().enumerate() {
-            blame[index] = match outcome {
-                Some(Outcome::Failed(_)) => Some(self.context.plan.steps[index].name()),
-                _ => prerequisites[index]
-                    .iter()
-                    .find_map(|earlier| blame[*earlier]),
-            };
-            let reason = blame[index].map_or(build::STOPPED.to_owned(), |name| {
-                format!("it needs {name}, which failed")
-            });
-            outcomes.push(outcome.unwrap_or(Outcome::Skipped(reason)));
-        }
-        outcomes
-    }
+fn push(run: &Run, results: impl Iterator<Item = (StepId, Arc<Entry>)>) {
+    let planned = run.planned;
+    let Some(remote) = &planned.remote else {
+        return;
+    };
+    let pusher = Pusher {
+        plan: &planned.plan,
+        host: &planned.host,
+        sandboxed: planned.sandboxed,
+        cache: run.builder.cache,
+        ui: run.builder.ui,
+        threads: run.builder.slots.total,
+    };
+    pusher.push_all(remote, results);
 }

@@ -1,38 +1,43 @@
 //! Which step to start next: of those that are ready, the one with the longest way still to go.
 
+use crate::engine::plan::StepId;
 use std::collections::BinaryHeap;
 
 pub struct Order {
-    dependents: Vec<Vec<usize>>,
+    dependents: Vec<Vec<StepId>>,
+    /// For each step, how many of its prerequisites are not done.
     unmet: Vec<usize>,
     /// For each step, its own cost and that of the costliest chain of steps that wait for it.
     pub urgency: Vec<u64>,
-    ready: BinaryHeap<(u64, usize)>,
+    ready: BinaryHeap<(u64, StepId)>,
 }
 
 impl Order {
     /// `costs` is `None` for a step that is done already. `prerequisites` has no cycle.
-    pub fn new(prerequisites: &[Vec<usize>], costs: &[Option<u64>]) -> Self {
+    pub fn new(prerequisites: &[Vec<StepId>], costs: &[Option<u64>]) -> Self {
+        let pending = || StepId::all(costs.len()).filter(|step| costs[*step].is_some());
         let mut dependents = vec![Vec::new(); costs.len()];
         let mut unmet = vec![0; costs.len()];
-        for step in (0..costs.len()).filter(|step| costs[*step].is_some()) {
-            for &earlier in prerequisites[step]
-                .iter()
-                .filter(|earlier| costs[**earlier].is_some())
-            {
-                dependents[earlier].push(step);
-                unmet[step] += 1;
+        for step in pending() {
+            for &earlier in &prerequisites[step] {
+                if costs[earlier].is_some() {
+                    dependents[earlier].push(step);
+                    unmet[step] += 1;
+                }
             }
         }
-        let first: Vec<usize> = (0..costs.len())
-            .filter(|step| costs[*step].is_some() && unmet[*step] == 0)
-            .collect();
+        let first: Vec<StepId> = pending().filter(|step| unmet[*step] == 0).collect();
 
-        let (mut sorted, mut left, mut next) = (first.clone(), unmet.clone(), 0);
+        // Kahn's sort, so that urgencies can be worked out from the last step back.
+        let mut sorted = first.clone();
+        let mut left = unmet.clone();
+        let mut next = 0;
         while let Some(&step) = sorted.get(next) {
             for &dependent in &dependents[step] {
                 left[dependent] -= 1;
-                sorted.extend((left[dependent] == 0).then_some(dependent));
+                if left[dependent] == 0 {
+                    sorted.push(dependent);
+                }
             }
             next += 1;
         }
@@ -44,6 +49,7 @@ impl Order {
                 .max();
             urgency[step] = costs[step].unwrap_or(0) + after.unwrap_or(0);
         }
+
         let ready = first
             .into_iter()
             .map(|step| (urgency[step], step))
@@ -56,11 +62,11 @@ impl Order {
         }
     }
 
-    pub fn next(&mut self) -> Option<usize> {
+    pub fn next(&mut self) -> Option<StepId> {
         self.ready.pop().map(|(_, step)| step)
     }
 
-    pub fn succeeded(&mut self, step: usize) {
+    pub fn succeeded(&mut self, step: StepId) {
         for &dependent in &self.dependents[step] {
             self.unmet[dependent] -= 1;
             if self.unmet[dependent] == 0 {
@@ -76,11 +82,15 @@ mod tests {
 
     #[test]
     fn the_head_of_the_longest_chain_goes_first() {
-        let mut order = Order::new(&[vec![], vec![], vec![1]], &[Some(50), Some(1), Some(60)]);
+        let ids: Vec<StepId> = StepId::all(3).collect();
+        let mut order = Order::new(
+            &[vec![], vec![], vec![ids[1]]],
+            &[Some(50), Some(1), Some(60)],
+        );
         assert_eq!(order.urgency, [50, 61, 60]);
         assert_eq!(
             (order.next(), order.next(), order.next()),
-            (Some(1), Some(0), None)
+            (Some(ids[1]), Some(ids[0]), None)
         );
     }
 
@@ -89,8 +99,8 @@ mod tests {
         for seed in 0..300 {
             let mut random = fastrand::Rng::with_seed(seed);
             let count = random.usize(1..25);
-            let needs: Vec<Vec<usize>> = (0..count)
-                .map(|step| (0..step).filter(|_| random.u8(..5) == 0).collect())
+            let needs: Vec<Vec<StepId>> = (0..count)
+                .map(|step| StepId::all(step).filter(|_| random.u8(..5) == 0).collect())
                 .collect();
             let costs: Vec<_> = (0..count)
                 .map(|_| (random.u8(..4) > 0).then(|| random.u64(1..100)))
@@ -101,7 +111,7 @@ mod tests {
             let mut done: Vec<bool> = costs.iter().map(Option::is_none).collect();
             let (mut starts, mut running) = (vec![0; count], Vec::new());
             loop {
-                let started: Vec<usize> = std::iter::from_fn(|| order.next()).collect();
+                let started: Vec<StepId> = std::iter::from_fn(|| order.next()).collect();
                 assert!(
                     started.is_sorted_by_key(|step| std::cmp::Reverse(order.urgency[*step])),
                     "seed {seed}"
@@ -109,7 +119,7 @@ mod tests {
                 for step in started {
                     assert!(
                         needs[step].iter().all(|it| done[*it]),
-                        "seed {seed}: {step} started early"
+                        "seed {seed}: {step:?} started early"
                     );
                     starts[step] += 1;
                     running.push(step);
@@ -123,12 +133,12 @@ mod tests {
                     order.succeeded(step);
                 }
             }
-            for step in 0..count {
+            for step in StepId::all(count) {
                 let should_run = costs[step].is_some() && needs[step].iter().all(|it| done[*it]);
                 assert_eq!(
                     starts[step],
                     usize::from(should_run),
-                    "seed {seed}, step {step}"
+                    "seed {seed}, step {step:?}"
                 );
             }
         }

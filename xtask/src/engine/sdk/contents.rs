@@ -4,11 +4,11 @@ use super::manifest::{self, CHECKS, MANIFEST, Manifest, Origin, TARGETS};
 use super::runtime;
 use crate::base::paths::Pattern;
 use crate::base::tree::{Node, Overlay, Tree};
-use crate::engine::build::install::LICENSES;
 use crate::engine::bundled::{self, BundledPackage};
+use crate::engine::layout::LICENSES;
 use crate::engine::plan::spec::Method;
 use crate::engine::plan::{Plan, Source, Step};
-use crate::engine::schedule::forecast::Built;
+use crate::engine::status::Built;
 use crate::model::gfx;
 use crate::model::project::pinned::TOOLS;
 use crate::model::project::{DependencyKind, Project};
@@ -53,9 +53,7 @@ impl Contents {
         runtime_only: bool,
     ) -> Result<Self> {
         let in_sdk = plan
-            .steps
             .iter()
-            .enumerate()
             .filter(|(_, step)| step.in_sdk)
             .map(|(index, _)| index);
         let mut used: Vec<_> = plan

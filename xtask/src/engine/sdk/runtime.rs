@@ -3,7 +3,7 @@
 use crate::base::paths;
 use crate::base::tree::{Node, Tree};
 use crate::engine::audit::linkage;
-use crate::engine::build::install::LICENSES;
+use crate::engine::layout::LICENSES;
 use std::path::Path;
 
 /// Folders of these names, at any depth, serve builds and readers.

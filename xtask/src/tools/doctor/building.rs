@@ -3,7 +3,7 @@
 use super::Finding;
 use crate::base::size::{GIB, Size};
 use crate::engine::host::{self, Host, packages, view};
-use crate::engine::plan::selection::{self, Selection, Wanted};
+use crate::engine::selection::{self, Selection, Wanted};
 use crate::model::project::Project;
 use crate::sys::cache::Cache;
 use crate::sys::memo::Memo;

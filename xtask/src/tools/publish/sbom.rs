@@ -2,8 +2,8 @@
 
 use super::index::Entry;
 use crate::base::digest::Digest;
-use crate::engine::build::install::LICENSES;
 use crate::engine::bundled::BundledPackage;
+use crate::engine::layout::LICENSES;
 use crate::engine::sdk::manifest::{Component, Manifest, Origin};
 use crate::model::gfx;
 use anyhow::Result;

@@ -5,7 +5,7 @@ use crate::base::files;
 use crate::base::paths::Pattern;
 use crate::base::tree::{self, Node};
 use crate::engine::audit::{linkage, relocation};
-use crate::engine::build::layout::SANDBOX_ROOT;
+use crate::engine::layout::SANDBOX_ROOT;
 use crate::engine::sdk::manifest::MANIFEST;
 use crate::model::device_code;
 use crate::model::gfx::{self, Target};

@@ -1,18 +1,18 @@
 //! Plans with another machine's borrowed components, such as its LLVM, in place of this one's.
 //! All that is compiled with them is keyed on them, so their builds are of no use otherwise.
 
-use super::Remote;
-use super::pull::Finder;
 use crate::base::events::Ui;
 use crate::engine::host::Host;
+use crate::engine::lookup::CacheLookup;
 use crate::engine::plan::Plan;
-use crate::engine::plan::inputs::Inputs;
-use crate::engine::plan::selection::Selection;
+use crate::engine::plan::key::StepInputs;
+use crate::engine::remote::Remote;
+use crate::engine::selection::Selection;
 use crate::sys::cache::Cache;
 use anyhow::Result;
 use std::collections::BTreeMap;
 
-pub struct Search<'a> {
+pub struct BorrowedSearch<'a> {
     pub remote: &'a Remote,
     pub cache: &'a Cache,
     pub ui: &'a Ui,
@@ -21,7 +21,7 @@ pub struct Search<'a> {
     pub pulls: bool,
 }
 
-impl Search<'_> {
+impl BorrowedSearch<'_> {
     /// The plan for the newest accepted host whose borrowed components can be had, which are then
     /// gone from `host`. `None` if this machine's own serve.
     pub fn adopt<'p>(
@@ -71,7 +71,7 @@ impl Search<'_> {
     }
 
     fn has_all(&self, plan: &Plan, host: &Host, is_theirs: impl Fn(&str) -> bool) -> Result<bool> {
-        let finder = Finder {
+        let lookup = CacheLookup {
             cache: self.cache,
             remote: Some(self.remote),
             host,
@@ -79,11 +79,11 @@ impl Search<'_> {
         };
         let nothing_built = vec![None; plan.steps.len()];
         for step in plan.steps.iter().filter(|step| is_theirs(step.name())) {
-            let inputs = Inputs::new(plan, step, &nothing_built, self.sandboxed);
+            let inputs = StepInputs::new(plan, step, &nothing_built, self.sandboxed);
             let found = if self.pulls {
-                finder.obtain(step, &inputs)
+                lookup.obtain(&inputs)
             } else {
-                finder.forecast(step, &inputs)
+                lookup.status(&inputs)
             };
             if !found?.is_cached() {
                 return Ok(false);

@@ -7,7 +7,10 @@ use std::path::{Path, PathBuf};
 pub const SANDBOX_ROOT: &str = "/quarry";
 /// The prefix that every component is told to install to. It exists on no machine.
 pub const INSTALL_PREFIX: &str = "/quarry/prefix";
+/// Where each component puts its licences, in a folder of its name.
+pub const LICENSES: &str = "share/licenses";
 
+/// The paths of those folders below one root.
 #[derive(Clone)]
 pub struct Layout {
     pub root: PathBuf,

@@ -1,5 +1,6 @@
 //! One budget of jobs for all running components, kept as tokens in a GNU-style jobserver fifo.
 
+use super::plan::StepId;
 use crate::base::size::MIB;
 use crate::sys::cache::{Cache, Scratch};
 use crate::sys::capacity::Memory;
@@ -23,7 +24,7 @@ const TICK_MILLISECONDS: u8 = 50;
 /// How often the free memory is read while it matters.
 const MEMORY_INTERVAL: Duration = Duration::from_millis(200);
 
-pub struct Jobs {
+pub struct JobSlots {
     pub total: usize,
     /// The memory that was free when the run began.
     pub memory: u64,
@@ -37,11 +38,11 @@ pub struct Jobs {
 #[derive(Default)]
 struct State {
     /// Steps that wait for a slot, the most urgent first.
-    waiting: BTreeSet<(Reverse<u64>, usize)>,
+    waiting: BTreeSet<(Reverse<u64>, StepId)>,
     /// Steps that hold a slot, and the memory that one of their jobs needs.
-    running: BTreeMap<usize, u64>,
+    running: BTreeMap<StepId, u64>,
     /// Started steps that have not begun to compile.
-    preparing: BTreeSet<usize>,
+    preparing: BTreeSet<StepId>,
     /// Tokens taken out of circulation for lack of memory.
     withheld: usize,
     /// Lowered after an out-of-memory kill.
@@ -50,12 +51,12 @@ struct State {
 
 /// The right to run one job, which a build tool has without asking the jobserver.
 pub struct Slot<'a> {
-    jobs: &'a Jobs,
-    step: usize,
+    jobs: &'a JobSlots,
+    step: StepId,
     tokens: usize,
 }
 
-impl Jobs {
+impl JobSlots {
     pub fn new(cache: &Cache, total: usize) -> Result<Self> {
         let scratch = cache.scratch()?;
         let path = scratch.path.join("jobs");
@@ -115,7 +116,7 @@ impl Jobs {
     }
 
     /// Says whether a step will soon want slots, so that others leave it a share.
-    pub fn expect(&self, step: usize, is_preparing: bool) {
+    pub fn expect(&self, step: StepId, is_preparing: bool) {
         let mut state = crate::base::sync::locked(&self.state);
         if is_preparing {
             state.preparing.insert(step)
@@ -124,7 +125,7 @@ impl Jobs {
         };
     }
 
-    pub fn acquire(&self, step: usize, urgency: u64, job_memory: u64) -> Slot<'_> {
+    pub fn acquire(&self, step: StepId, urgency: u64, job_memory: u64) -> Slot<'_> {
         let ticket = (Reverse(urgency), step);
         let job_memory = job_memory.max(USUAL_JOB_MEMORY);
         crate::base::sync::locked(&self.state)

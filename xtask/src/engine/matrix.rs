@@ -2,7 +2,7 @@
 
 use crate::base::digest::Digest;
 use crate::base::text::FormatVersion;
-use crate::engine::plan::Plan;
+use crate::engine::plan::{Plan, StepId};
 use anyhow::Result;
 use petgraph::unionfind::UnionFind;
 use serde::Serialize;
@@ -50,7 +50,7 @@ pub fn stages<'a>(sdks: &[Sdk<'a>]) -> Result<Stages<'a>> {
         |mark: &Option<Digest>| mark.is_some() && marks.iter().all(|other| other.contains(mark));
     let mut stages = Stages::default();
     for (position, (sdk, marks)) in sdks.iter().zip(&marks).enumerate() {
-        let uncached = (0..marks.len()).filter(|index| !sdk.is_cached[*index]);
+        let uncached = sdk.plan.ids().filter(|index| !sdk.is_cached[*index]);
         let (neutral, own): (BTreeSet<_>, _) =
             uncached.partition(|index| is_neutral(&marks[*index]));
         if position == 0 {
@@ -87,7 +87,7 @@ fn neutral_marks(plan: &Plan) -> Result<Vec<Option<Digest>>> {
 }
 
 /// One job for each group of `steps` that needs none of the others.
-fn jobs<'a>(sdk: &Sdk<'a>, stage: &str, steps: &BTreeSet<usize>) -> Vec<Job<'a>> {
+fn jobs<'a>(sdk: &Sdk<'a>, stage: &str, steps: &BTreeSet<StepId>) -> Vec<Job<'a>> {
     let plan = sdk.plan;
     let mut joined = UnionFind::new(plan.steps.len());
     for &index in steps {
@@ -95,13 +95,13 @@ fn jobs<'a>(sdk: &Sdk<'a>, stage: &str, steps: &BTreeSet<usize>) -> Vec<Job<'a>>
             .closure(plan.prerequisites(&plan.steps[index]), |_| true)
             .intersection(steps)
         {
-            joined.union(index, *earlier);
+            joined.union(index.index(), earlier.index());
         }
     }
     let mut groups: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
     for &index in steps {
         groups
-            .entry(joined.find(index))
+            .entry(joined.find(index.index()))
             .or_default()
             .push(plan.steps[index].name());
     }

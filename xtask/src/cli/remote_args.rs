@@ -1,6 +1,9 @@
 //! The arguments for a remote cache and for other machines.
 
 use crate::base::error::Problem;
+use crate::engine::remote::RemoteSettings;
+use crate::engine::schedule::slurm::Slurm;
+use crate::sys::process::Process;
 use crate::sys::storage::Address;
 use std::path::PathBuf;
 
@@ -56,9 +59,57 @@ pub struct EngineArgs {
     pub node_cache: Option<PathBuf>,
 }
 
+impl RemoteArgs {
+    /// `None` if no remote cache is named.
+    pub fn settings(&self) -> Option<RemoteSettings> {
+        Some(RemoteSettings {
+            address: self.remote_cache.clone()?,
+            public_keys: self.public_keys.clone(),
+            accept_hosts: self.accept_remote_host,
+            push: self.push,
+            sign_key: self.sign_key.clone(),
+        })
+    }
+}
+
 impl EngineArgs {
+    pub fn is_slurm(&self) -> bool {
+        self.on == Engine::Slurm
+    }
+
+    /// How to submit jobs that run `command`, with the same remote cache as ours.
+    pub fn slurm(&self, command: Process, remote: &RemoteArgs, jobs: Option<u16>) -> Slurm {
+        let command = command
+            .args(
+                remote
+                    .public_keys
+                    .iter()
+                    .map(|key| format!("--public-key={key}")),
+            )
+            .args(
+                remote
+                    .sign_key
+                    .iter()
+                    .flat_map(|key| ["--sign-key".as_ref(), key.as_os_str()]),
+            )
+            .args(remote.accept_remote_host.then_some("--accept-remote-host"))
+            .args(remote.push.then_some("--push"));
+        // An address is shown without its secrets, and the jobs need those.
+        let in_full = |address: &Address| match address {
+            Address::Http(url) => url.to_string(),
+            _ => address.to_string(),
+        };
+        Slurm {
+            command,
+            remote_cache: remote.remote_cache.as_ref().map(in_full),
+            sbatch_args: self.slurm_args.clone(),
+            cores: jobs.map(u64::from),
+            shares_cache: self.node_cache.is_none(),
+        }
+    }
+
     pub fn check(&self) -> Result<(), Problem> {
-        if self.on == Engine::Slurm || (self.slurm_args.is_empty() && self.node_cache.is_none()) {
+        if self.is_slurm() || (self.slurm_args.is_empty() && self.node_cache.is_none()) {
             return Ok(());
         }
         Err(

@@ -11,7 +11,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use std::collections::HashMap;
 
 /// Where the ROCm compiler, and the tools that build the rest, come from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Compiler {
     /// Take it, and all build tools, from the manifest's pinned packages
     Pinned,
@@ -28,6 +28,29 @@ pub struct Wanted<'a> {
     pub compiler: Option<Compiler>,
     /// Also build the root's pinned Ninja, if it has one, and run the other builds with it.
     pub newer_ninja: bool,
+}
+
+impl Wanted<'_> {
+    fn compiler(&self, project: &Project) -> Compiler {
+        let has_pinned = project.manifest.pinned.is_some();
+        self.compiler.unwrap_or(if has_pinned {
+            Compiler::Pinned
+        } else {
+            Compiler::Host
+        })
+    }
+
+    /// The pinned toolchain, if the builds are to use it.
+    pub fn toolchain<'a>(
+        &self,
+        project: &'a Project,
+    ) -> Result<Option<&'a PinnedToolchain>, Problem> {
+        Ok(match self.compiler(project) {
+            Compiler::Pinned => Some(project.manifest.pinned_toolchain()?),
+            Compiler::Source => project.manifest.pinned.as_ref(),
+            Compiler::Host => None,
+        })
+    }
 }
 
 pub struct Selection<'a> {
@@ -201,17 +224,8 @@ impl<'a> Graph<'a> {
 }
 
 pub fn select<'a>(project: &'a Project, wanted: &Wanted) -> Result<Selection<'a>> {
-    let has_pinned = project.manifest.pinned.is_some();
-    let compiler = wanted.compiler.unwrap_or(if has_pinned {
-        Compiler::Pinned
-    } else {
-        Compiler::Host
-    });
-    let pinned = match compiler {
-        Compiler::Pinned => Some(project.manifest.pinned_toolchain()?),
-        Compiler::Source => project.manifest.pinned.as_ref(),
-        Compiler::Host => None,
-    };
+    let compiler = wanted.compiler(project);
+    let pinned = wanted.toolchain(project)?;
     let mut graph = Graph::default();
     for name in wanted.names {
         let node = graph.add(

@@ -1,0 +1,75 @@
+//! The services that all builds of a run share.
+
+use super::source::{self, SourceTree};
+use crate::base::events::{Event, Phase, Ui};
+use crate::base::sync::locked;
+use crate::engine::job::Job;
+use crate::engine::slots::JobSlots;
+use crate::engine::timeline::Timeline;
+use crate::sys::cache::Cache;
+use crate::sys::fetch::Fetcher;
+use anyhow::Result;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// Storage, downloads, the job budget and progress. None of it can change what a build produces.
+pub struct Builder<'a> {
+    pub cache: &'a Cache,
+    pub fetcher: &'a Fetcher<'a>,
+    pub ui: &'a Ui,
+    pub slots: JobSlots,
+    pub timeline: Mutex<Timeline>,
+    stopped: AtomicBool,
+}
+
+impl<'a> Builder<'a> {
+    /// `jobs` is the most compilers and linkers to run at once.
+    pub fn new(
+        cache: &'a Cache,
+        fetcher: &'a Fetcher<'a>,
+        ui: &'a Ui,
+        jobs: usize,
+    ) -> Result<Self> {
+        let slots = JobSlots::new(cache, jobs)?;
+        Ok(Self {
+            cache,
+            fetcher,
+            ui,
+            slots,
+            timeline: Mutex::default(),
+            stopped: AtomicBool::new(false),
+        })
+    }
+
+    /// Reports an event, and records it for the timeline.
+    pub fn send(&self, event: Event) {
+        locked(&self.timeline).record(&event);
+        self.ui.send(event);
+    }
+
+    /// While it is stopped, no job begins to compile.
+    pub fn set_stopped(&self, stopped: bool) {
+        self.stopped.store(stopped, Ordering::Relaxed);
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stopped.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn announce(&self, job: &Job, phase: Phase) {
+        self.send(Event::Phase {
+            component: job.name(),
+            phase,
+        });
+    }
+
+    pub(super) fn source(&self, job: &Job) -> Result<SourceTree> {
+        source::prepare(
+            self.cache,
+            self.fetcher,
+            &job.toolbox,
+            job.spec(),
+            job.source(),
+        )
+    }
+}

@@ -1,0 +1,97 @@
+//! A job: all that one build needs, and nothing else.
+//!
+//! The builder receives a job and never the plan, so it has no way to a component or a setting
+//! that is not in the job's key.
+
+use super::plan::key::StepInputs;
+use super::plan::spec::Spec;
+use super::plan::{Source, StepId};
+use super::toolbox::Toolbox;
+use crate::base::paths::InnerPath;
+use crate::base::tree::{Overlay, Tree};
+use crate::model::project::recipe::Resources;
+use crate::sys::cache::store::Entry;
+use anyhow::Result;
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub struct Job<'a> {
+    /// What the key is computed from.
+    pub inputs: StepInputs<'a>,
+    /// The files behind the dependencies in `inputs`, with all that those need to run.
+    pub dependencies: Vec<Dependency<'a>>,
+    /// The files behind the tools in `inputs`.
+    pub toolbox: Toolbox<'a>,
+
+    // The rest decides when and how fast the build runs, and never what it produces.
+    pub id: StepId,
+    pub version: &'a str,
+    pub urgency: u64,
+    pub resources: Resources,
+    /// The Ninja that the plan built for this job, in place of the toolbox's.
+    pub built_ninja: Option<PathBuf>,
+    pub ninja_has_jobserver: bool,
+}
+
+/// The result of another step, which a job builds with.
+pub struct Dependency<'a> {
+    pub name: &'a str,
+    pub entry: Arc<Entry>,
+    /// It goes into the SDK beside the job's component.
+    pub is_runtime: bool,
+    /// It is part of a compiler, so the key holds every byte of its libraries.
+    pub is_toolchain: bool,
+    /// Its own folder in the SDK, for `{root:NAME}`.
+    pub root: Option<&'a InnerPath>,
+}
+
+impl<'a> Job<'a> {
+    pub fn name(&self) -> &'a str {
+        &self.inputs.spec.name
+    }
+
+    pub fn spec(&self) -> &'a Spec {
+        self.inputs.spec
+    }
+
+    pub fn source(&self) -> &'a Source<'a> {
+        self.inputs.source
+    }
+
+    pub fn is_sandboxed(&self) -> bool {
+        self.inputs.sandboxed
+    }
+
+    /// The Ninja that it builds with, as a path on this machine.
+    pub fn ninja(&self) -> Result<PathBuf> {
+        match &self.built_ninja {
+            Some(ninja) => Ok(ninja.clone()),
+            None => self.toolbox.program_outside("ninja"),
+        }
+    }
+
+    /// The dependencies as one prefix. Its layers are numbered like `dependencies`.
+    pub fn overlay(&self) -> Result<Overlay<'_>> {
+        let layers: Vec<_> = self.dependencies.iter().map(Dependency::layer).collect();
+        Overlay::new(&layers)
+    }
+
+    /// The dependencies' shared libraries that the key may hold only by their interface.
+    pub fn linked_libraries(&self) -> HashSet<&str> {
+        let mut libraries = HashSet::new();
+        for dependency in &self.dependencies {
+            if !dependency.is_toolchain {
+                libraries.extend(dependency.entry.output.libraries.iter().map(String::as_str));
+            }
+        }
+        libraries
+    }
+}
+
+impl Dependency<'_> {
+    /// Its name and files, for an overlay.
+    pub fn layer(&self) -> (&str, &Tree) {
+        (self.name, &self.entry.output.tree)
+    }
+}

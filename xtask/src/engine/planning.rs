@@ -1,0 +1,161 @@
+//! The way from a request to a plan: select components, look at the machine, resolve the steps.
+
+use super::borrowed::BorrowedSearch;
+use super::host::{self, Host, packages, view};
+use super::lookup::CacheLookup;
+use super::plan::{Overrides, Plan};
+use super::remote::{Remote, RemoteSettings};
+use super::selection::{self, Compiler, Wanted};
+use crate::base::error::Problem;
+use crate::base::events::Ui;
+use crate::model::gfx::TargetRequest;
+use crate::model::project::Project;
+use crate::sys::cache::Cache;
+use crate::sys::memo::Memo;
+use anyhow::{Result, bail};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SandboxPolicy {
+    /// Use one where the machine allows it.
+    Auto,
+    Require,
+    Off,
+}
+
+/// What the user asked for.
+pub struct Request<'a> {
+    pub targets: TargetRequest,
+    pub components: &'a [String],
+    pub sets: &'a [String],
+    pub compiler: Option<Compiler>,
+    pub overrides: Overrides,
+    pub sandbox: SandboxPolicy,
+    pub remote: Option<RemoteSettings>,
+    pub offline: bool,
+    /// Install the host packages that are missing.
+    pub install_deps: bool,
+    /// False if the plan is only to be shown, so that nothing is pulled for it.
+    pub will_build: bool,
+}
+
+/// A plan, with the facts that it was made from.
+pub struct Planned<'a> {
+    pub plan: Plan<'a>,
+    pub request: TargetRequest,
+    /// Host packages that are still missing are listed here.
+    pub host: Host,
+    pub sandboxed: bool,
+    /// Whether the Ninja of the machine, or of the pinned toolchain, can share a job budget.
+    pub ninja_has_jobserver: bool,
+    pub remote: Option<Remote>,
+    pub offline: bool,
+}
+
+impl<'a> Planned<'a> {
+    pub fn new(project: &'a Project, request: Request, cache: &Cache, ui: &Ui) -> Result<Self> {
+        let pushes = request.remote.as_ref().is_some_and(|remote| remote.push);
+        let mut memo = Memo::open(cache);
+        let mut look_at_machine = || -> Result<_> {
+            let mut wanted = Wanted {
+                names: request.components,
+                sets: request.sets,
+                compiler: request.compiler,
+                newer_ninja: false,
+            };
+            let is_pinned = wanted.toolchain(project)?.is_some();
+            let has_jobserver = is_pinned || host::ninja_has_jobserver(&mut memo);
+            // A remote cache serves machines that need the newer Ninja, whatever ours is.
+            wanted.newer_ninja = !has_jobserver || pushes;
+            let selection = selection::select(project, &wanted)?;
+            Ok((
+                Host::probe(&mut memo, &selection)?,
+                selection,
+                has_jobserver,
+            ))
+        };
+        let (mut host, mut selection, mut ninja_has_jobserver) = look_at_machine()?;
+        if request.install_deps && !host.missing.is_empty() {
+            packages::install(&host.missing)?;
+            (host, selection, ninja_has_jobserver) = look_at_machine()?;
+        }
+
+        let sandboxed = has_sandbox(request.sandbox, ui)?;
+        let mut remote = None;
+        if let Some(settings) = &request.remote {
+            let needs_sandbox = request.sandbox == SandboxPolicy::Require;
+            remote = Some(Remote::open(
+                settings,
+                request.offline,
+                needs_sandbox,
+                cache,
+                ui,
+            )?);
+        }
+
+        let make_plan = |host: &Host| {
+            Plan::new(
+                project,
+                &selection,
+                &request.targets,
+                &request.overrides,
+                host,
+            )
+        };
+        let mut adopted = None;
+        if let Some(remote) = &remote {
+            let search = BorrowedSearch {
+                remote,
+                cache,
+                ui,
+                sandboxed,
+                pulls: request.will_build,
+            };
+            adopted = search.adopt(&selection, &mut host, make_plan)?;
+        }
+        let plan = match adopted {
+            Some(plan) => plan,
+            None => make_plan(&host)?,
+        };
+        for note in &plan.notes {
+            ui.warn(note);
+        }
+        Ok(Self {
+            plan,
+            request: request.targets,
+            host,
+            sandboxed,
+            ninja_has_jobserver,
+            remote,
+            offline: request.offline,
+        })
+    }
+
+    pub fn lookup<'b>(&'b self, cache: &'b Cache, ui: &'b Ui) -> CacheLookup<'b> {
+        CacheLookup {
+            cache,
+            remote: self.remote.as_ref(),
+            host: &self.host,
+            ui,
+        }
+    }
+}
+
+fn has_sandbox(policy: SandboxPolicy, ui: &Ui) -> Result<bool> {
+    if policy == SandboxPolicy::Off {
+        return Ok(false);
+    }
+    let Some(obstacle) = view::sandbox_obstacle()? else {
+        return Ok(true);
+    };
+    let message = format!("this machine allows no sandbox ({obstacle})");
+    if policy == SandboxPolicy::Require {
+        bail!(Problem::new(message).help(
+            "allow user namespaces (on Ubuntu: sysctl kernel.apparmor_restrict_unprivileged_userns=0), \
+             or leave out `--sandbox require`"
+        ));
+    }
+    ui.warn(format!(
+        "{message}; going on with a clean environment and the audit"
+    ));
+    Ok(false)
+}

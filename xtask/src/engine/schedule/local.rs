@@ -1,0 +1,75 @@
+//! The executor that builds on this machine, with a thread for each step.
+
+use super::scheduler::Executor;
+use crate::engine::build;
+use crate::engine::plan::StepId;
+use crate::engine::run::{ReadyStep, Run};
+use crate::engine::status::{CacheStatus, StepResult};
+use anyhow::{Result, anyhow};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc;
+use std::thread::Scope;
+
+/// Steps beyond the job count that may download and unpack while the others compile.
+const EXTRA_WORKERS: usize = 2;
+
+type Ended = (StepId, Result<StepResult>);
+
+pub struct LocalExecutor<'scope, 'env, 'a> {
+    run: &'a Run<'a>,
+    scope: &'scope Scope<'scope, 'env>,
+    sender: mpsc::Sender<Ended>,
+    receiver: mpsc::Receiver<Ended>,
+}
+
+impl<'scope, 'env, 'a> LocalExecutor<'scope, 'env, 'a> {
+    pub fn new(run: &'a Run<'a>, scope: &'scope Scope<'scope, 'env>) -> Self {
+        let (sender, receiver) = mpsc::channel();
+        Self {
+            run,
+            scope,
+            sender,
+            receiver,
+        }
+    }
+}
+
+impl<'scope, 'a: 'scope> Executor<'a> for LocalExecutor<'scope, '_, 'a> {
+    fn capacity(&self) -> usize {
+        self.run.builder.slots.total + EXTRA_WORKERS
+    }
+
+    fn is_predictable(&self) -> bool {
+        true
+    }
+
+    fn start(&mut self, ready: ReadyStep<'a>) {
+        let run = self.run;
+        let id = ready.id;
+        let sender = self.sender.clone();
+        run.builder.slots.expect(id, true);
+        self.scope.spawn(move || {
+            // A worker that never reported would leave the scheduler waiting for ever.
+            let result = catch_unwind(AssertUnwindSafe(|| find_or_build(run, ready)));
+            run.builder.slots.expect(id, false);
+            sender
+                .send((
+                    id,
+                    result.unwrap_or_else(|_| Err(anyhow!("internal error"))),
+                ))
+                .ok();
+        });
+    }
+
+    fn wait(&mut self) -> Result<Ended> {
+        Ok(self.receiver.recv()?)
+    }
+}
+
+/// A step's key is final only now that its dependencies are built, so it is looked up again.
+fn find_or_build(run: &Run, ready: ReadyStep) -> Result<StepResult> {
+    if let CacheStatus::Cached(built) = run.lookup().obtain(&ready.inputs)? {
+        return Ok(StepResult::Cached(built));
+    }
+    build::run(&run.builder, &run.job(ready)?)
+}
