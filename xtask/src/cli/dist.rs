@@ -115,6 +115,7 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
         let scratch = cache.scratch()?;
         let packer = Packer {
             cache: &cache,
+            fetcher: &fetcher,
             gpus: &project.gpus,
             ui,
             naming: &naming,

@@ -1,6 +1,7 @@
 //! `quarry pin`.
 
 mod check;
+mod toolchain;
 mod update;
 
 use super::Global;
@@ -44,7 +45,7 @@ enum Command {
 
 pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     if args.toolchain {
-        return super::pin_toolchain::run(global, ui);
+        return toolchain::run(global, ui);
     }
     let (name, version) = match (&args.command, &args.name, &args.version) {
         (Some(Command::Check { names }), None, None) => return check::run(global, ui, names),

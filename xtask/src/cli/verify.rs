@@ -4,6 +4,7 @@ use super::Global;
 use super::output::{print, print_json};
 use crate::base::events::Ui;
 use crate::model::gfx::GpuTable;
+use crate::sys::fetch::Fetcher;
 use crate::tools::verify::{self, Status};
 use anyhow::{Result, ensure};
 use std::path::PathBuf;
@@ -21,7 +22,9 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     if let Some(consumer) = &args.consumer {
         return run_for(global, args, consumer);
     }
-    let findings = verify::verify(&global.cache()?, &GpuTable::built_in()?, ui, &args.sdk)?;
+    let cache = global.cache()?;
+    let fetcher = Fetcher::new(&cache, ui, false);
+    let findings = verify::verify(&cache, &fetcher, &GpuTable::built_in()?, ui, &args.sdk)?;
     let failed: Vec<_> = findings
         .iter()
         .filter(|finding| finding.status == Status::Failed)

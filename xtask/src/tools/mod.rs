@@ -9,5 +9,4 @@ pub mod patch;
 pub mod pin;
 pub mod publish;
 pub mod sdk_manifest;
-pub mod toolchain_lock;
 pub mod verify;

@@ -20,7 +20,8 @@ const KEPT_REPORTS: usize = 20;
 pub fn write(run: &Run, outcomes: &[StepResult]) {
     match save(run, outcomes, &locked(&run.builder.timeline)) {
         Ok(path) => run.builder.ui.note(format!("report: {}", path.display())),
-        Err(error) => context
+        Err(error) => run
+            .builder
             .ui
             .warn(format!("cannot write the report: {error:#}")),
     }

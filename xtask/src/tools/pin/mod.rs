@@ -3,5 +3,6 @@
 pub mod check;
 pub mod impact;
 pub mod manifest_text;
+pub mod toolchain;
 pub mod update;
 mod version_in_url;

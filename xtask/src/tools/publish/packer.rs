@@ -14,6 +14,7 @@ use crate::engine::sdk::contents::Contents;
 use crate::engine::sdk::manifest::MANIFEST;
 use crate::model::gfx::GpuTable;
 use crate::sys::cache::Cache;
+use crate::sys::fetch::Fetcher;
 use crate::sys::pack::{self, Compression};
 use crate::tools::verify::{self, Status};
 use anyhow::{Result, ensure};
@@ -79,6 +80,7 @@ impl Naming {
 /// Packs an SDK in each of the wanted formats.
 pub struct Packer<'a> {
     pub cache: &'a Cache,
+    pub fetcher: &'a Fetcher<'a>,
     pub gpus: &'a GpuTable,
     pub ui: &'a Ui,
     pub naming: &'a Naming,
@@ -165,7 +167,7 @@ impl Packer<'_> {
     }
 
     fn verify(&self, tarball: &Path, kind: Kind) -> Result<()> {
-        let findings = verify::verify(self.cache, self.gpus, self.ui, tarball)?;
+        let findings = verify::verify(self.cache, self.fetcher, self.gpus, self.ui, tarball)?;
         let with_status = |status| {
             findings
                 .iter()

@@ -7,7 +7,7 @@ use crate::engine::sdk::manifest::{CHECKS, Component};
 use crate::model::gfx::{self, topology};
 use crate::model::project::{placeholder, recipe};
 use crate::sys::process::{Process, SYSTEM_PATH};
-use crate::sys::programs;
+
 use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
 
@@ -80,19 +80,16 @@ fn run(process: Process, folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Nothing of the SDK is on `PATH`; only the machine's CMake and Ninja are added to it.
-fn process(program: impl AsRef<std::ffi::OsStr>) -> Result<Process> {
-    let tools = ["cmake", "ninja"]
-        .into_iter()
-        .filter_map(programs::find)
-        .map(|tool| paths::parent(&tool).to_owned());
+/// Nothing of the SDK is on `PATH`; only CMake and Ninja are added to it.
+fn process(sdk: &Sdk, program: impl AsRef<std::ffi::OsStr>) -> Result<Process> {
+    let tools = sdk.build_tools.folders.iter().cloned();
     let path: Vec<PathBuf> = tools.chain(std::env::split_paths(SYSTEM_PATH)).collect();
     Ok(Process::new(program).env("PATH", std::env::join_paths(path)?))
 }
 
 fn link_package(sdk: &Sdk, package: &str, config: &str, folder: &Path) -> Result<()> {
     files::write(&folder.join("CMakeLists.txt"), CONSUMER_PROJECT, false)?;
-    let cmake = process(programs::require("cmake")?)?;
+    let cmake = process(sdk, "cmake")?;
     let in_sdk = |path: &Path| sdk.root.join(path).display().to_string();
     let mut defines = vec![
         format!("-DPACKAGE={package}"),
@@ -122,7 +119,7 @@ fn link_package(sdk: &Sdk, package: &str, config: &str, folder: &Path) -> Result
         folder,
     )?;
     run(cmake.args(["--build", "build"]), folder)?;
-    run(process("build/consumer")?, folder)
+    run(process(sdk, "build/consumer")?, folder)
 }
 
 fn from_recipe(
@@ -149,9 +146,11 @@ fn from_recipe(
                 .map(|word| placeholder::fill(word, value))
                 .collect::<Result<Vec<_>, _>>()?;
             let (program, arguments) = words.split_first().context("a command is empty")?;
-            let process = decoys.into_iter().fold(process(program)?, |it, decoys| {
-                it.env("LD_LIBRARY_PATH", decoys)
-            });
+            let process = decoys
+                .into_iter()
+                .fold(process(sdk, program)?, |it, decoys| {
+                    it.env("LD_LIBRARY_PATH", decoys)
+                });
             run(process.args(arguments), folder)?;
         }
         Ok(Vec::new())

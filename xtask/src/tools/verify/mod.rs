@@ -1,5 +1,6 @@
 //! Checks a copy of an SDK, in another place and with an empty environment.
 
+mod build_tools;
 mod consumers;
 mod contents;
 pub mod fitness;
@@ -13,8 +14,10 @@ use crate::engine::sdk::manifest::Manifest;
 use crate::model::gfx::{GpuTable, topology};
 use crate::sys::archive;
 use crate::sys::cache::{Cache, Scratch};
+use crate::sys::fetch::Fetcher;
 use crate::tools::cxx_headers;
 use anyhow::{Context, Result};
+use build_tools::BuildTools;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -47,6 +50,7 @@ struct Sdk<'a> {
     gpus: &'a GpuTable,
     /// Holds a broken file under the name of each of the SDK's libraries.
     decoys: PathBuf,
+    build_tools: BuildTools,
     scratch: Scratch,
 }
 
@@ -86,7 +90,13 @@ impl std::fmt::Display for Finding {
 }
 
 /// Runs every check on the SDK folder or tarball at `path`.
-pub fn verify(cache: &Cache, gpus: &GpuTable, ui: &Ui, path: &Path) -> Result<Vec<Finding>> {
+pub fn verify(
+    cache: &Cache,
+    fetcher: &Fetcher,
+    gpus: &GpuTable,
+    ui: &Ui,
+    path: &Path,
+) -> Result<Vec<Finding>> {
     let original = fs_err::canonicalize(path)?;
     let scratch = cache.scratch()?;
     let root = scratch.path.join(COPY_NAME);
@@ -101,8 +111,10 @@ pub fn verify(cache: &Cache, gpus: &GpuTable, ui: &Ui, path: &Path) -> Result<Ve
         )?;
     }
     let manifest = Manifest::read(&root).with_context(|| path.display().to_string())?;
+    let tree = tree::scan(&root)?;
     let sdk = Sdk {
-        tree: tree::scan(&root)?,
+        build_tools: BuildTools::find(cache, fetcher, ui, &tree, &scratch.path.join("tools"))?,
+        tree,
         decoys: scratch.path.join("decoys"),
         root,
         original,

@@ -103,7 +103,7 @@ impl<'a> SlurmExecutor<'a> {
         let bootstrap = plan.closure(plan.ninja, |_| true);
         uncached.sort_by_key(|id| !bootstrap.contains(id));
 
-        let node = cluster::largest_node()?;
+        let mut sizer = cluster::JobSizer::new(&slurm.sbatch_args)?;
         let mark = Digest::of_json(&(std::process::id(), SystemTime::now()))?.short();
         let folder = run
             .builder
@@ -119,7 +119,7 @@ impl<'a> SlurmExecutor<'a> {
             } else {
                 Some(1)
             };
-            let allocation = node.share(step.component.recipe.resources, cores);
+            let allocation = sizer.size(step.component.recipe.resources, cores)?;
             let command = slurm.command.clone().args([
                 format!("--gfx={}", gfx::join(&plan.targets, ",")),
                 format!("--jobs={}", allocation.cores),

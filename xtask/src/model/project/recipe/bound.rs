@@ -32,6 +32,7 @@ pub struct Range {
 }
 
 /// One term of a range, such as `>=1.2`.
+#[derive(Clone)]
 struct Comparison {
     /// How a version may compare with `limit`.
     allowed: &'static [Ordering],

@@ -1,17 +1,18 @@
 //! `quarry pin --toolchain`.
 
-use super::Global;
-use super::output::{print, print_json};
 use crate::base::events::Ui;
+use crate::cli::Global;
+use crate::cli::output::{print, print_json};
+use crate::cli::patch::shared::locked_project;
 use crate::sys::fetch::Fetcher;
-use crate::tools::toolchain_lock;
+use crate::tools::pin::toolchain;
 use anyhow::Result;
 
 pub fn run(global: &Global, ui: &Ui) -> Result<()> {
-    let (project, _lock) = super::patch::own_project(global, ui)?;
+    let (project, _lock) = locked_project(global, ui)?;
     let cache = global.cache()?;
     let fetcher = Fetcher::new(&cache, ui, false);
-    let refresh = toolchain_lock::refresh(&project, &cache, &fetcher, ui)?;
+    let refresh = toolchain::refresh(&project, &cache, &fetcher, ui)?;
     if global.json {
         return print_json(&refresh);
     }

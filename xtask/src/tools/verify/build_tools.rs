@@ -1,0 +1,76 @@
+//! The CMake and Ninja that the checks run.
+//!
+//! They are the machine's, since those are what its user will build with. A build with the pinned
+//! toolchain needs neither, so where one is absent the pinned one stands in.
+
+use crate::base::events::Ui;
+use crate::base::tree::Tree;
+use crate::base::{files, paths};
+use crate::engine::built_in;
+use crate::engine::host::view;
+use crate::engine::pinned::{InstalledEnvironments, Installer};
+use crate::model::project::pinned::TOOLS;
+use crate::sys::cache::Cache;
+use crate::sys::fetch::Fetcher;
+use crate::sys::programs;
+use anyhow::Result;
+use std::path::{Path, PathBuf};
+
+const PROGRAMS: [&str; 2] = ["cmake", "ninja"];
+
+#[derive(Default)]
+pub struct BuildTools {
+    /// For the start of `PATH`.
+    pub folders: Vec<PathBuf>,
+    /// Keeps the pinned ones from being cleaned up.
+    _environments: InstalledEnvironments,
+}
+
+impl BuildTools {
+    /// The tools for an SDK with the files `sdk`. Links to pinned ones go into the new folder `links`.
+    pub fn find(
+        cache: &Cache,
+        fetcher: &Fetcher,
+        ui: &Ui,
+        sdk: &Tree,
+        links: &Path,
+    ) -> Result<Self> {
+        let mut tools = Self::default();
+        let mut absent = Vec::new();
+        for name in PROGRAMS {
+            match programs::find(name) {
+                Some(program) => tools.folders.push(paths::parent(&program).to_owned()),
+                None => absent.push(name),
+            }
+        }
+        if absent.is_empty() || !sdk.keys().any(|path| path.ends_with(".cmake")) {
+            return Ok(tools);
+        }
+
+        ui.note(format!(
+            "this machine has no {}; using the pinned toolchain's",
+            absent.join(" or ")
+        ));
+        let project = built_in::load(cache, None)?;
+        let environment = project.manifest.pinned_toolchain()?.environment(TOOLS)?;
+        // The same copy as builds use, so that it is not unpacked twice.
+        let sandboxed = view::sandbox_obstacle()?.is_none();
+        let installed = Installer {
+            cache,
+            fetcher,
+            ui,
+            sandboxed,
+        }
+        .install_all(&[environment])?;
+        // Links to these alone, so that the checks do not meet the pinned GCC.
+        for name in absent {
+            files::symlink(
+                installed[TOOLS].files().join("bin").join(name),
+                &links.join(name),
+            )?;
+        }
+        tools.folders.push(links.to_owned());
+        tools._environments = installed;
+        Ok(tools)
+    }
+}
