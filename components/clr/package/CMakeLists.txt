@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.21)
+project(kernel LANGUAGES CXX)
+find_package(hip CONFIG REQUIRED)
+find_package(hiprtc CONFIG REQUIRED)
+set_source_files_properties(../kernel.hip PROPERTIES LANGUAGE CXX)
+add_executable(kernel ../kernel.hip)
+target_link_libraries(kernel PRIVATE hip::device hiprtc::hiprtc)
