@@ -1,6 +1,6 @@
 //! What is taken from the machine, and what is said when it is missing.
 
-use crate::support::projects::scripted;
+use crate::support::projects::{c_project, scripted};
 use crate::support::{Runnable, Toy, read, write};
 use std::process::Command;
 
@@ -73,4 +73,55 @@ fn a_host_component_is_found_identified_and_copied_with_its_libraries() {
     );
     assert!(toy.sdk.join("lib/tool/lib/libquarry_word.so.1").is_file());
     toy.verify().ok();
+}
+
+#[test]
+fn a_host_component_may_have_several_versions_and_warns_where_one_is_unfit() {
+    let toy = Toy::new();
+    let prefix = toy.folder.join("installed");
+    let install = |version: &str| write(&prefix.join("bin/version"), format!("#!/bin/sh\necho {version}\n"));
+    let recipe = format!(
+        "[host]\nversion = [\"21\", \"19\"]\nprefixes = [{prefix:?}]\nversion-command = [\"bin/version\"]\n\
+         into = \"lib/tool\"\nship = [\"bin/version\"]\n\
+         [[host.warnings]]\nversion = \"<20\"\ngfx = \"gfx120X-all\"\nreason = \"it miscompiles\"\n\
+         [host.packages]\ndebian = \"no-such-package-21 | coreutils\""
+    );
+    toy.recipe("tool", &recipe);
+    toy.recipe("user", "source = false\ndepends = [\"tool\"]\nlinks = { \"v\" = \"lib/tool/{major:tool}\" }");
+
+    install("20.1.0");
+    toy.build("").fails(&["tool 21 or 19 (not in", "--no-install-recommends coreutils"]);
+    install("19.1.7");
+    toy.build("").fails(&["the link to lib/tool/19 dangles"]);
+    let warning = "tool 19.1.7 is not fit for gfx1201: it miscompiles";
+    toy.run("plan --gfx gfx1151,gfx1201").ok().says(&[warning]);
+    assert!(!toy.plan().stderr.contains("not fit"));
+    install("21.1.8");
+    assert!(!toy.run("plan --gfx gfx1201").ok().stderr.contains("not fit"));
+}
+
+#[test]
+fn a_compiler_may_be_a_link_to_one_that_finds_its_libraries_from_its_own_place() {
+    let toy = Toy::new().with_app();
+    write(&toy.folder.join("help.c"), "int help(void) { return 0; }");
+    write(
+        &toy.folder.join("cc.c"),
+        "#include <unistd.h>\nint help(void);\nint main(int c, char **v) { help(); execv(v[0] = \"/usr/bin/gcc\", v); }",
+    );
+    let script = "mkdir -p tools/bin tools/lib links; cc -shared -fPIC help.c -o tools/lib/libhelp.so
+        cc cc.c -Ltools/lib -lhelp '-Wl,-rpath,$ORIGIN/../lib' -o tools/bin/own-cc; ln -s ../tools/bin/own-cc links/own-cc";
+    Command::new("sh").args(["-ec", script]).current_dir(&toy.folder).run().ok();
+    toy.build_command(&[], "").env("CC", toy.folder.join("links/own-cc")).run().ok();
+    assert!(toy.output_of("bin/app").starts_with("hello"));
+}
+
+#[test]
+fn the_c_runtime_s_own_archives_are_allowed_in_a_link() {
+    // Newer linkers name these in a dependency file by themselves.
+    let toy = Toy::new();
+    let body = "execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libc_nonshared.a \
+                OUTPUT_VARIABLE archive OUTPUT_STRIP_TRAILING_WHITESPACE)\n\
+                add_executable(app main.c)\ntarget_link_libraries(app ${archive})\ninstall(TARGETS app)";
+    toy.component("app", "[cmake]", &c_project(body, "int main(void) { return 0; }"));
+    toy.build("").ok();
 }

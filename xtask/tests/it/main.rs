@@ -17,6 +17,7 @@ mod machine;
 mod maintain;
 mod mistakes;
 mod patching;
+mod pinned;
 mod planning;
 mod precompiling;
 mod publish;
