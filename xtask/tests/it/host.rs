@@ -79,7 +79,12 @@ fn a_host_component_is_found_identified_and_copied_with_its_libraries() {
 fn a_host_component_may_have_several_versions_and_warns_where_one_is_unfit() {
     let toy = Toy::new();
     let prefix = toy.folder.join("installed");
-    let install = |version: &str| write(&prefix.join("bin/version"), format!("#!/bin/sh\necho {version}\n"));
+    let install = |version: &str| {
+        write(
+            &prefix.join("bin/version"),
+            format!("#!/bin/sh\necho {version}\n"),
+        )
+    };
     let recipe = format!(
         "[host]\nversion = [\"21\", \"19\"]\nprefixes = [{prefix:?}]\nversion-command = [\"bin/version\"]\n\
          into = \"lib/tool\"\nship = [\"bin/version\"]\n\
@@ -87,17 +92,26 @@ fn a_host_component_may_have_several_versions_and_warns_where_one_is_unfit() {
          [host.packages]\ndebian = \"no-such-package-21 | coreutils\""
     );
     toy.recipe("tool", &recipe);
-    toy.recipe("user", "source = false\ndepends = [\"tool\"]\nlinks = { \"v\" = \"lib/tool/{major:tool}\" }");
+    toy.recipe(
+        "user",
+        "source = false\ndepends = [\"tool\"]\nlinks = { \"v\" = \"lib/tool/{major:tool}\" }",
+    );
 
     install("20.1.0");
-    toy.build("").fails(&["tool 21 or 19 (not in", "--no-install-recommends coreutils"]);
+    toy.build("")
+        .fails(&["tool 21 or 19 (not in", "--no-install-recommends coreutils"]);
     install("19.1.7");
     toy.build("").fails(&["the link to lib/tool/19 dangles"]);
     let warning = "tool 19.1.7 is not fit for gfx1201: it miscompiles";
     toy.run("plan --gfx gfx1151,gfx1201").ok().says(&[warning]);
     assert!(!toy.plan().stderr.contains("not fit"));
     install("21.1.8");
-    assert!(!toy.run("plan --gfx gfx1201").ok().stderr.contains("not fit"));
+    assert!(
+        !toy.run("plan --gfx gfx1201")
+            .ok()
+            .stderr
+            .contains("not fit")
+    );
 }
 
 #[test]
@@ -110,8 +124,15 @@ fn a_compiler_may_be_a_link_to_one_that_finds_its_libraries_from_its_own_place()
     );
     let script = "mkdir -p tools/bin tools/lib links; cc -shared -fPIC help.c -o tools/lib/libhelp.so
         cc cc.c -Ltools/lib -lhelp '-Wl,-rpath,$ORIGIN/../lib' -o tools/bin/own-cc; ln -s ../tools/bin/own-cc links/own-cc";
-    Command::new("sh").args(["-ec", script]).current_dir(&toy.folder).run().ok();
-    toy.build_command(&[], "").env("CC", toy.folder.join("links/own-cc")).run().ok();
+    Command::new("sh")
+        .args(["-ec", script])
+        .current_dir(&toy.folder)
+        .run()
+        .ok();
+    toy.build_command(&[], "")
+        .env("CC", toy.folder.join("links/own-cc"))
+        .run()
+        .ok();
     assert!(toy.output_of("bin/app").starts_with("hello"));
 }
 
@@ -122,6 +143,10 @@ fn the_c_runtime_s_own_archives_are_allowed_in_a_link() {
     let body = "execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libc_nonshared.a \
                 OUTPUT_VARIABLE archive OUTPUT_STRIP_TRAILING_WHITESPACE)\n\
                 add_executable(app main.c)\ntarget_link_libraries(app ${archive})\ninstall(TARGETS app)";
-    toy.component("app", "[cmake]", &c_project(body, "int main(void) { return 0; }"));
+    toy.component(
+        "app",
+        "[cmake]",
+        &c_project(body, "int main(void) { return 0; }"),
+    );
     toy.build("").ok();
 }

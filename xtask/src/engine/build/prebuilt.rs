@@ -107,6 +107,13 @@ pub fn from_pinned(
                 &stage.join(LICENSES).join(name).join(&package.name),
             )?;
         }
+        // Some packages, such as GCC's, install their licences instead.
+        for (path, owner) in &owners {
+            if *owner == package.name && path.starts_with(LICENSES) {
+                let folder = stage.join(LICENSES).join(name).join(owner);
+                files::copy(&prefix.join(path), &folder.join(&*paths::file_name(path)))?;
+            }
+        }
         bundled.insert(package.into());
     }
     list_bundled(name, &bundled, stage)

@@ -6,7 +6,10 @@ use crate::support::{Runnable, Toy, find, read, sha256, write};
 use serde_json::json;
 
 fn kit() -> Vec<u8> {
-    conda_package(&[("share/text", "at PREFIX/lib"), ("share/binary", "PREFIX/lib\0after")])
+    conda_package(&[
+        ("share/text", "at PREFIX/lib"),
+        ("share/binary", "PREFIX/lib\0after"),
+    ])
 }
 
 fn toy() -> Toy {
@@ -21,19 +24,37 @@ fn a_component_is_taken_from_relocated_packages_and_lists_only_those_that_it_shi
     assert_eq!(toy.plan().component("kit")["version"], "2.5");
     assert_eq!(toy.installed_environments(), 0, "planning installs nothing");
 
-    toy.build("--sandbox require").ok().says(&["installing the pinned tools: 2 packages"]);
-    assert_eq!(read(toy.sdk.join("lib/kit/share/text")), "at /quarry/pinned/tools/lib");
+    toy.build("--sandbox require")
+        .ok()
+        .says(&["installing the pinned tools: 2 packages"]);
+    assert_eq!(
+        read(toy.sdk.join("lib/kit/share/text")),
+        "at /quarry/pinned/tools/lib"
+    );
     let binary = read(toy.sdk.join("lib/kit/share/binary"));
     assert!(binary.starts_with("/quarry/pinned/tools/lib\0") && binary.ends_with("\0after"));
     assert_eq!(binary.len(), BUILT_FOR.len() + "/lib\0after".len());
-    assert_eq!(read(toy.sdk.join("share/licenses/kit/kit/LICENSE")), "the licence");
+    assert_eq!(
+        read(toy.sdk.join("share/licenses/kit/kit/LICENSE")),
+        "the licence"
+    );
 
     toy.run("dist --gfx gfx1151 --out ../dist").ok();
-    let bill: serde_json::Value = serde_json::from_str(&read(&find(&toy.folder.join("dist"), ".spdx.json")[0])).unwrap();
-    let is_bundled = |package: &&serde_json::Value| package["SPDXID"].as_str().unwrap().contains("Bundled");
-    let bundled: Vec<_> = bill["packages"].as_array().unwrap().iter().filter(is_bundled).collect();
+    let bill: serde_json::Value =
+        serde_json::from_str(&read(&find(&toy.folder.join("dist"), ".spdx.json")[0])).unwrap();
+    let is_bundled =
+        |package: &&serde_json::Value| package["SPDXID"].as_str().unwrap().contains("Bundled");
+    let bundled: Vec<_> = bill["packages"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(is_bundled)
+        .collect();
     assert_eq!(bundled.len(), 1, "{bill}");
-    assert_eq!((&bundled[0]["name"], &bundled[0]["licenseDeclared"]), (&json!("kit"), &json!("MIT")));
+    assert_eq!(
+        (&bundled[0]["name"], &bundled[0]["licenseDeclared"]),
+        (&json!("kit"), &json!("MIT"))
+    );
     assert_eq!(bundled[0]["checksums"][0]["checksumValue"], sha256(&kit()));
 }
 
@@ -47,7 +68,10 @@ fn another_package_gives_another_key_and_a_cached_build_needs_no_toolchain() {
 
     let newer = conda_package(&[("share/text", "newer")]);
     toy.lock(&[locked("kit", &newer, &toy.host_file(&newer))]);
-    assert_eq!(toy.build("").ok().reason("kit"), "pinned environment tools changed");
+    assert_eq!(
+        toy.build("").ok().reason("kit"),
+        "pinned environment tools changed"
+    );
     assert_eq!(read(toy.sdk.join("lib/kit/share/text")), "newer");
 }
 
@@ -55,7 +79,10 @@ fn another_package_gives_another_key_and_a_cached_build_needs_no_toolchain() {
 fn a_machine_without_a_sandbox_takes_sandboxed_builds_but_not_the_other_way_round() {
     let sandboxed_first = toy();
     sandboxed_first.build("--sandbox require").ok();
-    assert_eq!(sandboxed_first.build("--sandbox off").ok().actions(), "kit:cached");
+    assert_eq!(
+        sandboxed_first.build("--sandbox off").ok().actions(),
+        "kit:cached"
+    );
 
     let toy = toy();
     toy.build("--sandbox off").ok();
@@ -70,15 +97,23 @@ fn the_toolchain_is_mirrored_and_works_offline() {
     std::fs::remove_dir_all(toy.folder.join("archives")).unwrap();
     std::fs::remove_dir_all(&toy.cache).unwrap();
     toy.build("--offline").fails(&["--offline forbids"]);
-    toy.build_command(&[], "--offline").env("QUARRY_MIRROR", toy.folder.join("mirror")).run().ok();
+    toy.build_command(&[], "--offline")
+        .env("QUARRY_MIRROR", toy.folder.join("mirror"))
+        .run()
+        .ok();
 }
 
 #[test]
 fn an_edited_toolchain_is_unpacked_again_and_gc_removes_it() {
     let toy = toy();
     toy.build("").ok();
-    write(&find(&toy.cache.join("toolchain-v1"), "share/text")[0], "edited");
-    toy.build("--check").ok().says(&["was changed; unpacking it again", "identical"]);
+    write(
+        &find(&toy.cache.join("toolchain-v1"), "share/text")[0],
+        "edited",
+    );
+    toy.build("--check")
+        .ok()
+        .says(&["was changed; unpacking it again", "identical"]);
 
     toy.run("cache gc --max-age 0s").ok();
     assert_eq!(toy.installed_environments(), 0);
@@ -94,10 +129,22 @@ fn a_bad_package_is_named_and_leaves_nothing_installed() {
     let truncated = &package[..package.len() - 30];
     let host = Toy::new();
     for (line, cause) in [
-        (locked("kit", &package, &wrong_bytes.url("kit.conda")), sha256(b"something else")),
-        (locked("kit", &package, &cut.url("kit.conda")), "cannot fetch kit.conda".to_owned()),
-        (locked("kit", truncated, &host.host_file(truncated)), "cannot unpack".to_owned()),
-        (locked("../kit", &escaping, &host.host_file(&escaping)), "cannot name a package".to_owned()),
+        (
+            locked("kit", &package, &wrong_bytes.url("kit.conda")),
+            sha256(b"something else"),
+        ),
+        (
+            locked("kit", &package, &cut.url("kit.conda")),
+            "cannot fetch kit.conda".to_owned(),
+        ),
+        (
+            locked("kit", truncated, &host.host_file(truncated)),
+            "cannot unpack".to_owned(),
+        ),
+        (
+            locked("../kit", &escaping, &host.host_file(&escaping)),
+            "cannot name a package".to_owned(),
+        ),
     ] {
         let toy = Toy::new().with_kit(&[line]);
         toy.build("").fails(&[&cause]);
@@ -115,7 +162,11 @@ fn a_full_disk_is_named_before_or_while_unpacking_and_leaves_nothing_installed()
     let toy = toy.with_kit(std::slice::from_ref(&line));
     std::fs::create_dir(&toy.cache).unwrap();
     let script = "mount -t tmpfs -o size=4M none ../cache; ! \"$0\" \"$@\" && ! find ../cache -name big | grep .";
-    let on_a_small_disk = || toy.build_command(&["unshare", "-Urm", "sh", "-c", script], "").run().ok();
+    let on_a_small_disk = || {
+        toy.build_command(&["unshare", "-Urm", "sh", "-c", script], "")
+            .run()
+            .ok()
+    };
     on_a_small_disk().says(&["the disk is full"]);
 
     toy.lock(&[line.replace(&format!("size = {}", package.len()), "size = 9000000")]);
@@ -126,13 +177,23 @@ fn a_full_disk_is_named_before_or_while_unpacking_and_leaves_nothing_installed()
 fn a_machine_that_cannot_run_the_toolchain_is_refused_before_any_download() {
     for (program, script, cause) in [
         ("uname", "echo aarch64", "this machine is aarch64"),
-        ("getconf", "echo 'getconf: GNU_LIBC_VERSION: unknown variable' >&2; exit 1", "such as musl"),
+        (
+            "getconf",
+            "echo 'getconf: GNU_LIBC_VERSION: unknown variable' >&2; exit 1",
+            "such as musl",
+        ),
         ("getconf", "echo glibc 2.17", "this machine has glibc 2.17"),
     ] {
         let toy = toy();
-        write(&toy.folder.join("bin").join(program), format!("#!/bin/sh\n{script}\n"));
+        write(
+            &toy.folder.join("bin").join(program),
+            format!("#!/bin/sh\n{script}\n"),
+        );
         let path = format!("{}/bin:/usr/bin:/bin", toy.folder.display());
-        toy.build_command(&[], "").env("PATH", path).run().fails(&["needs x86-64 Linux with glibc 2.28", cause]);
+        toy.build_command(&[], "")
+            .env("PATH", path)
+            .run()
+            .fails(&["needs x86-64 Linux with glibc 2.28", cause]);
         assert!(!toy.cache.join("downloads-v1").exists());
     }
 }
@@ -141,11 +202,25 @@ fn a_machine_that_cannot_run_the_toolchain_is_refused_before_any_download() {
 fn mistakes_in_the_manifest_point_at_their_line() {
     let toy = toy();
     let manifest = read(toy.root.join("manifests/toy.toml"));
-    toy.write("manifests/toy.toml", manifest.replace("packages = [\"kit\"]", "packages = [\"kit\", \"more\"]"));
-    toy.build("").fails(&["does not match the packages of `tools`", "toy.toml:", "quarry pin --toolchain"]);
-    toy.write("manifests/toy.toml", manifest.replace("environments.tools", "environments.tool"));
-    toy.build("").fails(&["has no environment `tools`", "toy.toml:"]);
+    toy.write(
+        "manifests/toy.toml",
+        manifest.replace("packages = [\"kit\"]", "packages = [\"kit\", \"more\"]"),
+    );
+    toy.build("").fails(&[
+        "does not match the packages of `tools`",
+        "toy.toml:",
+        "quarry pin --toolchain",
+    ]);
+    toy.write(
+        "manifests/toy.toml",
+        manifest.replace("environments.tools", "environments.tool"),
+    );
+    toy.build("")
+        .fails(&["has no environment `tools`", "toy.toml:"]);
 
     let without = Toy::new().with_data();
-    without.build("--compiler pinned").exits(2).says(&["has no pinned toolchain", "--compiler host"]);
+    without
+        .build("--compiler pinned")
+        .exits(2)
+        .says(&["has no pinned toolchain", "--compiler host"]);
 }

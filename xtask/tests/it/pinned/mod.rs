@@ -30,23 +30,34 @@ fn conda_package(files: &[(&str, &str)]) -> Vec<u8> {
         let mut entry = json!({ "_path": path, "path_type": "hardlink" });
         if text.contains("PREFIX") {
             entry["prefix_placeholder"] = json!(BUILT_FOR);
-            entry["file_mode"] = json!(if text.contains('\0') { "binary" } else { "text" });
+            entry["file_mode"] = json!(if text.contains('\0') {
+                "binary"
+            } else {
+                "text"
+            });
         }
         paths.push(entry);
         contents.push((*path, text.replace("PREFIX", BUILT_FOR)));
     }
     let info = [
-        ("info/paths.json", json!({ "paths": paths, "paths_version": 1 }).to_string()),
+        (
+            "info/paths.json",
+            json!({ "paths": paths, "paths_version": 1 }).to_string(),
+        ),
         ("info/licenses/LICENSE", "the licence".to_owned()),
     ];
 
     let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
     for (name, bytes) in [
-        ("metadata.json", br#"{"conda_pkg_format_version": 2}"#.to_vec()),
+        (
+            "metadata.json",
+            br#"{"conda_pkg_format_version": 2}"#.to_vec(),
+        ),
         ("pkg-toy.tar.zst", tar_zst(&contents)),
         ("info-toy.tar.zst", tar_zst(&info)),
     ] {
-        let stored = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+        let stored = zip::write::SimpleFileOptions::default()
+            .compression_method(zip::CompressionMethod::Stored);
         zip.start_file(name, stored).unwrap();
         zip.write_all(&bytes).unwrap();
     }
@@ -74,7 +85,9 @@ impl Toy {
     fn with_kit(self, packages: &[String]) -> Self {
         let recipe = "[pinned]\nenvironment = \"tools\"\npackage = \"kit\"\ninto = \"lib/kit\"\nship = [\"share/*\"]";
         self.recipe("kit", recipe);
-        self.extend_manifest("[pinned]\nsysroot = \"sysroot\"\n[pinned.environments.tools]\npackages = [\"kit\"]\n");
+        self.extend_manifest(
+            "[pinned]\nsysroot = \"sysroot\"\n[pinned.environments.tools]\npackages = [\"kit\"]\n",
+        );
         self.lock(packages);
         self
     }
@@ -82,7 +95,10 @@ impl Toy {
     fn lock(&self, packages: &[String]) {
         let patchelf = conda_package(&[("bin/patchelf", "#!/bin/sh\nexit 1\n")]);
         let patchelf = locked("patchelf", &patchelf, &self.host_file(&patchelf));
-        let lock = format!("[environments.tools]\nrequested = [\"kit\"]\npackages = [{patchelf}, {}]\n", packages.join(", "));
+        let lock = format!(
+            "[environments.tools]\nrequested = [\"kit\"]\npackages = [{patchelf}, {}]\n",
+            packages.join(", ")
+        );
         self.write("manifests/toy.lock", lock);
     }
 

@@ -24,20 +24,36 @@ install(FILES ${CMAKE_BINARY_DIR}/found ${CMAKE_BINARY_DIR}/machine DESTINATION 
 
 fn set_app(toy: &Toy, recipe: &str, more_cmake: &str, main: &str) {
     let project = cmake("CXX", &format!("{PROJECT}{more_cmake}"));
-    toy.component("app", recipe, &files(&[("CMakeLists.txt", &project), ("main.cpp", main)]));
+    toy.component(
+        "app",
+        recipe,
+        &files(&[("CMakeLists.txt", &project), ("main.cpp", main)]),
+    );
 
     let manifests = Path::new(env!("CARGO_MANIFEST_DIR")).join("../manifests");
     let real: toml::Table = read(manifests.join("rocm-6.4.toml")).parse().unwrap();
-    toy.extend_manifest(&toml::Table::from_iter([("pinned".to_owned(), real["pinned"].clone())]).to_string());
+    toy.extend_manifest(
+        &toml::Table::from_iter([("pinned".to_owned(), real["pinned"].clone())]).to_string(),
+    );
     toy.write("manifests/toy.lock", read(manifests.join("rocm-6.4.lock")));
 }
 
 /// Builds with the toy's own `bin` first on `PATH`, and this machine's way to the network.
 fn build(toy: &Toy, extra: &str) -> Run {
     let mut command = toy.build_command(&[], extra);
-    let is_setting = |name: &str| ["CONDA_", "QUARRY_CONDA", "SSL_"].iter().any(|start| name.starts_with(start)) || name.to_lowercase().ends_with("_proxy");
+    let is_setting = |name: &str| {
+        ["CONDA_", "QUARRY_CONDA", "SSL_"]
+            .iter()
+            .any(|start| name.starts_with(start))
+            || name.to_lowercase().ends_with("_proxy")
+    };
     command.envs(std::env::vars().filter(|(name, _)| is_setting(name)));
-    command.env("PATH", format!("{}/bin:/usr/bin:/bin", toy.folder.display())).run()
+    command
+        .env(
+            "PATH",
+            format!("{}/bin:/usr/bin:/bin", toy.folder.display()),
+        )
+        .run()
 }
 
 #[test]
@@ -54,7 +70,8 @@ fn the_real_toolchain_sees_nothing_of_the_machine_with_or_without_a_sandbox() {
     assert_eq!(toy.output_of("bin/app"), "b");
     assert_eq!(read(toy.sdk.join("share/found")), nothing_found);
     assert_eq!(read(toy.sdk.join("share/machine")), "");
-    let manifest: serde_json::Value = serde_json::from_str(&read(toy.sdk.join("share/quarry/manifest.json"))).unwrap();
+    let manifest: serde_json::Value =
+        serde_json::from_str(&read(toy.sdk.join("share/quarry/manifest.json"))).unwrap();
     assert_eq!(manifest["requires"].get("GLIBCXX"), None);
 
     // Nothing on PATH is in a key, or in a build.
@@ -65,7 +82,12 @@ fn the_real_toolchain_sees_nothing_of_the_machine_with_or_without_a_sandbox() {
     assert_eq!(build(&toy, "--check").ok().actions(), "app:cached");
     assert_eq!(snapshot(&toy.sdk), before);
 
-    set_app(&toy, "[cmake]", "", &format!("#include \"/usr/include/sysexits.h\"\n{MAIN}"));
+    set_app(
+        &toy,
+        "[cmake]",
+        "",
+        &format!("#include \"/usr/include/sysexits.h\"\n{MAIN}"),
+    );
     build(&toy, "--sandbox require").fails(&["sysexits.h: No such file"]);
     build(&toy, "--sandbox off").fails(&["/usr/include/sysexits.h is the machine's"]);
 
@@ -73,5 +95,8 @@ fn the_real_toolchain_sees_nothing_of_the_machine_with_or_without_a_sandbox() {
     build(&toy, "").fails(&["bin/app: it needs GLIBCXX 3.4.", "promises 3.4.25"]);
 
     set_app(&toy, "needs.dpkg = {}\n[cmake]", "", MAIN);
-    build(&toy, "").fails(&["the pinned toolchain has no `dpkg`", "quarry pin --toolchain"]);
+    build(&toy, "").fails(&[
+        "the pinned toolchain has no `dpkg`",
+        "quarry pin --toolchain",
+    ]);
 }

@@ -16,20 +16,37 @@ fn offer(toy: &Toy, versions: &[&str]) {
             "depends": depends, "license": "MIT", "sha256": sha256(&package), "size": package.len(),
         });
     };
-    add("patchelf", "1", &[], conda_package(&[("bin/patchelf", "#!/bin/sh\n")]));
+    add(
+        "patchelf",
+        "1",
+        &[],
+        conda_package(&[("bin/patchelf", "#!/bin/sh\n")]),
+    );
     for version in versions {
-        add("kit", version, &["patchelf"], conda_package(&[("share/text", version)]));
+        add(
+            "kit",
+            version,
+            &["patchelf"],
+            conda_package(&[("share/text", version)]),
+        );
     }
     for (subdir, records) in [("linux-64", records), ("noarch", json!({}))] {
-        let index = json!({ "info": { "subdir": subdir }, "packages": {}, "packages.conda": records });
-        write(&channel.join(subdir).join("repodata.json"), index.to_string());
+        let index =
+            json!({ "info": { "subdir": subdir }, "packages": {}, "packages.conda": records });
+        write(
+            &channel.join(subdir).join("repodata.json"),
+            index.to_string(),
+        );
     }
 }
 
 fn run(toy: &Toy, line: &str) -> Run {
     let mut command = toy.command(line);
     command.env("PATH", std::env::var_os("PATH").unwrap());
-    command.env("CONDA_CHANNEL_ALIAS", format!("file://{}/channels", toy.folder.display()));
+    command.env(
+        "CONDA_CHANNEL_ALIAS",
+        format!("file://{}/channels", toy.folder.display()),
+    );
     command.run()
 }
 
@@ -40,18 +57,30 @@ fn the_lock_file_follows_the_channel_and_changes_only_when_all_is_there() {
     let lock = toy.root.join("manifests/toy.lock");
     std::fs::remove_file(&lock).unwrap();
     offer(&toy, &["1.0"]);
-    run(&toy, "pin --toolchain").ok().prints(&["tools: none -> kit-1.0-0.conda"]);
+    run(&toy, "pin --toolchain")
+        .ok()
+        .prints(&["tools: none -> kit-1.0-0.conda"]);
     let first = read(&lock);
-    assert!(first.contains("conda:linux-64/patchelf-1-0.conda") && !first.contains("file:"), "{first}");
+    assert!(
+        first.contains("conda:linux-64/patchelf-1-0.conda") && !first.contains("file:"),
+        "{first}"
+    );
 
     offer(&toy, &["1.0", "2.0"]);
-    write(&toy.folder.join("channels/conda-forge/linux-64/kit-2.0-0.conda"), "damaged");
+    write(
+        &toy.folder
+            .join("channels/conda-forge/linux-64/kit-2.0-0.conda"),
+        "damaged",
+    );
     run(&toy, "pin --toolchain").fails(&["kit-2.0-0.conda"]);
     assert_eq!(read(&lock), first);
 
     offer(&toy, &["1.0", "2.0"]);
     let changes = run(&toy, "pin --toolchain --json").ok().json()["changes"].clone();
-    assert_eq!(changes, json!([{ "environment": "tools", "name": "kit", "from": "kit-1.0-0.conda", "to": "kit-2.0-0.conda" }]));
+    assert_eq!(
+        changes,
+        json!([{ "environment": "tools", "name": "kit", "from": "kit-1.0-0.conda", "to": "kit-2.0-0.conda" }])
+    );
     run(&toy, "build --gfx gfx1151 --out ../sdk").ok();
     assert_eq!(read(toy.sdk.join("lib/kit/share/text")), "2.0");
 }
