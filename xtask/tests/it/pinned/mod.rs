@@ -96,7 +96,7 @@ impl Toy {
         let patchelf = conda_package(&[("bin/patchelf", "#!/bin/sh\nexit 1\n")]);
         let patchelf = locked("patchelf", &patchelf, &self.host_file(&patchelf));
         let lock = format!(
-            "[environments.tools]\nrequested = [\"kit\"]\npackages = [{patchelf}, {}]\n",
+            "format = 1\n[environments.tools]\nrequested = [\"kit\"]\npackages = [{patchelf}, {}]\n",
             packages.join(", ")
         );
         self.write("manifests/toy.lock", lock);
