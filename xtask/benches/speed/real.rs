@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-const BUILD: &str = "build --json --gfx gfx1151";
+/// With the machine's tools, since the baseline repeats their commands outside the sandbox.
+const BUILD: &str = "build --json --gfx gfx1151 --compiler host";
 const INTERVAL: Duration = Duration::from_millis(500);
 const PATCHED_FILE: &str = "hipamd/src/hip_context.cpp";
 /// A line in the body of an exported function, and what it becomes.
@@ -51,7 +52,7 @@ pub fn cold(bench: &Bench) -> Result<()> {
     };
     let root = bench.checkout("root")?;
     let cache = bench.fresh("cache")?;
-    measure::run(&mut quarry(&root, &cache, "fetch"))?;
+    measure::run(&mut quarry(&root, &cache, "fetch --compiler host"))?;
     let ours = measure::watch(&mut quarry(&root, &cache, BUILD), INTERVAL)?;
     fs::write(
         bench.folder.join("cold-seconds"),
@@ -103,7 +104,7 @@ pub fn warm(bench: &Bench) -> Result<()> {
     let plan = measure::run(&mut quarry(
         &root,
         &cache,
-        "plan --json --gfx gfx942:xnack-",
+        "plan --json --gfx gfx942:xnack- --compiler host",
     ))?;
     row(
         "A second GPU",
@@ -168,7 +169,8 @@ fn one_line_patch(bench: &Bench, cache: &Path, baseline: &Path) -> Result<()> {
 pub fn packing(bench: &Bench) -> Result<()> {
     let (root, cache, _) = after_cold(bench)?;
     let out = bench.fresh("dist")?;
-    let dist = measure::run(quarry(&root, &cache, "dist --gfx gfx1151 --out").arg(&out))?;
+    let dist =
+        measure::run(quarry(&root, &cache, "dist --gfx gfx1151 --compiler host --out").arg(&out))?;
     // `dist` also verifies, so the packing's own time is taken from what it says.
     let said = dist.stderr.lines().find(|line| line.starts_with("packed "));
     let took = said

@@ -72,7 +72,8 @@ pub struct Environment {
     pub links: BTreeMap<InnerPath, InnerPath>,
     /// `None` if the lock file was made from other match specs.
     packages: Option<Vec<Package>>,
-    place: Place,
+    /// Its table in the manifest.
+    pub place: Place,
 }
 
 /// One conda package.
@@ -88,7 +89,7 @@ pub struct Package {
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct LockFile {
-    #[serde(rename = "format")]
+    #[serde(default, rename = "format")]
     _format: FormatVersion,
     environments: BTreeMap<String, LockedEnvironment>,
 }

@@ -1,7 +1,7 @@
 //! Chooses the pinned toolchain's packages with a conda solver, and writes the lock file.
 
 use crate::base::digest::Digest;
-use crate::base::error::Problem;
+use crate::base::error::{Problem, bullets};
 use crate::base::events::Ui;
 use crate::base::files;
 use crate::base::pin::Pin;
@@ -12,7 +12,7 @@ use crate::sys::cache::Cache;
 use crate::sys::fetch::Fetcher;
 use crate::sys::process::Process;
 use crate::sys::programs;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -38,7 +38,15 @@ pub struct Refresh {
 /// What `micromamba create --dry-run --json` prints.
 #[derive(Deserialize)]
 struct Solution {
-    actions: Actions,
+    /// Absent if it failed.
+    actions: Option<Actions>,
+    #[serde(default)]
+    log_history: Vec<LogEntry>,
+}
+
+#[derive(Deserialize)]
+struct LogEntry {
+    message: String,
 }
 
 #[derive(Deserialize)]
@@ -107,7 +115,7 @@ fn solve(environment: &Environment, cache: &Cache) -> Result<Vec<LockedPackage>>
         .collect();
     let variables: Vec<&str> = variables.iter().map(String::as_str).collect();
     let scratch = cache.scratch()?;
-    let answer = Process::new(solver)
+    let output = Process::new(solver)
         .inherit(&variables)
         .env("CONDA_OVERRIDE_GLIBC", machine::GLIBC)
         .args([
@@ -121,9 +129,29 @@ fn solve(environment: &Environment, cache: &Cache) -> Result<Vec<LockedPackage>>
         .args(["--override-channels", "--channel", CHANNEL, "--prefix"])
         .arg(scratch.path.join("environment"))
         .args(&environment.requested)
-        .read()?;
-    let solution: Solution =
-        serde_json::from_str(&answer).context("cannot read micromamba's answer")?;
+        .output()?;
+    let solution: Solution = serde_json::from_slice(&output.stdout).with_context(|| {
+        format!(
+            "cannot read micromamba's answer:{}",
+            bullets(String::from_utf8_lossy(&output.stderr).lines())
+        )
+    })?;
+    let Some(actions) = solution.actions else {
+        let said = solution
+            .log_history
+            .iter()
+            .flat_map(|entry| entry.message.lines());
+        let problem = Problem::new(format!(
+            "micromamba found no packages for `{}`:{}",
+            environment.name,
+            bullets(said)
+        ));
+        bail!(
+            problem
+                .at(environment.place.clone())
+                .help("correct or loosen its `packages`")
+        );
+    };
 
     let lock = |record: Record| LockedPackage {
         url: format!("conda:{}/{}", record.subdir, record.file),
@@ -133,7 +161,7 @@ fn solve(environment: &Environment, cache: &Cache) -> Result<Vec<LockedPackage>>
         size: record.size,
         license: record.license.filter(|license| !license.is_empty()),
     };
-    let mut packages: Vec<LockedPackage> = solution.actions.link.into_iter().map(lock).collect();
+    let mut packages: Vec<LockedPackage> = actions.link.into_iter().map(lock).collect();
     packages.sort_by(|one, other| one.name.cmp(&other.name));
     Ok(packages)
 }

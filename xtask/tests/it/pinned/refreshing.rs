@@ -43,9 +43,10 @@ fn offer(toy: &Toy, versions: &[&str]) {
 fn run(toy: &Toy, line: &str) -> Run {
     let mut command = toy.command(line);
     command.env("PATH", std::env::var_os("PATH").unwrap());
-    command.env(
-        "CONDA_CHANNEL_ALIAS",
-        format!("file://{}/channels", toy.folder.display()),
+    let mirror = format!("file://{}/channels/conda-forge", toy.folder.display());
+    write(
+        &toy.folder.join("home/.mambarc"),
+        format!("mirrored_channels:\n  conda-forge:\n    - {mirror}\n"),
     );
     command.run()
 }
@@ -56,6 +57,9 @@ fn the_lock_file_follows_the_channel_and_changes_only_when_all_is_there() {
     let toy = Toy::new().with_kit(&[]);
     let lock = toy.root.join("manifests/toy.lock");
     std::fs::remove_file(&lock).unwrap();
+    offer(&toy, &[]);
+    run(&toy, "pin --toolchain").fails(&["found no packages for `tools`", "kit", "toy.toml:"]);
+
     offer(&toy, &["1.0"]);
     run(&toy, "pin --toolchain")
         .ok()
