@@ -1,0 +1,39 @@
+//! The GPU: its memory, its queues, and the scheduling of workgroups.
+
+pub mod address_space;
+mod dispatch;
+pub mod events;
+mod launch;
+pub mod queue;
+mod ranges;
+mod symbols;
+mod workgroup;
+
+use crate::gpu::CLOCK_HZ;
+use crate::settings::Settings;
+use crate::sys;
+use std::sync::atomic::AtomicU64;
+
+pub struct Device {
+    pub settings: Settings,
+    pub memory: address_space::AddressSpace,
+    pub events: events::Events,
+    /// Goes up whenever a workgroup on any queue does something other than spin.
+    progress: AtomicU64,
+}
+
+impl Device {
+    pub fn new(settings: Settings) -> Self {
+        Self {
+            settings,
+            memory: address_space::AddressSpace::default(),
+            events: events::Events::default(),
+            progress: AtomicU64::new(0),
+        }
+    }
+}
+
+/// The GPU's clock, which follows the machine's.
+pub fn clock() -> u64 {
+    sys::boot_time() / (1_000_000_000 / CLOCK_HZ)
+}

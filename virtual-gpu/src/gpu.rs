@@ -1,0 +1,101 @@
+//! The GPU that is emulated, and what Linux works out from its properties.
+
+// The launcher and the driver each use a part of this.
+#![allow(dead_code)]
+
+/// Fewer than any real chip has, since libraries size their grids by it.
+pub const COMPUTE_UNITS: u32 = 8;
+pub const WAVE_SLOTS: u32 = COMPUTE_UNITS * 32;
+pub const SHARED_MEMORY: u32 = 64 << 10;
+pub const CLOCK_HZ: u64 = 100_000_000;
+pub const PAGE: u64 = 4096;
+
+/// KFD's name for the GPU, which is any number but 0.
+pub const GPU_ID: u32 = 0x5151;
+pub const RENDER_MINOR: u32 = 128;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Architecture {
+    Rdna3,
+    Rdna4,
+}
+
+/// Which Linux the driver behaves as.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Linux {
+    /// 6.12 as first released: it checks a queue's sizes and does not say what they must be.
+    Old,
+    /// 6.18.4 and later: it states the sizes, and has corrected them for gfx1151.
+    New,
+}
+
+#[derive(Clone, Copy)]
+pub struct Gpu {
+    pub name: &'static str,
+    pub version: u32,
+    pub device_id: u32,
+    pub family: u32,
+    pub is_apu: bool,
+}
+
+/// The memory in which a queue's waves are saved when it is preempted.
+pub struct SaveArea {
+    pub control_stack: u64,
+    /// With the control stack, and without the debugger's part.
+    pub size: u64,
+    pub debugger: u64,
+}
+
+impl Gpu {
+    pub fn all() -> impl Iterator<Item = Self> {
+        include_str!("gpus.txt").lines().filter_map(|line| {
+            let [name, version, device_id, family, form] = line.split(' ').collect::<Vec<_>>()[..]
+            else {
+                return None;
+            };
+            Some(Self {
+                name,
+                version: version.parse().ok()?,
+                device_id: u32::from_str_radix(device_id, 16).ok()?,
+                family: family.parse().ok()?,
+                is_apu: form == "apu",
+            })
+        })
+    }
+
+    pub fn architecture(&self) -> Architecture {
+        if self.version < 120000 {
+            return Architecture::Rdna3;
+        }
+        Architecture::Rdna4
+    }
+
+    /// The figures of `kfd_queue_ctx_save_restore_size` in Linux's `amdkfd/kfd_queue.c`.
+    pub fn save_area(&self, linux: Linux) -> SaveArea {
+        let vector_registers = match (self.version, linux) {
+            (110000 | 110001 | 120000 | 120001, _) | (110501, Linux::New) => 0x60000,
+            _ => 0x40000,
+        };
+        let (scalar_registers, hardware_registers) = (0x4000, 0x1000);
+        let unit = vector_registers + scalar_registers + SHARED_MEMORY + hardware_registers;
+
+        let waves = u64::from(WAVE_SLOTS);
+        let header = 40;
+        let control_stack = (header + waves * 12 + 8).next_multiple_of(PAGE);
+        SaveArea {
+            control_stack,
+            size: control_stack + u64::from(COMPUTE_UNITS * unit).next_multiple_of(PAGE),
+            debugger: (waves * 32).next_multiple_of(64),
+        }
+    }
+}
+
+/// The machine's memory in bytes. The GPU gets half.
+pub fn host_memory() -> u64 {
+    let text = std::fs::read_to_string("/proc/meminfo").unwrap_or_default();
+    let mut words = text.split_whitespace();
+    let total = words.find(|word| *word == "MemTotal:").and(words.next());
+    total
+        .and_then(|kibibytes| kibibytes.parse::<u64>().ok())
+        .map_or(8 << 30, |kibibytes| kibibytes << 10)
+}

@@ -1,0 +1,153 @@
+//! Scalar arithmetic and program flow.
+
+use super::operand::scalar_destination;
+use super::{Decoded, Decoder, lacking};
+use crate::isa::instruction::{Condition, Control, DISCARD, Operation, Scalar, Source};
+use crate::isa::{Kind, Opcode, Semantics};
+
+/// The fields of the MODE register that have instructions of their own, as `s_setreg` names them.
+const ROUNDING_FIELD: u16 = 1 | 3 << 11;
+const DENORMAL_FIELD: u16 = 1 | 4 << 6 | 3 << 11;
+
+const MESSAGE_INTERRUPT: u32 = 1;
+const MESSAGE_FREE_VGPRS: u32 = 3;
+const MESSAGE_REAL_TIME: u32 = 131;
+const WORKGROUP_BARRIER: Source = Source::Constant(u64::MAX);
+
+/// Each instruction completes before the next begins, so these have nothing to do.
+const HINTS: [&str; 10] = [
+    "S_NOP",
+    "S_WAIT",
+    "S_CLAUSE",
+    "S_DELAY_ALU",
+    "S_SETPRIO",
+    "S_SET_INST_PREFETCH",
+    "S_WAKEUP",
+    "S_VERSION",
+    "S_INCPERFLEVEL",
+    "S_DECPERFLEVEL",
+];
+
+impl Decoder {
+    pub(super) fn scalar(&mut self) -> Decoded<Option<Operation>> {
+        let opcode = match self.bits(29, 23) {
+            0x7f => self.opcode("SOPP", 4, self.bits(22, 16))?,
+            0x7e => self.opcode("SOPC", 4, self.bits(22, 16))?,
+            0x7d => self.opcode("SOP1", 4, self.bits(15, 8))?,
+            0x60.. => self.opcode("SOPK", 4, self.bits(27, 23))?,
+            number => self.opcode("SOP2", 4, number)?,
+        };
+        let name = opcode.name;
+        // Other threads see a store only once it has left this one's store buffer.
+        if name.contains("VSCNT") || name.contains("STORECNT") {
+            return Ok(Some(Operation::Control(Control::Fence)));
+        }
+        if HINTS.iter().any(|hint| name.starts_with(hint))
+            || (name == "S_SENDMSG" && self.bits(7, 0) == MESSAGE_FREE_VGPRS)
+        {
+            return Ok(None);
+        }
+        match self.control(opcode)? {
+            Some(control) => Ok(Some(Operation::Control(control))),
+            None => self.scalar_arithmetic(opcode).map(Some),
+        }
+    }
+
+    fn scalar_arithmetic(&mut self, opcode: &Opcode) -> Decoded<Operation> {
+        let Semantics::Scalar(function) = opcode.semantics else {
+            return lacking("this instruction");
+        };
+        let [mut kind, first, second, _] = opcode.kinds;
+        let register = self.bits(22, 16);
+
+        let mut sources = [Source::Absent; 3];
+        if opcode.encoding == "SOPK" {
+            let immediate = Source::Constant(self.bits(15, 0).into());
+            sources = [immediate, Source::Absent, immediate];
+            if opcode.name.starts_with("S_CMPK") {
+                sources[0] = self.source(register, Kind::B32)?;
+                kind = Kind::Absent;
+            }
+        } else {
+            sources[0] = self.source(self.bits(7, 0), first)?;
+            sources[1] = self.source(self.bits(15, 8), second)?;
+            if let "S_FMAAK_F32" | "S_FMAMK_F32" = opcode.name {
+                sources[2] = Source::Constant(self.literal().into());
+            }
+        }
+        Ok(Operation::Scalar(Scalar {
+            function,
+            destination: match kind {
+                Kind::Absent => DISCARD,
+                _ => scalar_destination(register)?,
+            },
+            kind,
+            sources,
+        }))
+    }
+
+    fn control(&mut self, opcode: &Opcode) -> Decoded<Option<Control>> {
+        let immediate = self.bits(15, 0) as u16;
+        let (register, first) = (self.bits(22, 16), self.bits(7, 0));
+        let to = scalar_destination(register)?;
+        let next = self.address + 4;
+        let target = next.wrapping_add_signed(i64::from(immediate as i16) * 4);
+
+        let jump = |target, link| Control::Jump { target, link };
+        let branch = |condition, when| Control::Branch {
+            target,
+            condition,
+            when,
+        };
+        let barrier = |signal, wait| Control::Barrier { signal, wait };
+        let set = |from, field| Control::SetRegister { from, field };
+        let wide = opcode.name.ends_with("B64");
+
+        Ok(Some(match opcode.name {
+            "S_BRANCH" => jump(Source::Constant(target), DISCARD),
+            "S_CALL_B64" => jump(Source::Constant(target), to),
+            "S_GETPC_B64" => jump(Source::Constant(next), to),
+            "S_SETPC_B64" => jump(self.source(first, Kind::B64)?, DISCARD),
+            "S_SWAPPC_B64" => jump(self.source(first, Kind::B64)?, to),
+            "S_CBRANCH_SCC0" => branch(Condition::Scc, false),
+            "S_CBRANCH_SCC1" => branch(Condition::Scc, true),
+            "S_CBRANCH_VCCZ" => branch(Condition::VccIsZero, true),
+            "S_CBRANCH_VCCNZ" => branch(Condition::VccIsZero, false),
+            "S_CBRANCH_EXECZ" => branch(Condition::ExecIsZero, true),
+            "S_CBRANCH_EXECNZ" => branch(Condition::ExecIsZero, false),
+            "S_ENDPGM" => Control::End,
+            "S_TRAP" => return Err("the kernel aborted, or an assertion failed".into()),
+
+            "S_BARRIER" => barrier(true, true),
+            "S_BARRIER_SIGNAL" if self.source(first, Kind::B32)? == WORKGROUP_BARRIER => {
+                barrier(true, false)
+            }
+            "S_BARRIER_WAIT" if immediate == u16::MAX => barrier(false, true),
+            "S_SLEEP" | "S_SLEEP_VAR" => Control::Sleep,
+            "S_SENDMSG" if first == MESSAGE_INTERRUPT => Control::Interrupt,
+            "S_SENDMSG_RTN_B32" | "S_SENDMSG_RTN_B64" if first == MESSAGE_REAL_TIME => {
+                Control::ReadClock { to, wide }
+            }
+
+            "S_GETREG_B32" => Control::GetRegister {
+                to,
+                field: immediate,
+            },
+            "S_SETREG_B32" => set(self.source(register, Kind::B32)?, immediate),
+            "S_SETREG_IMM32_B32" => set(Source::Constant(self.literal().into()), immediate),
+            "S_ROUND_MODE" => set(Source::Constant(immediate.into()), ROUNDING_FIELD),
+            "S_DENORM_MODE" => set(Source::Constant(immediate.into()), DENORMAL_FIELD),
+
+            "S_MOVRELS_B32" | "S_MOVRELS_B64" | "S_MOVRELD_B32" | "S_MOVRELD_B64" => {
+                let indexes_source = opcode.name.contains("RELS");
+                Control::Relative {
+                    to,
+                    from: self.source(first, opcode.kinds[1])?,
+                    indexed: [!indexes_source, indexes_source],
+                    wide,
+                }
+            }
+            _ => return Ok(None),
+        }))
+    }
+}

@@ -1,0 +1,294 @@
+//! Vector arithmetic, in all its encodings.
+
+use super::operand::{FIRST_VGPR, scalar_destination};
+use super::{Decoded, Decoder, lacking};
+use crate::isa::instruction::{
+    Destination, EXEC, Modifier, Operand, Operation, Part, SPARE_VGPR, Source, VCC, Vector,
+};
+use crate::isa::{Kind, Opcode, Semantics, by_name, by_number};
+
+/// The fields of a vector instruction, whichever encoding they came from.
+///
+/// A mask has a bit for each source, and `high` has a fourth for the destination.
+#[derive(Default)]
+pub struct Fields {
+    pub destination: u32,
+    pub sources: [u32; 3],
+    pub flags_out: Option<u8>,
+    pub negate: u32,
+    pub absolute: u32,
+    pub high: u32,
+    pub clamp: bool,
+    pub output_modifier: u32,
+    /// VOP3P's masks for the upper half of each source: `high`, and `negate`.
+    pub packed: Option<(u32, u32)>,
+}
+
+impl Fields {
+    /// The short encodings have no OPSEL. A 16-bit operand's top bit picks the upper half.
+    pub fn split_halves(&mut self, kinds: &[Kind; 4]) {
+        if kinds[0].is_half() && self.destination >= 128 {
+            self.destination -= 128;
+            self.high |= 8;
+        }
+        for (index, source) in self.sources.iter_mut().enumerate() {
+            if kinds[index + 1].is_half() && *source >= FIRST_VGPR + 128 {
+                *source -= 128;
+                self.high |= 1 << index;
+            }
+        }
+    }
+
+    fn modifier(&self, index: usize, kind: Kind) -> Modifier {
+        let bit = |mask: u32| mask >> index & 1;
+        let sign = if kind.is_half() { 1 << 15 } else { 1 << 31 };
+        match self.packed {
+            Some((high, negate)) if kind.is_pair() => Modifier {
+                low_from_high: bit(self.high) == 1,
+                high_from_low: bit(high) == 0,
+                clear: 0,
+                flip: bit(self.negate) << 15 | bit(negate) << 31,
+            },
+            _ => Modifier {
+                low_from_high: kind.is_half() && bit(self.high) == 1,
+                high_from_low: false,
+                clear: bit(self.absolute) * sign,
+                flip: bit(self.negate) * sign,
+            },
+        }
+    }
+}
+
+fn operand(source: Source, kind: Kind, modifier: Modifier) -> Operand {
+    Operand {
+        source,
+        kind,
+        modifier: (modifier != Modifier::NONE).then_some(modifier),
+    }
+}
+
+impl Decoder {
+    /// VOP1, VOP2 and VOPC.
+    pub(super) fn short_vector(&mut self) -> Decoded<Option<Operation>> {
+        let opcode = match self.bits(30, 25) {
+            0x3f => self.opcode("VOP1", 4, self.bits(16, 9))?,
+            0x3e => self.opcode("VOPC", 4, self.bits(24, 17))?,
+            number => self.opcode("VOP2", 4, number)?,
+        };
+        let mut fields = Fields {
+            destination: self.bits(24, 17),
+            sources: [self.bits(8, 0), FIRST_VGPR + self.bits(16, 9), 0],
+            ..Fields::default()
+        };
+        if opcode.name.starts_with("V_CMPX") {
+            fields.flags_out = Some(EXEC);
+        } else if opcode.name.starts_with("V_CMP") || opcode.name.contains("_CO_") {
+            fields.flags_out = Some(VCC);
+        }
+        let (dpp, signs) = self.dpp(&mut fields.sources[0])?;
+        fields.negate = signs & 1 | signs >> 1 & 2;
+        fields.absolute = signs >> 1 & 1 | signs >> 2 & 2;
+        fields.split_halves(&opcode.kinds);
+
+        if matches!(opcode.semantics, Semantics::Absent) {
+            return self.special(opcode, &fields);
+        }
+        let vector = self.arithmetic(opcode, &fields)?;
+        Ok(Some(Operation::Vector(Vector { dpp, ..vector })))
+    }
+
+    /// The fields that VOP3 and VOP3P have in common.
+    fn long_fields(&self) -> Fields {
+        Fields {
+            destination: self.bits(7, 0),
+            sources: [self.bits(40, 32), self.bits(49, 41), self.bits(58, 50)],
+            negate: self.bits(63, 61),
+            clamp: self.bit(15),
+            ..Fields::default()
+        }
+    }
+
+    /// VOP3, and VOP3SD, which has a scalar destination as well.
+    pub(super) fn long_vector(&mut self) -> Decoded<Option<Operation>> {
+        let number = self.bits(25, 16);
+        let mut fields = self.long_fields();
+        fields.output_modifier = self.bits(60, 59);
+
+        let opcode = if by_number(self.architecture, "VOP3SD", number).is_some() {
+            fields.flags_out = Some(scalar_destination(self.bits(14, 8))?);
+            self.opcode("VOP3SD", 8, number)?
+        } else {
+            fields.absolute = self.bits(10, 8);
+            fields.high = self.bits(14, 11);
+            self.opcode("VOP3", 8, number)?
+        };
+        if opcode.name.starts_with("V_CMPX") {
+            fields.flags_out = Some(EXEC);
+        } else if opcode.name.starts_with("V_CMP") {
+            fields.flags_out = Some(scalar_destination(fields.destination)?);
+        }
+
+        if matches!(opcode.semantics, Semantics::Absent) {
+            return self.special(opcode, &fields);
+        }
+        let (dpp, _) = self.dpp(&mut fields.sources[0])?;
+        let vector = self.arithmetic(opcode, &fields)?;
+        Ok(Some(Operation::Vector(Vector { dpp, ..vector })))
+    }
+
+    /// VOP3P.
+    pub(super) fn packed(&mut self) -> Decoded<Operation> {
+        let opcode = self.opcode("VOP3P", 8, self.bits(22, 16))?;
+        let mut fields = self.long_fields();
+        let upper_high = self.bits(60, 59) | self.bits(14, 14) << 2;
+        let upper_negate = self.bits(10, 8);
+        fields.high = self.bits(13, 11);
+        fields.packed = Some((upper_high, upper_negate));
+        if opcode.name.starts_with("V_WMMA") {
+            return self.matrix(opcode, &fields, upper_negate);
+        }
+        let (dpp, _) = self.dpp(&mut fields.sources[0])?;
+
+        // Two families use the masks for something else.
+        let mut kinds = opcode.kinds;
+        let mut control = 0;
+        if opcode.name.starts_with("V_FMA_MIX") {
+            control = upper_high;
+            for (index, kind) in kinds[1..].iter_mut().enumerate() {
+                *kind = [Kind::F32, Kind::F16][control as usize >> index & 1];
+            }
+            fields.absolute = upper_negate;
+            fields.high |= u32::from(opcode.name.contains("MIXHI")) << 3;
+        } else if opcode.name.contains("_IU") {
+            control = std::mem::take(&mut fields.negate);
+        }
+        let vector = self.arithmetic_as(opcode, kinds, &fields)?;
+        Ok(Operation::Vector(Vector {
+            dpp,
+            control,
+            ..vector
+        }))
+    }
+
+    /// VOPD: two instructions that both read before either writes.
+    pub(super) fn dual(&mut self) -> Decoded<Vec<Operation>> {
+        let x_register = self.bits(63, 56);
+        let y_register = self.bits(55, 49) << 1 | !x_register & 1;
+        let mut x = self.dual_half(self.bits(25, 22), x_register, 0)?;
+        let size = self.size;
+        let y = self.dual_half(self.bits(21, 17), y_register, 32)?;
+        self.size = self.size.max(size);
+
+        let written = Source::Vector(x_register as u16);
+        if y.operands.iter().all(|operand| operand.source != written) {
+            return Ok(vec![Operation::Vector(x), Operation::Vector(y)]);
+        }
+        x.destination = Destination::Vector(SPARE_VGPR, Part::Whole);
+        let fields = Fields {
+            destination: x_register,
+            sources: [FIRST_VGPR + u32::from(SPARE_VGPR), 0, 0],
+            ..Fields::default()
+        };
+        let finish = self.arithmetic(self.named("VOP1", "V_MOV_B32")?, &fields)?;
+        Ok([x, y, finish].map(Operation::Vector).into())
+    }
+
+    fn dual_half(&mut self, number: u32, destination: u32, low: u32) -> Decoded<Vector> {
+        let dual = self.opcode("VOPD", 8, number)?;
+        let single = match dual.name.replace("DUAL_", "").as_str() {
+            name @ "V_MOV_B32" => self.named("VOP1", name)?,
+            name if name.contains("DOT2ACC") => self.named("VOP3P", &name.replace("ACC", ""))?,
+            name => self.named("VOP2", name)?,
+        };
+        let fields = Fields {
+            destination,
+            sources: [
+                self.bits(low + 8, low),
+                FIRST_VGPR + self.bits(low + 16, low + 9),
+                FIRST_VGPR + destination,
+            ],
+            ..Fields::default()
+        };
+        self.arithmetic(single, &fields)
+    }
+
+    fn named(&self, encoding: &str, name: &str) -> Decoded<&'static Opcode> {
+        by_name(self.architecture, encoding, name).map_or_else(|| lacking(name), Ok)
+    }
+
+    fn arithmetic(&mut self, opcode: &Opcode, fields: &Fields) -> Decoded<Vector> {
+        self.arithmetic_as(opcode, opcode.kinds, fields)
+    }
+
+    fn arithmetic_as(
+        &mut self,
+        opcode: &Opcode,
+        kinds: [Kind; 4],
+        fields: &Fields,
+    ) -> Decoded<Vector> {
+        let Semantics::Vector(mut function, saturating) = opcode.semantics else {
+            return lacking("this instruction");
+        };
+        let name = opcode.name;
+        let is_comparison = name.starts_with("V_CMP");
+
+        let mut operands = [operand(Source::Absent, kinds[0], Modifier::NONE); 4];
+        let mut flags_in = Source::Scalar(VCC);
+        for (index, &kind) in kinds[1..].iter().enumerate() {
+            let source = self.source(fields.sources[index], kind)?;
+            if kind == Kind::Mask {
+                flags_in = source;
+            } else {
+                operands[index + 1] = operand(source, kind, fields.modifier(index, kind));
+            }
+        }
+        if name.starts_with("V_FMAAK") || name.starts_with("V_FMAMK") {
+            let constant = Source::Constant(self.literal().into());
+            operands[3] = operand(constant, kinds[0], Modifier::NONE);
+        }
+
+        let register = fields.destination as u16;
+        let part = match (kinds[0].is_half(), fields.high & 8) {
+            (false, _) => Part::Whole,
+            (true, 0) => Part::Low,
+            (true, _) => Part::High,
+        };
+        let destination = if is_comparison {
+            Destination::Absent
+        } else if name.starts_with("V_S_") {
+            Destination::Scalar(scalar_destination(fields.destination)?)
+        } else {
+            let modifier = Modifier {
+                low_from_high: part == Part::High,
+                ..Modifier::NONE
+            };
+            operands[0] = operand(Source::Vector(register), kinds[0], modifier);
+            Destination::Vector(register, part)
+        };
+
+        let mut output = None;
+        if matches!(kinds[0], Kind::F16 | Kind::PairF16 | Kind::F32 | Kind::F64) {
+            if fields.clamp || fields.output_modifier != 0 {
+                let factor = [1.0, 2.0, 4.0, 0.5][fields.output_modifier as usize];
+                output = Some((factor, fields.clamp));
+            }
+        } else if fields.clamp && !is_comparison {
+            function = saturating.map_or_else(|| lacking("CLAMP for this instruction"), Ok)?;
+        }
+
+        Ok(Vector {
+            function,
+            operands,
+            destination,
+            flags_in,
+            flags_out: fields.flags_out,
+            control: 0,
+            dpp: None,
+            output,
+            uses_f32: kinds.contains(&Kind::F32)
+                && !name.contains("CLASS")
+                && !name.starts_with("V_DIV_SCALE")
+                && !name.starts_with("V_DIV_FMAS"),
+        })
+    }
+}

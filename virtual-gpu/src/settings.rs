@@ -1,0 +1,79 @@
+//! The launcher's options, and the folder through which it and the driver talk.
+
+// The launcher and the driver each use a part of this.
+#![allow(dead_code)]
+
+use crate::gpu::{Gpu, Linux};
+use std::time::Duration;
+
+/// The environment variable that names the folder.
+pub const FOLDER_VARIABLE: &str = "VIRTUAL_GPU_FOLDER";
+/// In the folder: the launcher's options, one word a line.
+pub const OPTIONS_FILE: &str = "options";
+/// In the folder: it exists once any process has had a fault.
+pub const FAULT_FILE: &str = "fault";
+/// In the folder: a line for each launch, with its instructions, its time and its CPU time in ns.
+pub const STATISTICS_FILE: &str = "statistics";
+/// In the folder: what sysfs would have under `kfd/kfd`.
+pub const SYSFS_FOLDER: &str = "kfd";
+
+/// The exit code after a fault, which is `EX_SOFTWARE`.
+pub const FAULT_EXIT_CODE: u8 = 70;
+
+pub struct Settings {
+    pub gpu: Gpu,
+    pub linux: Linux,
+    pub threads: usize,
+    /// How long every wave may spin before that counts as a deadlock.
+    pub patience: Duration,
+    pub statistics: bool,
+}
+
+impl Settings {
+    pub fn parse<'a>(mut words: impl Iterator<Item = &'a str>) -> Result<Self, String> {
+        let mut gpu = None;
+        let mut linux = Linux::New;
+        let mut threads = std::thread::available_parallelism().map_or(1, usize::from);
+        let mut seconds = 10;
+        let mut statistics = false;
+
+        while let Some(option) = words.next() {
+            let mut value = || words.next().ok_or(format!("{option} needs a value"));
+            match option {
+                "--gfx" => gpu = Some(find_gpu(value()?)?),
+                "--linux" => {
+                    linux = match value()? {
+                        "old" => Linux::Old,
+                        "new" => Linux::New,
+                        other => return Err(format!("--linux is old or new, not {other}")),
+                    }
+                }
+                "--threads" => threads = count(option, value()?)?.into(),
+                "--deadlock-after" => seconds = count(option, value()?)?.into(),
+                "--statistics" => statistics = true,
+                _ => return Err(format!("there is no option {option}")),
+            }
+        }
+        Ok(Self {
+            gpu: gpu.ok_or("--gfx is missing")?,
+            linux,
+            threads,
+            patience: Duration::from_secs(seconds),
+            statistics,
+        })
+    }
+}
+
+fn find_gpu(name: &str) -> Result<Gpu, String> {
+    Gpu::all().find(|gpu| gpu.name == name).ok_or_else(|| {
+        let names: Vec<_> = Gpu::all().map(|gpu| gpu.name).collect();
+        format!("{name} cannot be emulated; these can: {}", names.join(", "))
+    })
+}
+
+fn count(option: &str, text: &str) -> Result<u16, String> {
+    match text.parse() {
+        Ok(0) | Err(_) => Err(format!("{option} takes 1 to 65535, not {text}")),
+        Ok(number) => Ok(number),
+    }
+}

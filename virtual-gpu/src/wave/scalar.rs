@@ -1,0 +1,123 @@
+//! Scalar instructions.
+
+use super::{Fault, Wave};
+use crate::device::address_space::View;
+use crate::device::clock;
+use crate::isa::Scalars;
+use crate::isa::instruction::{EXEC, M0, SCC, Scalar, ScalarLoad, Source, VCC};
+
+const MODE: u16 = 1;
+const HW_ID1: u16 = 23;
+const CYCLES_LOW: u16 = 29;
+const CYCLES_HIGH: u16 = 30;
+
+/// A hardware register's number, and the offset and mask of some of its bits.
+fn split_field(field: u16) -> (u16, u16, u32) {
+    (
+        field & 63,
+        field >> 6 & 31,
+        u32::MAX >> (31 - (field >> 11)),
+    )
+}
+
+impl Wave {
+    #[inline(always)]
+    pub(super) fn scalar_arithmetic(&mut self, scalar: &Scalar) {
+        let exec = self.scalar(Source::Scalar(EXEC));
+        let [first, second, third] = scalar.sources;
+        let mut state = Scalars {
+            destination: self.scalar(Source::Scalar(scalar.destination)),
+            sources: [self.scalar(first), self.scalar(second), self.scalar(third)],
+            exec,
+            scc: self.sgprs[usize::from(SCC)],
+            ieee: self.ieee(),
+        };
+        (scalar.function)(&mut state);
+
+        self.sgprs[usize::from(SCC)] = state.scc;
+        if state.exec != exec {
+            self.set_scalar(EXEC, state.exec, true);
+        }
+        if scalar.kind.is_half() {
+            state.destination &= 0xffff;
+        }
+        self.set_scalar(scalar.destination, state.destination, scalar.kind.is_wide());
+    }
+
+    pub(super) fn scalar_load(
+        &mut self,
+        load: &ScalarLoad,
+        memory: &mut View,
+    ) -> Result<(), Fault> {
+        let bytes = usize::from(load.bytes);
+        let address = self
+            .scalar(load.base)
+            .wrapping_add(self.scalar(load.index) & 0xffff_ffff)
+            .wrapping_add_signed(load.offset.into());
+        let aligned = address & !(bytes.min(4) as u64 - 1);
+        let from = memory.translate(aligned, bytes, false)?;
+
+        let registers = &mut self.sgprs[usize::from(load.destination)..][..bytes.div_ceil(4)];
+        // SAFETY: `translate` found that many bytes, and the registers hold at least as many.
+        unsafe { std::ptr::copy_nonoverlapping(from, registers.as_mut_ptr().cast(), bytes) };
+        if bytes < 4 {
+            registers[0] = super::memory::extend(registers[0], load.bytes, load.signed);
+        }
+        Ok(())
+    }
+
+    pub(super) fn get_register(&mut self, to: u8, field: u16) -> Result<(), Fault> {
+        let (register, offset, mask) = split_field(field);
+        let value = match register {
+            MODE => self.mode,
+            // 16 slots in each of 4 SIMDs in each workgroup processor.
+            HW_ID1 => (self.id % 16) | ((self.id / 16 % 16) << 8),
+            CYCLES_LOW => clock() as u32,
+            CYCLES_HIGH => (clock() >> 32) as u32,
+            _ => {
+                return Err(format!(
+                    "the virtual GPU lacks hardware register {register}"
+                ));
+            }
+        };
+        self.set_scalar(to, (value >> offset & mask).into(), false);
+        Ok(())
+    }
+
+    pub(super) fn set_register(&mut self, from: Source, field: u16) -> Result<(), Fault> {
+        let (register, offset, mask) = split_field(field);
+        if register != MODE {
+            return Err(format!(
+                "the virtual GPU lacks writes to hardware register {register}"
+            ));
+        }
+        let value = self.scalar(from) as u32 & mask;
+        self.set_mode(self.mode & !(mask << offset) | value << offset)
+    }
+
+    /// `register` plus M0, which must be below `limit`.
+    pub(super) fn indexed(&self, register: u16, limit: u16) -> Result<u16, Fault> {
+        let number = u32::from(register).wrapping_add(self.sgprs[usize::from(M0)]);
+        if number >= u32::from(limit) {
+            return Err(format!("it indexes register {number}, past the last"));
+        }
+        Ok(number as u16)
+    }
+
+    pub(super) fn move_relative(
+        &mut self,
+        mut to: u8,
+        mut from: Source,
+        indexed: [bool; 2],
+        wide: bool,
+    ) -> Result<(), Fault> {
+        if indexed[0] {
+            to = self.indexed(to.into(), VCC.into())? as u8;
+        }
+        if let (true, Source::Scalar(register)) = (indexed[1], from) {
+            from = Source::Scalar(self.indexed(register.into(), VCC.into())? as u8);
+        }
+        self.set_scalar(to, self.scalar(from), wide);
+        Ok(())
+    }
+}

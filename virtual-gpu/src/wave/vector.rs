@@ -1,0 +1,179 @@
+//! Vector arithmetic: fetches operands, calls the generated function and stores its result.
+
+use super::Wave;
+use crate::isa::float::{F16, Float};
+use crate::isa::instruction::{Destination, Dpp, Operand, Part, Source, Vector};
+use crate::isa::{Inputs, Kind, Row};
+
+// Bits of the MODE register.
+const READS_F32_DENORMALS: u32 = 1 << 4;
+const WRITES_F32_DENORMALS: u32 = 1 << 5;
+
+/// Room for operands that are not simply a register, and for the result.
+#[derive(Default)]
+#[repr(align(64))]
+pub struct Staging {
+    operands: [[Row; 2]; 4],
+    result: [Row; 2],
+}
+
+impl Wave {
+    #[inline(always)]
+    pub(super) fn vector_arithmetic(&mut self, vector: &Vector, staging: &mut Staging) {
+        let exec = self.exec();
+        let flags_in = self.scalar(vector.flags_in);
+        let flushes = if vector.uses_f32 { !self.mode } else { 0 };
+        let flush = flushes & READS_F32_DENORMALS != 0;
+        let mut flags_out = 0;
+
+        for half in 0..self.banks.len() {
+            let mut active = (exec >> (32 * half)) as u32;
+            if active == 0 && !matches!(vector.destination, Destination::Scalar(_)) {
+                continue;
+            }
+            let [old, first, second, third] = &mut staging.operands;
+            let first = match &vector.dpp {
+                None => self.fetch(&vector.operands[1], half, flush, first),
+                Some(dpp) => {
+                    let mut rows = *self.fetch(&vector.operands[1], half, flush, first);
+                    active &= shuffle(dpp, &mut rows[0], active, half);
+                    *first = rows;
+                    first
+                }
+            };
+            let inputs = Inputs {
+                operands: [
+                    self.fetch(&vector.operands[0], half, flush, old),
+                    first,
+                    self.fetch(&vector.operands[2], half, flush, second),
+                    self.fetch(&vector.operands[3], half, flush, third),
+                ],
+                flags: (flags_in >> (32 * half)) as u32,
+                first_lane: 32 * half as u32,
+                control: vector.control,
+                ieee: self.ieee(),
+            };
+            let result = &mut staging.result;
+            let flags = (vector.function)(&inputs, result);
+            flags_out |= u64::from(flags & active) << (32 * half);
+
+            let kind = vector.operands[0].kind;
+            if let Some((factor, clamp)) = vector.output {
+                adjust_output(result, kind, factor, clamp);
+            }
+            if flushes & WRITES_F32_DENORMALS != 0 && kind == Kind::F32 {
+                flush_denormals(&mut result[0]);
+            }
+            match vector.destination {
+                Destination::Absent => {}
+                Destination::Scalar(register) => {
+                    return self.set_scalar(register, result[0][0].into(), false);
+                }
+                Destination::Vector(register, part) => {
+                    self.set_row(register, half, part, &result[0], active);
+                    if kind.is_wide() {
+                        self.set_row(register + 1, half, Part::Whole, &result[1], active);
+                    }
+                }
+            }
+        }
+        if let Some(register) = vector.flags_out {
+            self.set_mask(register, flags_out);
+        }
+    }
+
+    /// An operand's low and high words, in place if they need no change and else in `room`.
+    #[inline(always)]
+    fn fetch<'a>(
+        &'a self,
+        operand: &Operand,
+        half: usize,
+        flush: bool,
+        room: &'a mut [Row; 2],
+    ) -> &'a [Row; 2] {
+        match operand.source {
+            Source::Absent => return room,
+            Source::Vector(register) if operand.modifier.is_none() && !flush => {
+                if let Some(rows) = self.banks[half].0[usize::from(register)..].first_chunk() {
+                    return rows;
+                }
+            }
+            _ => {}
+        }
+        self.stage(operand, half, flush, room);
+        room
+    }
+
+    fn stage(&self, operand: &Operand, half: usize, flush: bool, room: &mut [Row; 2]) {
+        let [low, high] = room;
+        *low = self.row(operand.source, half);
+        let mut top = low;
+        if operand.kind.is_wide() {
+            *high = match operand.source {
+                Source::Vector(register) => self.row(Source::Vector(register + 1), half),
+                scalar => [(self.scalar(scalar) >> 32) as u32; 32],
+            };
+            top = high;
+        }
+        if let Some(modifier) = operand.modifier {
+            for value in top.iter_mut() {
+                *value = modifier.apply(*value);
+            }
+        }
+        if flush && operand.kind == Kind::F32 {
+            flush_denormals(top);
+        }
+    }
+}
+
+/// Moves values between lanes. Returns the lanes that may write a result.
+fn shuffle(dpp: &Dpp, row: &mut Row, active: u32, half: usize) -> u32 {
+    let before = *row;
+    let readable = if dpp.rule.fetch_inactive {
+        u32::MAX
+    } else {
+        active
+    };
+    let mut writable = (dpp.writable >> (32 * half)) as u32;
+    for (lane, value) in row.iter_mut().enumerate() {
+        match dpp.from[lane % 16].map(|from| lane & 16 | usize::from(from) & 15) {
+            Some(from) if readable >> from & 1 == 1 => *value = before[from],
+            _ if dpp.rule.zero_if_invalid => *value = 0,
+            _ => writable &= !(1 << lane),
+        }
+    }
+    writable
+}
+
+fn flush_denormals(row: &mut Row) {
+    for value in row {
+        if *value & 0x7f80_0000 == 0 {
+            *value &= 1 << 31;
+        }
+    }
+}
+
+/// Applies OMOD and CLAMP.
+fn adjust_output(result: &mut [Row; 2], kind: Kind, factor: f64, clamp: bool) {
+    fn adjust<F: Float>(bits: u64, factor: f64, clamp: bool) -> u64 {
+        let mut value = F::with_bits(bits).widen() * factor;
+        if clamp {
+            // A NaN becomes zero.
+            value = if value > 0.0 { value.min(1.0) } else { 0.0 };
+        }
+        F::narrow(value).bits()
+    }
+
+    let [lows, highs] = result;
+    for (low, high) in lows.iter_mut().zip(highs) {
+        let bits = u64::from(*low) | u64::from(*high) << 32;
+        let adjusted = match kind {
+            Kind::F64 => adjust::<f64>(bits, factor, clamp),
+            Kind::F32 => adjust::<f32>(bits, factor, clamp),
+            _ => {
+                adjust::<F16>(bits >> 16, factor, clamp) << 16 | adjust::<F16>(bits, factor, clamp)
+            }
+        };
+        (*low, *high) = (adjusted as u32, (adjusted >> 32) as u32);
+    }
+}

@@ -1,0 +1,44 @@
+// Usage: faults KERNEL. Each kernel makes one mistake, or needs what the virtual GPU lacks.
+#include <cassert>
+#include <string>
+
+#include "check.h"
+
+__global__ void overrun(int* values) { values[1000 + threadIdx.x] = 1; }
+__global__ void freed(int* values) { values[0] = values[1]; }
+
+__global__ void shared_overrun(int* values) {
+  __shared__ volatile int shared[128];
+  values[0] = shared[100 + threadIdx.x];
+}
+
+__global__ void private_overrun(int* values) {
+  volatile int own[8];
+  own[threadIdx.x] = 1;
+  values[0] = own[0];
+}
+
+// The first wave waits for the second, which waits at the barrier for the first.
+__global__ void deadlock(int* values) {
+  while (threadIdx.x < 32 && atomicAdd(values, 0) == 0) continue;
+  __syncthreads();
+  values[0] = 1;
+}
+
+__global__ void assertion(int* values) { assert(values[0] == 5); }
+__global__ void unknown(int*) { asm volatile("s_ttracedata"); }
+
+int main(int argc, char** argv) {
+  if (argc != 2) return 2;
+  std::string name = argv[1];
+  int* values = nullptr;
+  check(hipMalloc(&values, 4096), "hipMalloc");
+  check(hipMemset(values, 0, 4096), "hipMemset");
+  if (name == "freed") check(hipFree(values), "hipFree");
+
+#define LAUNCH(KERNEL) \
+  if (name == #KERNEL) KERNEL<<<3, 64>>>(values);
+  LAUNCH(overrun) LAUNCH(freed) LAUNCH(shared_overrun) LAUNCH(private_overrun)
+  LAUNCH(deadlock) LAUNCH(assertion) LAUNCH(unknown)
+  finish(argv[1]);
+}
