@@ -1,6 +1,8 @@
 //! Puts the recipes into the program, for when it runs outside any root.
 //!
-//! They are read through the links in `built-in/`, which `cargo package` follows. Cargo is not told
+//! The virtual GPU's source goes in too, through the links in `emulator/`.
+//!
+//! The recipes are read through the links in `built-in/`, which `cargo package` follows. Cargo is not told
 //! of them, so editing one in a checkout, where they are read from disk, recompiles nothing.
 
 use std::path::Path;
@@ -27,6 +29,13 @@ fn add(folder: &Path, prefix: &str, list: &mut String) -> io::Result<()> {
     Ok(())
 }
 
+fn embed(folder: &str, file: &str) -> io::Result<()> {
+    let mut list = String::new();
+    add(Path::new(folder), "", &mut list)?;
+    let out = env::var_os("OUT_DIR").ok_or_else(|| io::Error::other("OUT_DIR is not set"))?;
+    fs::write(Path::new(&out).join(file), format!("&[\n{list}]\n"))
+}
+
 #[expect(
     clippy::disallowed_macros,
     reason = "Cargo reads a build script's stdout"
@@ -36,11 +45,7 @@ fn main() -> io::Result<()> {
     for path in ["build.rs", "src", "data", "built-in/manifests/gfx.toml"] {
         println!("cargo::rerun-if-changed={path}");
     }
-    let mut list = String::new();
-    add(Path::new("built-in"), "", &mut list)?;
-    let out = env::var_os("OUT_DIR").ok_or_else(|| io::Error::other("OUT_DIR is not set"))?;
-    fs::write(
-        Path::new(&out).join("built_in.rs"),
-        format!("&[\n{list}]\n"),
-    )
+    println!("cargo::rerun-if-changed=emulator");
+    embed("built-in", "built_in.rs")?;
+    embed("emulator", "emulator.rs")
 }

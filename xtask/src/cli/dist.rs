@@ -3,6 +3,7 @@
 use super::output::{print, print_json};
 use super::publish::{PolicyArgs, writable};
 use super::request::{RequestArgs, RunArgs};
+use super::verify::GpuArgs;
 use super::{Global, plan};
 use crate::base::error::Problem;
 use crate::base::events::Ui;
@@ -14,6 +15,7 @@ use crate::sys::cache::Cache;
 use crate::sys::fetch::Fetcher;
 use crate::sys::pack::Compression;
 use crate::sys::storage::Address;
+use crate::tools::emulator::{self, Supplies};
 use crate::tools::publish::date::Date;
 use crate::tools::publish::index::Kind;
 use crate::tools::publish::packer::{Naming, Packer};
@@ -60,6 +62,8 @@ pub struct Args {
     with_sources: bool,
     #[command(flatten)]
     policy: PolicyArgs,
+    #[command(flatten)]
+    gpu: GpuArgs,
 }
 
 impl ValueEnum for Compression {
@@ -114,10 +118,14 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
         let results = run.all_built(&step_results)?;
         let scratch = cache.scratch()?;
         let packer = Packer {
-            cache: &cache,
-            fetcher: &fetcher,
+            supplies: Supplies {
+                cache: &cache,
+                fetcher: &fetcher,
+                ui,
+                pin: project.manifest.sources.get(emulator::PIN),
+            },
+            gpu_choice: args.gpu.choice(),
             gpus: &project.gpus,
-            ui,
             naming: &naming,
             formats: args.format.iter().copied().collect(),
             threads: args.run.jobs(),

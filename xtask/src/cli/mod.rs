@@ -6,6 +6,7 @@ mod completions;
 mod diff;
 mod dist;
 mod doctor;
+mod emulate;
 mod examples;
 mod fetch;
 mod init;
@@ -29,11 +30,13 @@ mod ui;
 mod verify;
 
 use crate::base::error;
+use crate::base::pin::Pin;
 use crate::engine::built_in;
 use crate::model::gfx::GpuTable;
 use crate::model::project::Project;
 use crate::sys::cache::Cache;
 use crate::sys::process::supervisor;
+use crate::tools::emulator;
 use crate::tools::verify::loading;
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser};
@@ -78,6 +81,8 @@ enum Command {
     Fetch(fetch::Args),
     /// Check an SDK folder or tarball
     Verify(verify::Args),
+    /// Run a program on a virtual GPU
+    Emulate(emulate::Args),
     /// Build and verify an SDK, and write its tarball, checksums, bill of materials and index
     Dist(Box<dist::Args>),
     /// Add what `dist` wrote to the index in a folder or S3 bucket
@@ -96,7 +101,7 @@ enum Command {
     /// Open a shell in a component's build environment
     Shell(Box<shell::Args>),
     /// Build and run a component's own tests
-    Test(Box<one_component::Single>),
+    Test(Box<test::Args>),
     /// List the known GPUs, or say which target a card is
     Targets(targets::Args),
     /// Check that this machine can build an SDK and reach its GPUs
@@ -142,6 +147,12 @@ impl Global {
             .map_or_else(GpuTable::built_in, |root| Project::gpus_of(&root))
     }
 
+    /// The root's pin for the emulator. Commands that only use an SDK work in a broken root too.
+    fn emulator_pin(&self) -> Option<Pin> {
+        let mut project = self.quiet_project().ok()?;
+        project.manifest.sources.remove(emulator::PIN)
+    }
+
     fn cache(&self) -> Result<Cache> {
         Cache::open(self.cache.as_deref())
     }
@@ -169,7 +180,7 @@ pub fn main() -> ExitCode {
         [command, library] if command == loading::COMMAND => {
             loading::open_and_close(library.as_ref()).map(|()| 0)
         }
-        _ => run().map(|()| 0),
+        _ => run(),
     };
     ExitCode::from(result.unwrap_or_else(|error| {
         writeln!(std::io::stderr(), "error: {}", error::describe(&error)).ok();
@@ -177,7 +188,8 @@ pub fn main() -> ExitCode {
     }))
 }
 
-fn run() -> Result<()> {
+/// Returns the exit code.
+fn run() -> Result<u8> {
     let Cli { command, global } =
         Cli::from_arg_matches(&command_line().get_matches()).unwrap_or_else(|error| error.exit());
     // Each cache entry in use holds a file open as its lock.
@@ -198,6 +210,7 @@ fn run() -> Result<()> {
         Command::Plan(args) => plan::run(&global, &ui, &args),
         Command::Fetch(args) => fetch::run(&global, &ui, &args),
         Command::Verify(args) => verify::run(&global, &ui, &args),
+        Command::Emulate(args) => return emulate::run(&global, &ui, &args),
         Command::Dist(args) => dist::run(&global, &ui, &args),
         Command::Publish(args) => publish::run(&global, &ui, &args),
         Command::Install(args) => install::run(&global, &ui, &args),
@@ -214,5 +227,6 @@ fn run() -> Result<()> {
         Command::Completions(args) => completions::run(&args),
         Command::Log(args) => log::run(&global, &args),
         Command::Cache(command) => cache::run(&global, &command),
-    }
+    }?;
+    Ok(0)
 }

@@ -7,6 +7,7 @@ use crate::base::events::Ui;
 use crate::engine::build::Builder;
 use crate::engine::job::Job;
 use crate::engine::schedule;
+use crate::model::gfx::Target;
 use crate::model::project::Component;
 use crate::sys::fetch::Fetcher;
 use anyhow::{Context, Result, bail};
@@ -41,7 +42,7 @@ impl Single {
         global: &Global,
         ui: &Ui,
         is_tested: bool,
-        work: impl FnOnce(&Builder, &Job, &Component) -> Result<()>,
+        work: impl FnOnce(&Builder, &Job, &Component, &[Target]) -> Result<()>,
     ) -> Result<()> {
         let (name, project, cache) = (self.name()?, global.project()?, global.cache()?);
         let component = project.component(name).map_err(Problem::wrong_call)?;
@@ -84,6 +85,6 @@ impl Single {
             .ok()
             .with_context(|| format!("a dependency of {name} failed"))?;
         let job = run.job_after(&built, planned.plan.next_id(), &step)?;
-        work(&run.builder, &job, component)
+        work(&run.builder, &job, component, &planned.plan.targets)
     }
 }

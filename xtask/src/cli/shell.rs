@@ -27,9 +27,10 @@ pub struct Args {
 pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     let advice = "put a command to run after `--`";
     args.single.name().map_err(|problem| problem.help(advice))?;
-    args.single.with_job(global, ui, false, |builder, job, _| {
-        enter(global, args, builder, job)
-    })
+    args.single
+        .with_job(global, ui, false, |builder, job, _, _| {
+            enter(global, args, builder, job)
+        })
 }
 
 fn enter(global: &Global, args: &Args, builder: &Builder, job: &Job) -> Result<()> {

@@ -6,11 +6,35 @@ use super::output::{print, print_json};
 use crate::base::error::Problem;
 use crate::base::events::Ui;
 use crate::engine::build::testing::{self, Report, Verdict};
+use crate::tools::emulator::{self, Emulator, Linux, Supplies};
 use anyhow::{Result, bail};
 
-pub fn run(global: &Global, ui: &Ui, args: &Single) -> Result<()> {
-    args.with_job(global, ui, true, |builder, job, component| {
-        let report = testing::run(builder, job, &component.recipe)?;
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    single: Single,
+    /// The GPU that the tests see: the machine's, outside the sandbox, or a virtual one for `--gfx`
+    #[arg(long, value_parser = ["real", "virtual"], default_value = "real")]
+    gpu: String,
+}
+
+pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
+    args.single.with_job(global, ui, true, |builder, job, component, targets| {
+        let mut emulator = None;
+        let mut launcher = Vec::new();
+        if args.gpu == "virtual" {
+            let processors = targets.iter().map(|target| target.processor.clone());
+            let processor = emulator::choose(&processors.collect::<Vec<_>>())?;
+            let emulator = emulator.insert(Emulator::get(Supplies {
+                cache: builder.cache,
+                fetcher: builder.fetcher,
+                ui,
+                pin: global.emulator_pin().as_ref(),
+            })?);
+            launcher = emulator.prefix(&processor, Linux::New, &[]);
+            ui.note(format!("the tests run on a virtual {processor}, not on hardware"));
+        }
+        let report = testing::run(builder, job, &component.recipe, &launcher)?;
         if global.json { print_json(&report) } else { show(&report) }?;
         let (name, log) = (job.name(), report.log.display());
         match report.count(Verdict::Failed) {
@@ -22,7 +46,7 @@ pub fn run(global: &Global, ui: &Ui, args: &Single) -> Result<()> {
             0 => Ok(()),
             count => bail!(
                 Problem::new(format!("{count} of the tests of {name} failed; log: {log}"))
-                    .help("the sandbox has no GPU, so a test that needs one takes `--sandbox off`")
+                    .help("a test that needs a GPU takes `--gpu virtual`, or `--sandbox off` for the machine's own")
             ),
         }
     })

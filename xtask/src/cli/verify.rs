@@ -5,7 +5,9 @@ use super::output::{print, print_json};
 use crate::base::events::Ui;
 use crate::model::gfx::GpuTable;
 use crate::sys::fetch::Fetcher;
-use crate::tools::verify::{self, Status};
+use crate::tools::emulator::Supplies;
+use crate::tools::verify::kernels::GpuChoice;
+use crate::tools::verify::{self, Report, Status};
 use anyhow::{Result, ensure};
 use std::path::PathBuf;
 
@@ -16,6 +18,27 @@ pub struct Args {
     /// Instead, say whether it has what llama.cpp, PyTorch, AMDGPU.jl, ZLUDA or Antares looks for
     #[arg(long = "for", value_name = "NAME")]
     consumer: Option<String>,
+    #[command(flatten)]
+    gpu: GpuArgs,
+}
+
+/// The flag that `dist` has too.
+#[derive(clap::Args)]
+pub struct GpuArgs {
+    /// Where to run kernels; `auto` takes a real GPU that fits, else a virtual one, else none
+    #[arg(long, value_parser = ["auto", "real", "virtual", "none"], default_value = "auto")]
+    gpu: String,
+}
+
+impl GpuArgs {
+    pub fn choice(&self) -> GpuChoice {
+        match self.gpu.as_str() {
+            "real" => GpuChoice::Real,
+            "virtual" => GpuChoice::Virtual,
+            "none" => GpuChoice::None,
+            _ => GpuChoice::Auto,
+        }
+    }
 }
 
 pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
@@ -24,15 +47,32 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     }
     let cache = global.cache()?;
     let fetcher = Fetcher::new(&cache, ui, false);
-    let findings = verify::verify(&cache, &fetcher, &GpuTable::built_in()?, ui, &args.sdk)?;
+    let pin = global.emulator_pin();
+    let supplies = Supplies {
+        cache: &cache,
+        fetcher: &fetcher,
+        ui,
+        pin: pin.as_ref(),
+    };
+    let Report { findings, kernels } = verify::verify(
+        supplies,
+        &GpuTable::built_in()?,
+        args.gpu.choice(),
+        &args.sdk,
+    )?;
     let failed: Vec<_> = findings
         .iter()
         .filter(|finding| finding.status == Status::Failed)
         .collect();
     if global.json {
-        print_json(&serde_json::json!({ "passed": failed.is_empty(), "checks": findings }))?;
+        print_json(
+            &serde_json::json!({ "passed": failed.is_empty(), "checks": findings, "kernels": kernels }),
+        )?;
     } else {
         findings.iter().try_for_each(print)?;
+        for (target, ran_on) in &kernels {
+            print(format!("note     the kernels for {target} {ran_on}"))?;
+        }
     }
     let faults = failed
         .iter()

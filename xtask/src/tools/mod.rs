@@ -2,6 +2,7 @@
 
 pub mod cxx_headers;
 pub mod doctor;
+pub mod emulator;
 pub mod gpu_support;
 pub mod init;
 pub mod inspect;

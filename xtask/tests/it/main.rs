@@ -5,6 +5,7 @@
 mod archives;
 mod caching;
 mod crashes;
+mod emulating;
 mod failures;
 mod fetching;
 mod fetching_packages;

@@ -30,6 +30,8 @@ pub struct Runner<'a> {
     log: fs::File,
     is_for_shell: bool,
     pub last_command: Option<Process>,
+    /// A folder that the sandbox shows besides the build's own.
+    pub extra_mount: Option<Mount>,
 }
 
 /// Ends a shell's run where compiling would begin.
@@ -91,6 +93,7 @@ impl<'a> Runner<'a> {
             log,
             is_for_shell,
             last_command: None,
+            extra_mount: None,
         })
     }
 
@@ -233,7 +236,8 @@ impl<'a> Runner<'a> {
         let mounts = mounts
             .into_iter()
             .chain(ccache)
-            .map(|(from, to, writable)| Mount { from, to, writable });
+            .map(|(from, to, writable)| Mount { from, to, writable })
+            .chain(self.extra_mount.clone());
         self.job
             .is_sandboxed()
             .then(|| self.job.toolbox.sandbox(mounts.collect()))

@@ -5,11 +5,13 @@ use super::runner::Runner;
 use super::systems;
 use super::workspace::Workspace;
 use crate::base::events::{Ending, Event, Phase};
-use crate::base::files;
+use crate::base::{files, paths};
 use crate::engine::job::Job;
 use crate::model::project::recipe::Recipe;
+use crate::sys::process::sandbox::Mount;
 use anyhow::{Context as _, Result, bail};
 use serde::Serialize;
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 const RESULTS: &str = "quarry-tests.xml";
@@ -48,7 +50,8 @@ impl Report {
     }
 }
 
-pub fn run(builder: &Builder, job: &Job, recipe: &Recipe) -> Result<Report> {
+/// `launcher` is a program and its arguments to run CTest under, or nothing.
+pub fn run(builder: &Builder, job: &Job, recipe: &Recipe, launcher: &[OsString]) -> Result<Report> {
     let name = job.name();
     builder.send(Event::Planned {
         steps: 1,
@@ -64,8 +67,23 @@ pub fn run(builder: &Builder, job: &Job, recipe: &Recipe) -> Result<Report> {
 
     let results = workspace.host_paths.build().join(RESULTS);
     files::remove(&results)?;
+    let mut words = launcher.to_vec();
+    if job.is_sandboxed()
+        && let Some(program) = words.first_mut()
+    {
+        let from = paths::parent(program).to_owned();
+        let to = workspace.build_paths.root.join("launcher");
+        *program = to.join(&*paths::file_name(program)).into();
+        runner.extra_mount = Some(Mount {
+            from,
+            to,
+            writable: false,
+        });
+    }
+    words.push(job.toolbox.program("ctest")?.into());
     let ctest = runner
-        .process(&workspace, &runner.job.toolbox.program("ctest")?)?
+        .process(&workspace, words[0].as_ref())?
+        .args(&words[1..])
         .args([
             "--output-on-failure",
             "--output-junit",

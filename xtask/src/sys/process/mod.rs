@@ -48,6 +48,16 @@ impl Process {
         process.env("PATH", SYSTEM_PATH).env("LC_ALL", "C.UTF-8")
     }
 
+    /// For a program of the user's own, which expects the user's environment.
+    pub fn with_our_environment(program: impl AsRef<OsStr>) -> Self {
+        let variables = std::env::vars_os();
+        let named = variables.filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
+        Self {
+            env: named.collect(),
+            ..Self::new(program)
+        }
+    }
+
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
         self.args([arg])
     }
@@ -154,6 +164,13 @@ impl Process {
     pub fn attached(&self) -> Result<ExitStatus> {
         self.command(Signal::SIGTERM)
             .stdout(std::io::stderr())
+            .status()
+            .with_context(|| self.cannot_start())
+    }
+
+    /// Runs with our own stdin, stdout and stderr.
+    pub fn in_foreground(&self) -> Result<ExitStatus> {
+        self.command(Signal::SIGTERM)
             .status()
             .with_context(|| self.cannot_start())
     }

@@ -4,6 +4,7 @@ use super::date::Date;
 use crate::base::digest::Digest;
 use crate::base::text::FormatVersion;
 use crate::model::gfx::Target;
+use crate::tools::verify::kernels::RanOn;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
@@ -41,6 +42,9 @@ pub struct Entry {
     pub nightly: bool,
     /// The symbol versions that the SDK needs of a machine, such as `GLIBC`: `2.28`.
     pub requires: BTreeMap<String, String>,
+    /// Where each target's kernels ran. It is empty in entries from before this was recorded.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub kernels: BTreeMap<String, RanOn>,
     pub files: Vec<File>,
 }
 

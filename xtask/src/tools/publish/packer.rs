@@ -6,19 +6,19 @@ use super::index::{self, Entry, File, Kind};
 use super::sbom;
 use crate::base::digest::Digest;
 use crate::base::error::{Problem, bullets};
-use crate::base::events::{self, Ui};
+use crate::base::events;
 use crate::base::files;
 use crate::base::size::Size;
 use crate::base::tree::Node;
 use crate::engine::sdk::contents::Contents;
 use crate::engine::sdk::manifest::MANIFEST;
 use crate::model::gfx::GpuTable;
-use crate::sys::cache::Cache;
-use crate::sys::fetch::Fetcher;
 use crate::sys::pack::{self, Compression};
-use crate::tools::verify::{self, Status};
+use crate::tools::emulator::Supplies;
+use crate::tools::verify::kernels::{GpuChoice, RanOn};
+use crate::tools::verify::{self, Report, Status};
 use anyhow::{Result, ensure};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::Instant;
 
@@ -79,10 +79,11 @@ impl Naming {
 
 /// Packs an SDK in each of the wanted formats.
 pub struct Packer<'a> {
-    pub cache: &'a Cache,
-    pub fetcher: &'a Fetcher<'a>,
+    pub supplies: Supplies<'a>,
+    /// Where `verify` runs kernels.
+    pub gpu_choice: GpuChoice,
     pub gpus: &'a GpuTable,
-    pub ui: &'a Ui,
+
     pub naming: &'a Naming,
     pub formats: BTreeSet<Compression>,
     pub threads: usize,
@@ -94,6 +95,7 @@ impl Packer<'_> {
     /// Writes the files of `sdk`, and of its runtime-only part if given. Returns their index entry.
     pub fn write(&self, sdk: &Contents, runtime: Option<&Contents>) -> Result<Entry> {
         let manifest = &sdk.manifest;
+        let (files, kernels) = self.tarballs(Kind::Sdk, sdk)?;
         let mut entry = Entry {
             name: self.naming.stem(Kind::Sdk),
             release: manifest.release.clone(),
@@ -104,10 +106,11 @@ impl Packer<'_> {
             date: self.naming.date.clone(),
             nightly: self.naming.nightly,
             requires: manifest.requires.clone(),
-            files: self.tarballs(Kind::Sdk, sdk)?,
+            kernels,
+            files,
         };
         if let Some(runtime) = runtime {
-            entry.files.extend(self.tarballs(Kind::Runtime, runtime)?);
+            entry.files.extend(self.tarballs(Kind::Runtime, runtime)?.0);
         }
 
         let name = self.naming.file(Kind::Sbom, SBOM_EXTENSION);
@@ -117,7 +120,12 @@ impl Packer<'_> {
         Ok(entry)
     }
 
-    fn tarballs(&self, kind: Kind, contents: &Contents) -> Result<Vec<File>> {
+    /// Also returns where each target's kernels ran.
+    fn tarballs(
+        &self,
+        kind: Kind,
+        contents: &Contents,
+    ) -> Result<(Vec<File>, BTreeMap<String, RanOn>)> {
         let manifest_sha256 = match contents.tree.get(MANIFEST) {
             Some(Node::File { sha256, .. }) => Some(*sha256),
             _ => None,
@@ -126,6 +134,7 @@ impl Packer<'_> {
         let open = |path: &str| contents.open(path);
 
         let mut tarballs = Vec::new();
+        let mut kernels = BTreeMap::new();
         for format in &self.formats {
             let name = self.naming.file(kind, format.extension());
             let path = self.folder.join(&name);
@@ -143,16 +152,17 @@ impl Packer<'_> {
 
             let file = self.describe(name, kind, manifest_sha256)?;
             let size = Size(file.size);
-            self.ui
+            self.supplies
+                .ui
                 .note(format!("packed {} ({size}) in {took}", file.name));
 
             // Every format holds the same tar file, so verifying the first is enough.
             if tarballs.is_empty() {
-                self.verify(&path, kind)?;
+                kernels = self.verify(&path, kind)?;
             }
             tarballs.push(file);
         }
-        Ok(tarballs)
+        Ok((tarballs, kernels))
     }
 
     fn describe(&self, name: String, kind: Kind, manifest_sha256: Option<Digest>) -> Result<File> {
@@ -166,8 +176,9 @@ impl Packer<'_> {
         })
     }
 
-    fn verify(&self, tarball: &Path, kind: Kind) -> Result<()> {
-        let findings = verify::verify(self.cache, self.fetcher, self.gpus, self.ui, tarball)?;
+    fn verify(&self, tarball: &Path, kind: Kind) -> Result<BTreeMap<String, RanOn>> {
+        let Report { findings, kernels } =
+            verify::verify(self.supplies, self.gpus, self.gpu_choice, tarball)?;
         let with_status = |status| {
             findings
                 .iter()
@@ -200,11 +211,18 @@ impl Packer<'_> {
             .help(help)
         );
 
-        self.ui.note(format!(
+        self.supplies.ui.note(format!(
             "{} checks passed, {} skipped",
             count(Status::Passed),
             count(Status::Skipped)
         ));
-        Ok(())
+        if kind == Kind::Sdk {
+            for (target, ran_on) in &kernels {
+                self.supplies
+                    .ui
+                    .note(format!("the kernels for {target} {ran_on}"));
+            }
+        }
+        Ok(kernels)
     }
 }

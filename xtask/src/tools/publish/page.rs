@@ -2,9 +2,10 @@
 
 use super::index::{Entry, File, Index, Kind};
 use crate::base::size::Size;
-use crate::model::gfx;
+use crate::model::gfx::{self, Target};
 use crate::sys::http;
 use crate::sys::signing::{PublicKey, SIGNATURE_SUFFIX};
+use crate::tools::verify::kernels::RanOn;
 
 const STYLE: &str = include_str!("page.css");
 fn escape(text: &str) -> String {
@@ -27,17 +28,51 @@ fn download(file: &File) -> String {
 }
 
 fn table(first_heading: &str, rows: &str) -> String {
-    let headings = [first_heading, "Date", "Version", "Needs glibc", "Download"];
+    let headings = [
+        first_heading,
+        "Date",
+        "Version",
+        "Needs glibc",
+        "Kernels",
+        "Download",
+    ];
     let head = headings
         .map(|heading| format!("<th>{heading}</th>"))
         .concat();
     format!("<div class=\"wide\"><table>\n<tr>{head}</tr>\n{rows}</table></div>")
 }
 
-fn row(targets: &str, entry: &Entry, files: &str) -> String {
+/// Where the kernels for `targets` ran. Each is named only if they differ.
+fn kernels(targets: &[Target], entry: &Entry) -> String {
+    let ran_on = |target: &Target| {
+        *entry
+            .kernels
+            .get(&target.to_string())
+            .unwrap_or(&RanOn::NotRun)
+    };
+    match targets {
+        [first, rest @ ..] if rest.iter().all(|other| ran_on(other) == ran_on(first)) => {
+            ran_on(first).to_string()
+        }
+        _ => {
+            let each = targets
+                .iter()
+                .map(|target| format!("{target} {}", ran_on(target)));
+            each.collect::<Vec<_>>().join("; ")
+        }
+    }
+}
+
+fn row(targets: &[Target], entry: &Entry, files: &str) -> String {
     let glibc = entry.requires.get("GLIBC").map_or("any", String::as_str);
-    let cells = [targets, &entry.date.to_string(), &entry.version, glibc]
-        .map(|text| format!("<td>{}</td>", escape(text)));
+    let cells = [
+        &gfx::join(targets, ", "),
+        &entry.date.to_string(),
+        &entry.version,
+        glibc,
+        &kernels(targets, entry),
+    ]
+    .map(|text| format!("<td>{}</td>", escape(text)));
     format!("<tr>{}<td>{files}</td></tr>\n", cells.concat())
 }
 
@@ -46,7 +81,7 @@ fn latest_table(index: &Index) -> String {
     let mut rows = String::new();
     for (target, entry) in index.latest() {
         if let Some(file) = entry.file(Kind::Sdk) {
-            rows += &row(&target.to_string(), entry, &download(file));
+            rows += &row(std::slice::from_ref(target), entry, &download(file));
         }
     }
     table("Target", &rows)
@@ -60,7 +95,7 @@ fn full_table(index: &Index) -> String {
         for file in &entry.files {
             files += &format!("<p>{}<br><code>{}</code></p>", download(file), file.sha256);
         }
-        rows += &row(&gfx::join(&entry.targets, ", "), entry, &files);
+        rows += &row(&entry.targets, entry, &files);
     }
     table("Targets", &rows)
 }

@@ -4,21 +4,25 @@ mod build_tools;
 mod consumers;
 mod contents;
 pub mod fitness;
+pub mod kernels;
 pub mod loading;
+mod recipe_checks;
 
 use crate::base::error::bullets;
-use crate::base::events::Ui;
+
 use crate::base::files;
 use crate::base::tree::{self, Tree};
 use crate::engine::sdk::manifest::Manifest;
 use crate::model::gfx::{GpuTable, topology};
 use crate::sys::archive;
-use crate::sys::cache::{Cache, Scratch};
-use crate::sys::fetch::Fetcher;
+use crate::sys::cache::Scratch;
 use crate::tools::cxx_headers;
+use crate::tools::emulator::Supplies;
 use anyhow::{Context, Result};
 use build_tools::BuildTools;
+use kernels::{GpuChoice, Gpus, RanOn};
 use serde::Serialize;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -31,6 +35,22 @@ pub struct Finding {
     pub status: Status,
     /// The faults, or why the check was skipped.
     pub details: Vec<String>,
+    /// Where it ran kernels, if it did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gpu: Option<Gpu>,
+}
+
+#[derive(Serialize)]
+pub struct Gpu {
+    pub processor: String,
+    pub kind: RanOn,
+}
+
+/// What `verify` found.
+pub struct Report {
+    pub findings: Vec<Finding>,
+    /// Where each target's kernels ran.
+    pub kernels: BTreeMap<String, RanOn>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -48,6 +68,7 @@ struct Sdk<'a> {
     manifest: Manifest,
     tree: Tree,
     gpus: &'a GpuTable,
+    kernel_gpus: Gpus,
     /// Holds a broken file under the name of each of the SDK's libraries.
     decoys: PathBuf,
     build_tools: BuildTools,
@@ -67,6 +88,7 @@ impl Finding {
                 Status::Failed
             },
             details,
+            gpu: None,
         }
     }
 
@@ -75,6 +97,7 @@ impl Finding {
             name: name.into(),
             status: Status::Skipped,
             details: vec![reason.into()],
+            gpu: None,
         }
     }
 }
@@ -91,12 +114,14 @@ impl std::fmt::Display for Finding {
 
 /// Runs every check on the SDK folder or tarball at `path`.
 pub fn verify(
-    cache: &Cache,
-    fetcher: &Fetcher,
+    supplies: Supplies,
     gpus: &GpuTable,
-    ui: &Ui,
+    choice: GpuChoice,
     path: &Path,
-) -> Result<Vec<Finding>> {
+) -> Result<Report> {
+    let Supplies {
+        cache, fetcher, ui, ..
+    } = supplies;
     let original = fs_err::canonicalize(path)?;
     let scratch = cache.scratch()?;
     let root = scratch.path.join(COPY_NAME);
@@ -114,6 +139,7 @@ pub fn verify(
     let tree = tree::scan(&root)?;
     let sdk = Sdk {
         build_tools: BuildTools::find(cache, fetcher, ui, &tree, &scratch.path.join("tools"))?,
+        kernel_gpus: Gpus::find(choice, &manifest, &tree, supplies)?,
         tree,
         decoys: scratch.path.join("decoys"),
         root,
@@ -132,7 +158,7 @@ pub fn verify(
     checks.extend(consumers::checks(&sdk));
     ui.note(format!("checking a copy of {}", path.display()));
     let waiting = Mutex::new(checks.iter().enumerate());
-    let results = Mutex::new(std::collections::BTreeMap::new());
+    let results = Mutex::new(BTreeMap::new());
     std::thread::scope(|scope| {
         for _ in 0..crate::sys::capacity::default_jobs() {
             scope.spawn(|| {
@@ -154,5 +180,8 @@ pub fn verify(
     {
         ui.warn(format!("{}\nhelp: {}", missing.message, missing.fix));
     }
-    Ok(findings)
+    Ok(Report {
+        kernels: kernels::summary(&sdk.manifest, &findings),
+        findings,
+    })
 }
