@@ -2,6 +2,7 @@
 
 use super::Global;
 use super::output::{print, print_json};
+use super::plan::result_rows;
 use super::request::{RequestArgs, RunArgs};
 use crate::base::error::{Problem, bullets};
 use crate::base::events::Ui;
@@ -17,6 +18,7 @@ use serde_json::json;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+/// The arguments of `quarry build`.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -34,6 +36,7 @@ pub struct Args {
     run: RunArgs,
 }
 
+/// Builds what is not cached, assembles the SDK, and prints its folder.
 pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     let project = global.project()?;
     let cache = global.cache()?;
@@ -43,10 +46,8 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     let mut folder = None;
     if !args.no_sdk {
         let default = PathBuf::from(format!("out/sdk-{}", planned.request.label));
-        folder = Some(SdkFolder::claim(
-            &cache,
-            args.out.as_ref().unwrap_or(&default),
-        )?);
+        let path = args.out.as_ref().unwrap_or(&default);
+        folder = Some(SdkFolder::claim(&cache, path)?);
     }
 
     let fetcher = Fetcher::new(&cache, ui, args.run.offline);
@@ -59,8 +60,9 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     if finished.is_ok() {
         sdk = folder.as_ref().map(|folder| folder.path.to_string_lossy());
     }
+
     if global.json {
-        let rows = super::plan::result_rows(plan, &results);
+        let rows = result_rows(plan, &results);
         let mut json = json!({ "targets": plan.targets, "components": rows, "sdk": sdk });
         if args.check {
             json["differences"] = json!(finished.as_ref().unwrap_or(&Differences::new()));
@@ -101,6 +103,7 @@ fn refuse_differences(differences: &Differences) -> Result<()> {
     for (name, files) in differences {
         lines.extend(files.iter().map(|file| format!("{name}: {file}")));
     }
+
     if !lines.is_empty() {
         let problem = Problem::new(format!(
             "a second build gave other bytes:{}",

@@ -6,7 +6,10 @@ use super::request::SelectionArgs;
 use crate::base::events::Ui;
 use crate::sys::fetch::{Fetcher, mirror};
 use anyhow::Result;
+use serde_json::json;
+use std::path::PathBuf;
 
+/// The arguments of `quarry fetch`.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -19,11 +22,13 @@ pub struct Args {
     offline: bool,
     /// Also write the sources into this folder, each named by its SHA-256, for QUARRY_MIRROR
     #[arg(long, value_name = "DIR")]
-    mirror: Option<std::path::PathBuf>,
+    mirror: Option<PathBuf>,
 }
 
+/// Downloads all that a selection is built from, and lists it.
 pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
-    let (project, cache) = (global.project()?, global.cache()?);
+    let project = global.project()?;
+    let cache = global.cache()?;
     if !args.gfx.is_empty() {
         project.gpus.request(&args.gfx.join(","))?;
     }
@@ -38,32 +43,36 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
             folder.display()
         ));
     }
-    let sources = downloads.iter().map(|(name, download)| {
+
+    let mut sources = Vec::new();
+    let mut rows = Vec::new();
+    for (name, download) in &downloads {
         let action = if download.origin.is_some() {
             "fetched"
         } else {
             "cached"
         };
         let version = project.manifest.sources[name].version_of(&download.archive);
-        (name, version.to_owned(), action, download)
-    });
+        let sha256 = download.archive.sha256;
+        sources.push(json!({
+                    "name": name,
+                    "version": version,
+                    "action": action,
+                    "sha256": sha256,
+                    "url": download.origin,
+                    "path": download.path,
+        }));
+        rows.push([
+            name.clone(),
+            version.to_owned(),
+            action.to_owned(),
+            sha256.to_string(),
+        ]);
+    }
+
     if global.json {
-        let sources = sources.map(|(name, version, action, download)| {
-            serde_json::json!({
-                "name": name, "version": version, "action": action,
-                "sha256": download.archive.sha256, "url": download.origin, "path": download.path,
-            })
-        });
-        print_json(&serde_json::json!({ "sources": sources.collect::<Vec<_>>() }))
+        print_json(&json!({ "sources": sources }))
     } else {
-        let rows = sources.map(|(name, version, action, it)| {
-            [
-                name.clone(),
-                version.clone(),
-                action.to_owned(),
-                it.archive.sha256.to_string(),
-            ]
-        });
         print_table(["source", "version", "action", "sha256"], rows)
     }
 }

@@ -40,6 +40,7 @@ use crate::tools::emulator;
 use crate::tools::verify::loading;
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -57,7 +58,8 @@ struct Cli {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options for every command")]
 struct Global {
-    /// The folder with components/, manifests/ and patches/ [default: the one you are in, else the built-in one]
+    /// The folder with components/, manifests/ and patches/ [default: the one you are in, else the
+    /// built-in one]
     #[arg(long, global = true, value_name = "DIR")]
     root: Option<PathBuf>,
     /// The release manifest to use, when the root has several
@@ -122,9 +124,10 @@ enum Command {
 impl Global {
     /// `None` where the built-in recipes apply.
     fn find_root(&self) -> Result<Option<PathBuf>> {
-        self.root
-            .clone()
-            .map_or_else(Project::find_root, |root| Ok(Some(root)))
+        match &self.root {
+            Some(root) => Ok(Some(root.clone())),
+            None => Project::find_root(),
+        }
     }
 
     fn project(&self) -> Result<Project> {
@@ -143,8 +146,10 @@ impl Global {
     }
 
     fn gpus(&self) -> Result<GpuTable> {
-        self.find_root()?
-            .map_or_else(GpuTable::built_in, |root| Project::gpus_of(&root))
+        match self.find_root()? {
+            Some(root) => Project::gpus_of(&root),
+            None => GpuTable::built_in(),
+        }
     }
 
     /// The root's pin for the emulator. Commands that only use an SDK work in a broken root too.
@@ -161,7 +166,8 @@ impl Global {
 fn warn_of_edited_checkout() {
     if let Some(checkout) = built_in::edited_checkout() {
         eprintln!(
-            "warning: the recipes in {} have changed since they were built in; pass `--root` to use them, \
+            "warning: the recipes in {} have changed since they were built in; \
+             pass `--root` to use them, \
              or touch xtask/build.rs there and install again",
             checkout.display()
         );
@@ -188,22 +194,18 @@ pub fn main() -> ExitCode {
     }))
 }
 
+/// Each cache entry in use holds a file open as its lock, and the usual limit is only 1024.
+fn raise_open_file_limit() {
+    if let Ok((_, hard_limit)) = getrlimit(Resource::RLIMIT_NOFILE) {
+        setrlimit(Resource::RLIMIT_NOFILE, hard_limit.min(1 << 16), hard_limit).ok();
+    }
+}
+
 /// Returns the exit code.
 fn run() -> Result<u8> {
     let Cli { command, global } =
         Cli::from_arg_matches(&command_line().get_matches()).unwrap_or_else(|error| error.exit());
-    // Each cache entry in use holds a file open as its lock.
-    if let Ok((_, most)) =
-        nix::sys::resource::getrlimit(nix::sys::resource::Resource::RLIMIT_NOFILE)
-    {
-        let most_useful = most.min(1 << 16);
-        nix::sys::resource::setrlimit(
-            nix::sys::resource::Resource::RLIMIT_NOFILE,
-            most_useful,
-            most,
-        )
-        .ok();
-    }
+    raise_open_file_limit();
     let ui = ui::Terminal::default();
     match command {
         Command::Build(args) => build::run(&global, &ui, &args),

@@ -12,23 +12,25 @@ use crate::model::project::Component;
 use crate::sys::fetch::Fetcher;
 use anyhow::{Context, Result, bail};
 
+/// The arguments of a command that works on one component.
 #[derive(clap::Args)]
 #[command(mut_arg("components", |arg| arg.help("The component to work on").required(true)))]
-#[command(mut_arg("gfx", |arg| arg.help("GPU targets, for a per-gfx component or guarded patches").required(false)))]
+#[command(mut_arg("gfx", |arg| {
+    arg.help("GPU targets, for a per-gfx component or guarded patches").required(false)
+}))]
 #[command(mut_arg("sets", |arg| arg.hide(true)))]
-pub struct Single {
+pub struct ComponentArgs {
     #[command(flatten)]
     request: RequestArgs,
     #[command(flatten)]
     run: RunArgs,
 }
 
-impl Single {
+impl ComponentArgs {
+    /// The component's name. Fails unless exactly one was named.
     pub fn name(&self) -> Result<&str, Problem> {
-        match (
-            &self.request.selection.components[..],
-            &self.request.selection.sets[..],
-        ) {
+        let selection = &self.request.selection;
+        match (&selection.components[..], &selection.sets[..]) {
             ([name], []) => Ok(name),
             _ => Err(Problem::new("this command is for one component")
                 .help("name only one")
@@ -44,7 +46,9 @@ impl Single {
         is_tested: bool,
         work: impl FnOnce(&Builder, &Job, &Component, &[Target]) -> Result<()>,
     ) -> Result<()> {
-        let (name, project, cache) = (self.name()?, global.project()?, global.cache()?);
+        let name = self.name()?;
+        let project = global.project()?;
+        let cache = global.cache()?;
         let component = project.component(name).map_err(Problem::wrong_call)?;
         if is_tested && component.recipe.test.is_none() {
             let problem =
@@ -55,6 +59,7 @@ impl Single {
                     .help("add a [test] table with the defines that turn its tests on")
             );
         }
+
         let request = RequestArgs {
             tested: is_tested.then(|| name.to_owned()),
             ..self.request.clone()
@@ -65,10 +70,13 @@ impl Single {
             .steps
             .iter()
             .find(|step| step.component.recipe.per_gfx);
-        if let Some(step) = per_gfx.filter(|_| planned.plan.targets.is_empty()) {
+        if let Some(step) = per_gfx
+            && planned.plan.targets.is_empty()
+        {
             let problem = Problem::new(format!("{} is built for each GPU", step.name()));
             bail!(problem.help("name one, as in `--gfx gfx1151`").wrong_call());
         }
+
         let step = planned.plan.take_step(name)?;
         if !step.compiles() {
             let problem = Problem::new(format!(
@@ -76,6 +84,7 @@ impl Single {
             ));
             bail!(problem.wrong_call());
         }
+
         let fetcher = Fetcher::new(&cache, ui, self.run.offline);
         let place = request.place(&project, &cache, &planned, &self.run)?;
         let run = self.run.start(&planned, &cache, &fetcher, ui)?;

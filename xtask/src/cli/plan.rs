@@ -6,14 +6,19 @@ use super::request::{Purpose, RequestArgs, RunArgs};
 use crate::base::events::Ui;
 use crate::engine::host::packages;
 use crate::engine::matrix;
-use crate::engine::plan::{Plan, Step};
+use crate::engine::plan::Plan;
 use crate::engine::planning::Planned;
 use crate::engine::status::{CacheStatus, StepResult};
+use crate::model::gfx::Target;
 use crate::model::project::{DependencyKind, Project};
 use crate::sys::cache::Cache;
 use anyhow::Result;
 use serde::Serialize;
+use serde_json::json;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
+/// The arguments of `quarry plan`.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -26,7 +31,7 @@ pub struct Args {
     matrix: bool,
     /// Changes nothing; taken so that `plan` can stand in for `build`
     #[arg(long = "out", value_name = "DIR")]
-    _out: Option<std::path::PathBuf>,
+    _out: Option<PathBuf>,
     /// Changes nothing; taken so that `plan` can stand in for `build`
     #[arg(long = "no-sdk")]
     _no_sdk: bool,
@@ -42,7 +47,7 @@ pub struct Row<'a> {
     pub reason: String,
     pub patches: Vec<&'a str>,
     pub version: &'a str,
-    pub targets: &'a [crate::model::gfx::Target],
+    pub targets: &'a [Target],
 }
 
 /// The rows for what a run did.
@@ -62,48 +67,51 @@ fn rows<'a>(
     verdicts: impl Iterator<Item = (&'a str, &'a str)>,
     skip: &'a str,
 ) -> Vec<Row<'a>> {
-    let row = |(step, (action, reason)): (&'a Step, (&'a str, &str))| Row {
-        name: step.name(),
-        action,
-        reason: [reason]
-            .into_iter()
-            .chain(step.limitation.as_deref())
-            .collect::<Vec<_>>()
-            .join("; "),
-        patches: step.spec.patch_names(),
-        version: &step.version,
-        targets: &step.spec.targets,
-    };
-    let skipped = plan.skipped.iter().map(|it| Row {
-        name: it.name,
-        action: skip,
-        reason: it.reason.clone(),
-        patches: Vec::new(),
-        version: "",
-        targets: &[],
-    });
-    plan.steps
-        .iter()
-        .zip(verdicts)
-        .map(row)
-        .chain(skipped)
-        .collect()
+    let mut rows = Vec::new();
+    for (step, (action, reason)) in plan.steps.iter().zip(verdicts) {
+        let mut reason = reason.to_owned();
+        if let Some(limitation) = &step.limitation {
+            reason += &format!("; {limitation}");
+        }
+        rows.push(Row {
+            name: step.name(),
+            action,
+            reason,
+            patches: step.spec.patch_names(),
+            version: &step.version,
+            targets: &step.spec.targets,
+        });
+    }
+
+    for skipped in &plan.skipped {
+        rows.push(Row {
+            name: skipped.name,
+            action: skip,
+            reason: skipped.reason.clone(),
+            patches: Vec::new(),
+            version: "",
+            targets: &[],
+        });
+    }
+    rows
 }
 
+/// Prints what `build` would do with each component.
 pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
-    let (project, cache) = (global.project()?, global.cache()?);
+    let project = global.project()?;
+    let cache = global.cache()?;
     if args.matrix {
         return print_matrix(&project, &cache, ui, args);
     }
+
     let (planned, statuses) = look(&args.request.gfx.join(","), &project, &cache, ui, args)?;
     let plan = &planned.plan;
-    let rows = rows(
-        plan,
-        statuses.iter().map(|it| (it.action(), it.reason())),
-        "skip",
-    );
+    let verdicts = statuses
+        .iter()
+        .map(|status| (status.action(), status.reason()));
+    let rows = rows(plan, verdicts, "skip");
     if global.json {
-        print_json(&serde_json::json!({ "targets": plan.targets, "components": rows }))
+        print_json(&json!({ "targets": plan.targets, "components": rows }))
     } else if args.dot {
         print(dot(plan, &rows))
     } else {
@@ -124,6 +132,7 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     }
 }
 
+/// Plans for `gfx`, looks each step up, and warns of the tools that the uncached ones lack.
 fn look<'a>(
     gfx: &str,
     project: &'a Project,
@@ -148,7 +157,7 @@ fn look<'a>(
         .steps
         .iter()
         .zip(&statuses)
-        .filter(|(_, it)| !it.is_cached());
+        .filter(|(_, status)| !status.is_cached());
     let missing = planned
         .host
         .missing_for(uncached.map(|(step, _)| step.name()));
@@ -162,13 +171,16 @@ fn print_matrix(project: &Project, cache: &Cache, ui: &Ui, args: &Args) -> Resul
     let list = args.request.gfx.join(",");
     let names = project.gpus.resolve(&list, &mut Vec::new())?;
     if names.is_empty() {
+        // This fails with the same error as a build without targets does.
         project.gpus.request(&list)?;
     }
-    let mut plans = std::collections::BTreeMap::new();
+
+    let mut plans = BTreeMap::new();
     for gfx in &names {
         let (planned, statuses) = look(gfx, project, cache, ui, args)?;
         plans.insert(planned.request.label.clone(), (gfx, planned, statuses));
     }
+
     let sdks = plans
         .iter()
         .map(|(label, (gfx, planned, statuses))| matrix::Sdk {
@@ -177,20 +189,20 @@ fn print_matrix(project: &Project, cache: &Cache, ui: &Ui, args: &Args) -> Resul
             plan: &planned.plan,
             is_cached: statuses.iter().map(CacheStatus::is_cached).collect(),
         });
+    let stages = matrix::stages(&sdks.collect::<Vec<_>>())?;
     // On one line, as a step's output must be.
-    print(serde_json::to_string(&matrix::stages(
-        &sdks.collect::<Vec<_>>(),
-    )?)?)
+    print(serde_json::to_string(&stages)?)
 }
 
-/// Component names hold no character that needs escaping in quotes.
+/// The graph in Graphviz's format. Component names hold no character that needs escaping.
 fn dot(plan: &Plan, rows: &[Row]) -> String {
     let mut text = String::from("digraph quarry {\n  node [shape=box];\n");
     for Row { name, action, .. } in rows {
         text += &format!("  \"{name}\" [label=\"{name}\\n{action}\"];\n");
     }
+
     for step in &plan.steps {
-        for (index, kind) in &step.dependencies {
+        for (id, kind) in &step.dependencies {
             let style = if *kind == DependencyKind::Build {
                 " [style=dashed]"
             } else {
@@ -199,7 +211,7 @@ fn dot(plan: &Plan, rows: &[Row]) -> String {
             text += &format!(
                 "  \"{}\" -> \"{}\"{style};\n",
                 step.name(),
-                plan.steps[*index].name()
+                plan.steps[*id].name()
             );
         }
     }

@@ -7,6 +7,7 @@ use crate::sys::process::Process;
 use crate::sys::storage::Address;
 use std::path::PathBuf;
 
+/// Which remote cache to use, and how.
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Remote cache")]
 pub struct RemoteArgs {
@@ -36,6 +37,7 @@ pub struct RemoteArgs {
     pub sign_key: Option<PathBuf>,
 }
 
+/// The values of `--on`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Engine {
     /// This machine
@@ -45,6 +47,7 @@ pub enum Engine {
     Slurm,
 }
 
+/// Which machines build.
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Other machines")]
 pub struct EngineArgs {
@@ -73,27 +76,29 @@ impl RemoteArgs {
 }
 
 impl EngineArgs {
+    /// Whether components are built on a Slurm cluster.
     pub fn is_slurm(&self) -> bool {
         self.on == Engine::Slurm
     }
 
     /// How to submit jobs that run `command`, with the same remote cache as ours.
-    pub fn slurm(&self, command: Process, remote: &RemoteArgs, jobs: Option<u16>) -> Slurm {
-        let command = command
-            .args(
-                remote
-                    .public_keys
-                    .iter()
-                    .map(|key| format!("--public-key={key}")),
-            )
-            .args(
-                remote
-                    .sign_key
-                    .iter()
-                    .flat_map(|key| ["--sign-key".as_ref(), key.as_os_str()]),
-            )
-            .args(remote.accept_remote_host.then_some("--accept-remote-host"))
-            .args(remote.push.then_some("--push"));
+    pub fn slurm(&self, mut command: Process, remote: &RemoteArgs, jobs: Option<u16>) -> Slurm {
+        for key in &remote.public_keys {
+            command = command.arg(format!("--public-key={key}"));
+        }
+
+        if let Some(key) = &remote.sign_key {
+            command = command.arg("--sign-key").arg(key);
+        }
+
+        if remote.accept_remote_host {
+            command = command.arg("--accept-remote-host");
+        }
+
+        if remote.push {
+            command = command.arg("--push");
+        }
+
         // An address is shown without its secrets, and the jobs need those.
         let in_full = |address: &Address| match address {
             Address::Http(url) => url.to_string(),
@@ -108,6 +113,7 @@ impl EngineArgs {
         }
     }
 
+    /// Refuses Slurm's arguments without `--on slurm`.
     pub fn check(&self) -> Result<(), Problem> {
         if self.is_slurm() || (self.slurm_args.is_empty() && self.node_cache.is_none()) {
             return Ok(());

@@ -20,6 +20,7 @@ use crate::tools::patch;
 use anyhow::{Context, Result, bail};
 use std::path::Path;
 
+/// Which components a command is for.
 #[derive(Clone, clap::Args)]
 pub struct SelectionArgs {
     /// Components to build, with what they depend on [default: the set `default`]
@@ -43,6 +44,7 @@ enum CompilerArg {
     Source,
 }
 
+/// The values of `--sandbox`.
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub enum SandboxArg {
     /// Use one where the machine allows it
@@ -54,6 +56,7 @@ pub enum SandboxArg {
     Off,
 }
 
+/// What to build.
 #[derive(Clone, clap::Args)]
 pub struct RequestArgs {
     /// GPU targets or families, such as gfx1151, gfx90a:xnack- or gfx110X-all, split by commas
@@ -75,10 +78,16 @@ pub struct RequestArgs {
     pub tested: Option<String>,
 }
 
+/// How and where to build.
 #[derive(clap::Args, Default)]
 pub struct RunArgs {
     /// The most jobs to run at once, over all components [default: from cores and memory]
-    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_JOBS.into()))]
+    #[arg(
+        short,
+        long,
+        value_name = "N",
+        value_parser = clap::value_parser!(u16).range(1..=MAX_JOBS.into())
+    )]
     pub jobs: Option<u16>,
     /// Make no connection
     #[arg(long)]
@@ -127,10 +136,12 @@ impl SelectionArgs {
 }
 
 impl RunArgs {
+    /// The most jobs to run at once.
     pub fn jobs(&self) -> usize {
         self.jobs.map_or_else(capacity::default_jobs, usize::from)
     }
 
+    /// Starts a run of `planned`.
     pub fn start<'a>(
         &self,
         planned: &'a Planned,
@@ -207,6 +218,7 @@ impl RequestArgs {
                 keep_going: run.keep_going,
             });
         }
+
         let sandbox = if run.remote.accept_remote_host {
             self.sandbox
         } else if planned.sandboxed {
@@ -214,41 +226,32 @@ impl RequestArgs {
         } else {
             SandboxArg::Off
         };
+
         // The jobs repeat these arguments, so that they come to the same keys.
-        let command = Process::new(std::env::current_exe()?)
-            .args([
-                "build",
-                "--json",
-                "--no-sdk",
-                "--manifest",
-                &project.manifest.name,
-                "--root",
-            ])
+        let mut command = Process::new(std::env::current_exe()?)
+            .args(["build", "--json", "--no-sdk"])
+            .args(["--manifest", &project.manifest.name])
+            .arg("--root")
             .arg(&project.root)
             .arg("--cache")
-            .arg(run.engine.node_cache.as_ref().unwrap_or(&cache.root))
-            .args(
-                self.selection
-                    .compiler
-                    .map(|compiler| flag("compiler", compiler)),
-            )
-            .arg(flag("sandbox", sandbox))
-            .args(
-                self.options
-                    .iter()
-                    .map(|option| format!("--option={option}")),
-            )
-            .args(
-                self.sources
-                    .iter()
-                    .map(|source| format!("--source={source}")),
-            )
-            .args(run.offline.then_some("--offline"));
-        Ok(Place::Slurm(Box::new(run.engine.slurm(
-            command,
-            &run.remote,
-            run.jobs,
-        ))))
+            .arg(run.engine.node_cache.as_ref().unwrap_or(&cache.root));
+        if let Some(compiler) = self.selection.compiler {
+            command = command.arg(flag("compiler", compiler));
+        }
+
+        command = command.arg(flag("sandbox", sandbox));
+        for option in &self.options {
+            command = command.arg(format!("--option={option}"));
+        }
+        for source in &self.sources {
+            command = command.arg(format!("--source={source}"));
+        }
+        if run.offline {
+            command = command.arg("--offline");
+        }
+
+        let slurm = run.engine.slurm(command, &run.remote, run.jobs);
+        Ok(Place::Slurm(Box::new(slurm)))
     }
 
     fn overrides(&self, project: &Project, ui: &Ui) -> Result<Overrides> {
@@ -260,6 +263,7 @@ impl RequestArgs {
         for text in &self.options {
             set_option(&mut overrides, project, text)?;
         }
+
         for text in &self.sources {
             let (component, folder) = text
                 .split_once('=')
@@ -292,6 +296,7 @@ fn set_option(overrides: &mut Overrides, project: &Project, text: &str) -> Resul
         let problem = Problem::new(format!("{component} has no option `{name}`"));
         bail!(problem.suggest(name, declared.keys()).wrong_call());
     };
+
     if !option.values.iter().any(|allowed| allowed == value) {
         let problem = Problem::new(format!(
             "`{value}` is not a value of {component}.{name} ({})",

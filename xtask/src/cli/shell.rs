@@ -1,7 +1,7 @@
 //! `quarry shell`.
 
 use super::Global;
-use super::one_component::Single;
+use super::one_component::ComponentArgs;
 use super::output::{print, print_json};
 use crate::base::error::Problem;
 use crate::base::events::Ui;
@@ -11,11 +11,13 @@ use crate::engine::job::Job;
 use anyhow::{Result, ensure};
 use std::ffi::OsString;
 use std::io::IsTerminal;
+use std::path::Path;
 
+/// The arguments of `quarry shell`.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    single: Single,
+    component: ComponentArgs,
     /// Only configure, and print the path of a compile_commands.json for editors
     #[arg(long, conflicts_with = "command")]
     compile_commands: bool,
@@ -24,17 +26,22 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
+/// Configures a component, then runs a shell or a command in its build folder.
 pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     let advice = "put a command to run after `--`";
-    args.single.name().map_err(|problem| problem.help(advice))?;
-    args.single
+    args.component
+        .name()
+        .map_err(|problem| problem.help(advice))?;
+    args.component
         .with_job(global, ui, false, |builder, job, _, _| {
             enter(global, args, builder, job)
         })
 }
 
 fn enter(global: &Global, args: &Args, builder: &Builder, job: &Job) -> Result<()> {
-    let (shell, name, ui) = (Shell::prepare(builder, job)?, job.name(), builder.ui);
+    let shell = Shell::prepare(builder, job)?;
+    let name = job.name();
+    let ui = builder.ui;
     if args.compile_commands {
         let problem = Problem::new(format!("configuring {name} gave no compile_commands.json"));
         let path = shell
@@ -47,25 +54,28 @@ fn enter(global: &Global, args: &Args, builder: &Builder, job: &Job) -> Result<(
             print(path.display())
         };
     }
+
     if let [program, arguments @ ..] = &args.command[..] {
         let status = shell.run(program, arguments)?;
         ensure!(status.success(), "{} failed ({status})", program.display());
         return Ok(());
     }
+
     ui.note(format!(
         "work folder: {}\nthe build's next command: {}",
         shell.work_folder().display(),
         shell.next_command()
     ));
-    shell
-        .compile_commands
-        .iter()
-        .for_each(|path| ui.note(format!("for editors: {}", path.display())));
+    if let Some(path) = &shell.compile_commands {
+        ui.note(format!("for editors: {}", path.display()));
+    }
+
     // The machine's start-up files would change the environment.
-    let status = match std::path::Path::new("/bin/bash").exists() {
-        true => shell.run(&"/bin/bash".into(), &["--norc".into()]),
-        false => shell.run(&"/bin/sh".into(), &[]),
-    }?;
+    let status = if Path::new("/bin/bash").exists() {
+        shell.run(&"/bin/bash".into(), &["--norc".into()])?
+    } else {
+        shell.run(&"/bin/sh".into(), &[])?
+    };
     ensure!(
         status.success() || std::io::stdin().is_terminal(),
         "the shell failed ({status})"

@@ -1,7 +1,7 @@
 //! `quarry test`.
 
 use super::Global;
-use super::one_component::Single;
+use super::one_component::ComponentArgs;
 use super::output::{print, print_json};
 use crate::base::error::Problem;
 use crate::base::events::Ui;
@@ -12,14 +12,14 @@ use anyhow::{Result, bail};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    single: Single,
+    component: ComponentArgs,
     /// The GPU that the tests see: the machine's, outside the sandbox, or a virtual one for `--gfx`
     #[arg(long, value_parser = ["real", "virtual"], default_value = "real")]
     gpu: String,
 }
 
 pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
-    args.single.with_job(global, ui, true, |builder, job, component, targets| {
+    args.component.with_job(global, ui, true, |builder, job, component, targets| {
         let mut emulator = None;
         let mut launcher = Vec::new();
         if args.gpu == "virtual" {

@@ -1,18 +1,18 @@
 //! Applies a patch with `git apply`: whole or not at all, with offsets but no fuzz.
 
-use crate::base::error::Problem;
+use crate::base::error::{Problem, bullets};
 use crate::model::project::queue::Patch;
 use crate::sys::cache::{Cache, Scratch};
 use crate::sys::process::Process;
-
 use anyhow::{Result, bail};
 use fs_err as fs;
 use std::path::Path;
 
-/// No attribute in the source may convert line ends or run a filter.
+/// Git attributes that keep those in the source from converting line ends or running a filter.
 pub const NEUTRAL_ATTRIBUTES: &str = "* -text -eol -crlf -ident -filter -working-tree-encoding\n";
 
-pub enum Outcome {
+/// What became of an attempt to apply one patch.
+pub enum ApplyResult {
     Applied,
     /// The tree already holds this change, and is untouched.
     AlreadyPresent,
@@ -27,12 +27,14 @@ pub struct Applier {
 }
 
 impl Applier {
+    /// Prepares to patch `tree` with the program `git`.
     pub fn new(git: &Path, cache: &Cache, tree: &Path) -> Result<Self> {
         let scratch = cache.scratch()?;
         let repository = scratch.path.join("git");
         for folder in ["objects", "refs", "info"] {
             fs::create_dir_all(repository.join(folder))?;
         }
+
         fs::write(repository.join("HEAD"), "ref: refs/heads/none\n")?;
         fs::write(repository.join("info/attributes"), NEUTRAL_ATTRIBUTES)?;
         let git = Process::new(git)
@@ -44,34 +46,35 @@ impl Applier {
         Ok(Self { git, scratch })
     }
 
-    pub fn apply(&self, patch: &Patch) -> Result<Outcome> {
+    /// Applies one patch, or leaves the tree untouched.
+    pub fn apply(&self, patch: &Patch) -> Result<ApplyResult> {
         let file = self.scratch.path.join("patch");
         fs::write(&file, &patch.bytes)?;
-        let git_apply = |reverse: bool| {
-            let options = [
-                "apply",
-                "--whitespace=nowarn",
-                &format!("-p{}", patch.entry.strip),
-            ];
-            self.git
-                .clone()
-                .args(options)
-                .args(reverse.then_some("-R"))
-                .arg(&file)
-        };
-        let output = git_apply(patch.entry.reverse).output()?;
+        let output = self.git_apply(&file, patch, patch.entry.reverse).output()?;
         if output.status.success() {
-            return Ok(Outcome::Applied);
+            return Ok(ApplyResult::Applied);
         }
-        if git_apply(!patch.entry.reverse)
-            .arg("--check")
-            .output()?
-            .status
-            .success()
-        {
-            return Ok(Outcome::AlreadyPresent);
+
+        // A patch that can be undone is one that the tree already holds.
+        let undo = self
+            .git_apply(&file, patch, !patch.entry.reverse)
+            .arg("--check");
+        if undo.output()?.status.success() {
+            return Ok(ApplyResult::AlreadyPresent);
         }
-        Ok(Outcome::Conflict(explain(&output.stderr, patch)))
+        Ok(ApplyResult::Conflict(explain(&output.stderr, patch)))
+    }
+
+    fn git_apply(&self, file: &Path, patch: &Patch, reverse: bool) -> Process {
+        let strip = format!("-p{}", patch.entry.strip);
+        let mut git = self
+            .git
+            .clone()
+            .args(["apply", "--whitespace=nowarn", &strip]);
+        if reverse {
+            git = git.arg("-R");
+        }
+        git.arg(file)
     }
 
     /// Applies a whole series. After an error the tree is half patched and must be thrown away.
@@ -84,15 +87,16 @@ impl Applier {
                 patch.entry.name
             );
             let (message, mut help) = match self.apply(patch)? {
-                Outcome::Applied => continue,
-                Outcome::AlreadyPresent => (
+                ApplyResult::Applied => continue,
+                ApplyResult::AlreadyPresent => (
                     format!("{which} is already applied in the source"),
                     format!("take it out of the series, as `quarry patch rebase {component}` does"),
                 ),
-                Outcome::Conflict(detail) => (
+                ApplyResult::Conflict(detail) => (
                     format!("{which} does not apply: {detail}"),
                     format!(
-                        "its context must match exactly; `quarry patch rebase {component}` brings it up to date with the pinned source"
+                        "its context must match exactly; `quarry patch rebase {component}` \
+                         brings it up to date with the pinned source"
                     ),
                 ),
             };
@@ -101,7 +105,8 @@ impl Applier {
             };
             for earlier in patches[..index].iter().filter(for_others) {
                 help += &format!(
-                    "\n      it may conflict with {} (for {}); if so, build those targets separately",
+                    "\n      it may conflict with {} (for {}); if so, \
+                     build those targets separately",
                     earlier.entry.name,
                     earlier.entry.guards.join(", ")
                 );
@@ -118,12 +123,13 @@ pub fn explain(stderr: &[u8], patch: &Patch) -> String {
     let text = String::from_utf8_lossy(&patch.bytes);
     let mut detail = failed_hunk(&complaint, &text, patch.entry.reverse)
         .unwrap_or_else(|| complaint.trim().replace("error: ", "").replace('\n', "; "));
-    if text.lines().any(|line| line.starts_with("@@"))
-        && text
-            .split('\n')
-            .all(|line| line.is_empty() || line.ends_with('\r'))
-    {
-        detail += "\n  (every line of the patch ends in CRLF; unless the source's do too, save it with LF)";
+    let has_hunks = text.lines().any(|line| line.starts_with("@@"));
+    let is_all_crlf = text
+        .split('\n')
+        .all(|line| line.is_empty() || line.ends_with('\r'));
+    if has_hunks && is_all_crlf {
+        detail += "\n  (every line of the patch ends in CRLF; unless the \
+             source's do too, save it with LF)";
     }
     detail
 }
@@ -135,11 +141,13 @@ fn failed_hunk(complaint: &str, patch: &str, reverse: bool) -> Option<String> {
         .lines()
         .find_map(|line| line.strip_prefix("error: patch failed: "))?;
     let (file, start) = place.rsplit_once(':')?;
-    let (mut in_file, mut number) = (false, 0);
+    let mut in_file = false;
+    let mut number = 0;
     let mut lines = patch.lines();
     while let Some(line) = lines.next() {
         if let Some(name) = line.strip_prefix("+++ ") {
-            (in_file, number) = (name.split('\t').next()?.ends_with(file), 0);
+            in_file = name.split('\t').next()?.ends_with(file);
+            number = 0;
         } else if in_file && line.starts_with("@@ ") {
             number += 1;
             let range = line.split(' ').nth(if reverse { 2 } else { 1 })?;
@@ -147,8 +155,7 @@ fn failed_hunk(complaint: &str, patch: &str, reverse: bool) -> Option<String> {
                 let body = lines.take_while(|line| {
                     line.starts_with([' ', '+', '-']) && !line.starts_with("--- ")
                 });
-                let quoted =
-                    crate::base::error::bullets([line].into_iter().chain(body).take(QUOTED_LINES));
+                let quoted = bullets([line].into_iter().chain(body).take(QUOTED_LINES));
                 return Some(format!("hunk {number} conflicts at {file}:{start}{quoted}"));
             }
         }

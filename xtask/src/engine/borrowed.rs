@@ -12,6 +12,7 @@ use crate::sys::cache::Cache;
 use anyhow::Result;
 use std::collections::BTreeMap;
 
+/// A search of the remote cache for another machine's borrowed components.
 pub struct BorrowedSearch<'a> {
     pub remote: &'a Remote,
     pub cache: &'a Cache,
@@ -30,26 +31,29 @@ impl BorrowedSearch<'_> {
         host: &mut Host,
         make: impl Fn(&Host) -> Result<Plan<'p>>,
     ) -> Result<Option<Plan<'p>>> {
-        let borrowed = selection
-            .components
-            .iter()
-            .filter(|it| it.from_host.is_some());
-        let names: Vec<&String> = borrowed.map(|it| &it.component.name).collect();
+        let mut names = Vec::new();
+        for selected in &selection.components {
+            if selected.from_host.is_some() {
+                names.push(&selected.component.name);
+            }
+        }
+
         for description in self.remote.hosts() {
-            let theirs = names
+            let theirs: Option<BTreeMap<_, _>> = names
                 .iter()
-                .map(|name| Some((name.to_string(), description.installed(name)?)));
-            let Some(mut theirs) = theirs.collect::<Option<BTreeMap<_, _>>>() else {
+                .map(|name| Some((name.to_string(), description.installed(name)?)))
+                .collect();
+            let Some(mut theirs) = theirs else {
                 continue;
             };
-            theirs.retain(|name, it| {
-                host.installed
-                    .get(name)
-                    .is_none_or(|ours| ours.identity != it.identity)
+            theirs.retain(|name, installed| {
+                let ours = host.installed.get(name);
+                ours.is_none_or(|ours| ours.identity != installed.identity)
             });
             if theirs.is_empty() {
                 break;
             }
+
             let ours = host.installed.clone();
             host.installed.extend(theirs.clone());
             let plan = make(host);
@@ -70,6 +74,7 @@ impl BorrowedSearch<'_> {
         Ok(None)
     }
 
+    /// Whether a cache has each of the steps that `is_theirs` picks by name.
     fn has_all(&self, plan: &Plan, host: &Host, is_theirs: impl Fn(&str) -> bool) -> Result<bool> {
         let lookup = CacheLookup {
             cache: self.cache,

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/built_in.rs"));
 
-/// Returns the number of files.
+/// Writes the built-in root into `folder`, and returns the number of files.
 pub fn write_to(folder: &Path) -> Result<usize> {
     for (path, bytes) in FILES {
         files::write(&folder.join(path), bytes, bytes.starts_with(b"#!"))?;
@@ -16,10 +16,12 @@ pub fn write_to(folder: &Path) -> Result<usize> {
     Ok(FILES.len())
 }
 
+/// Loads the built-in root, from a copy that lives as long as the project.
 pub fn load(cache: &Cache, manifest_name: Option<&str>) -> Result<Project> {
     let copy = cache.scratch()?;
     write_to(&copy.path)?;
     let mut project = Project::load(&copy.path, manifest_name)?;
+
     // Messages should not point at files that are gone by the time they are read.
     let recipes = project
         .components

@@ -4,6 +4,7 @@ use crate::base::digest::Digest;
 use crate::model::project::pinned::Package;
 use serde::{Deserialize, Serialize};
 
+/// A package of a distribution, or of the pinned toolchain, that a component holds files of.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct BundledPackage {
     pub name: String,

@@ -16,6 +16,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+/// One build of one component.
 pub struct Job<'a> {
     /// What the key is computed from.
     pub inputs: StepInputs<'a>,
@@ -47,18 +48,22 @@ pub struct Dependency<'a> {
 }
 
 impl<'a> Job<'a> {
+    /// The component's name.
     pub fn name(&self) -> &'a str {
         &self.inputs.spec.name
     }
 
+    /// The recipe, as resolved for this build.
     pub fn spec(&self) -> &'a Spec {
         self.inputs.spec
     }
 
+    /// Where the source comes from.
     pub fn source(&self) -> &'a Source<'a> {
         self.inputs.source
     }
 
+    /// Whether the build's commands run in a sandbox.
     pub fn is_sandboxed(&self) -> bool {
         self.inputs.sandboxed
     }

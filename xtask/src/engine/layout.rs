@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-/// Where the sandbox shows them. Clang hashes real paths into HIP objects, so only fixed paths
-/// make device code reproducible.
+/// Where the sandbox shows the folders. Clang hashes real paths into HIP objects, so only fixed
+/// paths make device code reproducible.
 pub const SANDBOX_ROOT: &str = "/quarry";
 /// The prefix that every component is told to install to. It exists on no machine.
 pub const INSTALL_PREFIX: &str = "/quarry/prefix";
@@ -17,10 +17,12 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// The patched source.
     pub fn source(&self) -> PathBuf {
         self.root.join("source")
     }
 
+    /// Where the build system works.
     pub fn build(&self) -> PathBuf {
         self.root.join("build")
     }
@@ -35,6 +37,7 @@ impl Layout {
         self.root.join("stage")
     }
 
+    /// Where the install prefix lies inside the stage.
     pub fn stage_prefix(&self) -> PathBuf {
         self.stage()
             .join(Path::new(INSTALL_PREFIX.trim_start_matches('/')))

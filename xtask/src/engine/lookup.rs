@@ -26,17 +26,19 @@ pub struct PlanStatus {
 }
 
 impl CacheLookup<'_> {
-    /// Reads records from the remote cache, but no archive.
+    /// Where a step's result is, if anywhere. Reads records from the remote cache, but no archive.
     pub fn status(&self, inputs: &StepInputs) -> Result<CacheStatus> {
         let Some(remote) = self.remote else {
             return CacheStatus::local(self.cache, inputs);
         };
+
         let hosts = remote.hosts();
         let unbuilt = inputs.unbuilt_dependencies();
         if !unbuilt.is_empty() {
             let status = CacheStatus::local(self.cache, inputs)?;
             if status.must_build() && (remote.is_reachable() || !hosts.is_empty()) {
-                let (reason, unbuilt) = (status.reason(), unbuilt.join(", "));
+                let reason = status.reason();
+                let unbuilt = unbuilt.join(", ");
                 return Ok(CacheStatus::Maybe(format!(
                     "{reason}, unless the remote cache has it for the new {unbuilt}"
                 )));
@@ -59,6 +61,7 @@ impl CacheLookup<'_> {
                 return Ok(status);
             }
         }
+
         match self.find(remote, name, &inputs.candidates())? {
             Some(status) => Ok(status),
             None => CacheStatus::local(self.cache, inputs),
@@ -82,6 +85,7 @@ impl CacheLookup<'_> {
                 return Ok(Some(CacheStatus::Cached(built)));
             }
         }
+
         for candidate in candidates {
             if let Some(record) = remote.record(name, candidate.key()?, self.ui) {
                 return Ok(Some(CacheStatus::Remote(record)));

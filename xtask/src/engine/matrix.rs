@@ -17,7 +17,7 @@ pub struct Sdk<'a> {
     pub is_cached: Vec<bool>,
 }
 
-/// Each stage needs the one before it, and its jobs need nothing of each other.
+/// The three stages. Each needs the one before it, and its jobs need nothing of each other.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Stages<'a> {
@@ -41,6 +41,7 @@ struct Job<'a> {
     components: String,
 }
 
+/// Splits the uncached steps into those that all of `sdks` share and those of each one.
 pub fn stages<'a>(sdks: &[Sdk<'a>]) -> Result<Stages<'a>> {
     let marks = sdks
         .iter()
@@ -50,9 +51,8 @@ pub fn stages<'a>(sdks: &[Sdk<'a>]) -> Result<Stages<'a>> {
         |mark: &Option<Digest>| mark.is_some() && marks.iter().all(|other| other.contains(mark));
     let mut stages = Stages::default();
     for (position, (sdk, marks)) in sdks.iter().zip(&marks).enumerate() {
-        let uncached = sdk.plan.ids().filter(|index| !sdk.is_cached[*index]);
-        let (neutral, own): (BTreeSet<_>, _) =
-            uncached.partition(|index| is_neutral(&marks[*index]));
+        let uncached = sdk.plan.ids().filter(|id| !sdk.is_cached[*id]);
+        let (neutral, own): (BTreeSet<_>, _) = uncached.partition(|id| is_neutral(&marks[*id]));
         if position == 0 {
             stages.neutral.include = jobs(sdk, "neutral", &neutral);
         }
@@ -71,17 +71,16 @@ pub fn stages<'a>(sdks: &[Sdk<'a>]) -> Result<Stages<'a>> {
 fn neutral_marks(plan: &Plan) -> Result<Vec<Option<Digest>>> {
     let mut marks: Vec<Option<Digest>> = Vec::new();
     for step in &plan.steps {
-        let below: Option<BTreeSet<_>> = step
-            .dependencies
-            .iter()
-            .map(|(index, _)| marks[*index])
-            .collect();
-        let below = below.filter(|_| step.spec.targets.is_empty());
-        marks.push(
-            below
-                .map(|below| Digest::of_json(&(&step.spec, below)))
-                .transpose()?,
-        );
+        // `None` if a target enters any of the dependencies.
+        let below: Option<BTreeSet<_>> =
+            step.dependencies.iter().map(|(id, _)| marks[*id]).collect();
+        let mut mark = None;
+        if let Some(below) = below
+            && step.spec.targets.is_empty()
+        {
+            mark = Some(Digest::of_json(&(&step.spec, below))?);
+        }
+        marks.push(mark);
     }
     Ok(marks)
 }
@@ -90,21 +89,21 @@ fn neutral_marks(plan: &Plan) -> Result<Vec<Option<Digest>>> {
 fn jobs<'a>(sdk: &Sdk<'a>, stage: &str, steps: &BTreeSet<StepId>) -> Vec<Job<'a>> {
     let plan = sdk.plan;
     let mut joined = UnionFind::new(plan.steps.len());
-    for &index in steps {
-        for earlier in plan
-            .closure(plan.prerequisites(&plan.steps[index]), |_| true)
-            .intersection(steps)
-        {
-            joined.union(index.index(), earlier.index());
+    for &id in steps {
+        let needed = plan.closure(plan.prerequisites(&plan.steps[id]), |_| true);
+        for earlier in needed.intersection(steps) {
+            joined.union(id.index(), earlier.index());
         }
     }
+
     let mut groups: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
-    for &index in steps {
+    for &id in steps {
         groups
-            .entry(joined.find(index.index()))
+            .entry(joined.find(id.index()))
             .or_default()
-            .push(plan.steps[index].name());
+            .push(plan.steps[id].name());
     }
+
     let job = |names: Vec<&str>| Job {
         name: format!("{stage} {}", names.last().unwrap_or(&"")),
         gfx: sdk.gfx,

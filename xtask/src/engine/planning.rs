@@ -5,7 +5,7 @@ use super::host::{self, Host, packages, view};
 use super::lookup::CacheLookup;
 use super::plan::{Overrides, Plan};
 use super::remote::{Remote, RemoteSettings};
-use super::selection::{self, Compiler, Wanted};
+use super::selection::{self, Compiler, Selection, Wanted};
 use crate::base::error::Problem;
 use crate::base::events::Ui;
 use crate::model::gfx::TargetRequest;
@@ -14,6 +14,7 @@ use crate::sys::cache::Cache;
 use crate::sys::memo::Memo;
 use anyhow::{Result, bail};
 
+/// Whether builds run in a sandbox.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum SandboxPolicy {
     /// Use one where the machine allows it.
@@ -52,32 +53,19 @@ pub struct Planned<'a> {
 }
 
 impl<'a> Planned<'a> {
+    /// Plans `request` for this machine, or for one that the remote cache describes.
     pub fn new(project: &'a Project, request: Request, cache: &Cache, ui: &Ui) -> Result<Self> {
-        let pushes = request.remote.as_ref().is_some_and(|remote| remote.push);
         let mut memo = Memo::open(cache);
-        let mut look_at_machine = || -> Result<_> {
-            let mut wanted = Wanted {
-                names: request.components,
-                sets: request.sets,
-                compiler: request.compiler,
-                newer_ninja: false,
-            };
-            let is_pinned = wanted.toolchain(project)?.is_some();
-            let has_jobserver = is_pinned || host::ninja_has_jobserver(&mut memo);
-            // A remote cache serves machines that need the newer Ninja, whatever ours is.
-            wanted.newer_ninja = !has_jobserver || pushes;
-            let selection = selection::select(project, &wanted)?;
-            Ok((
-                Host::probe(&mut memo, &selection)?,
-                selection,
-                has_jobserver,
-            ))
-        };
-        let (mut host, mut selection, mut ninja_has_jobserver) = look_at_machine()?;
-        if request.install_deps && !host.missing.is_empty() {
-            packages::install(&host.missing)?;
-            (host, selection, ninja_has_jobserver) = look_at_machine()?;
+        let mut survey = Survey::new(project, &request, &mut memo)?;
+        if request.install_deps && !survey.host.missing.is_empty() {
+            packages::install(&survey.host.missing)?;
+            survey = Survey::new(project, &request, &mut memo)?;
         }
+        let Survey {
+            selection,
+            mut host,
+            ninja_has_jobserver,
+        } = survey;
 
         let sandboxed = has_sandbox(request.sandbox, ui)?;
         let mut remote = None;
@@ -112,6 +100,7 @@ impl<'a> Planned<'a> {
             };
             adopted = search.adopt(&selection, &mut host, make_plan)?;
         }
+
         let plan = match adopted {
             Some(plan) => plan,
             None => make_plan(&host)?,
@@ -119,6 +108,7 @@ impl<'a> Planned<'a> {
         for note in &plan.notes {
             ui.warn(note);
         }
+
         Ok(Self {
             plan,
             request: request.targets,
@@ -130,6 +120,7 @@ impl<'a> Planned<'a> {
         })
     }
 
+    /// The caches in which this plan's results may be.
     pub fn lookup<'b>(&'b self, cache: &'b Cache, ui: &'b Ui) -> CacheLookup<'b> {
         CacheLookup {
             cache,
@@ -140,17 +131,52 @@ impl<'a> Planned<'a> {
     }
 }
 
+/// The components that a request covers on this machine, and what the machine has for them.
+struct Survey<'a> {
+    selection: Selection<'a>,
+    host: Host,
+    ninja_has_jobserver: bool,
+}
+
+impl<'a> Survey<'a> {
+    fn new(project: &'a Project, request: &Request, memo: &mut Memo) -> Result<Self> {
+        let mut wanted = Wanted {
+            names: request.components,
+            sets: request.sets,
+            compiler: request.compiler,
+            newer_ninja: false,
+        };
+        let is_pinned = wanted.toolchain(project)?.is_some();
+        let ninja_has_jobserver = is_pinned || host::ninja_has_jobserver(memo);
+        // A remote cache serves machines that need the newer Ninja, whatever ours is.
+        let pushes = request.remote.as_ref().is_some_and(|remote| remote.push);
+        wanted.newer_ninja = !ninja_has_jobserver || pushes;
+
+        let selection = selection::select(project, &wanted)?;
+        let host = Host::probe(memo, &selection)?;
+        Ok(Self {
+            selection,
+            host,
+            ninja_has_jobserver,
+        })
+    }
+}
+
+/// Whether builds get a sandbox. Fails if one is required and the machine allows none.
 fn has_sandbox(policy: SandboxPolicy, ui: &Ui) -> Result<bool> {
     if policy == SandboxPolicy::Off {
         return Ok(false);
     }
+
     let Some(obstacle) = view::sandbox_obstacle()? else {
         return Ok(true);
     };
+
     let message = format!("this machine allows no sandbox ({obstacle})");
     if policy == SandboxPolicy::Require {
         bail!(Problem::new(message).help(
-            "allow user namespaces (on Ubuntu: sysctl kernel.apparmor_restrict_unprivileged_userns=0), \
+            "allow user namespaces (on Ubuntu: \
+             sysctl kernel.apparmor_restrict_unprivileged_userns=0), \
              or leave out `--sandbox require`"
         ));
     }

@@ -23,6 +23,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
+/// A plan that is being carried out.
 pub struct Run<'a> {
     pub planned: &'a Planned<'a>,
     pub builder: Builder<'a>,
@@ -45,6 +46,7 @@ pub struct ReadyStep<'a> {
 }
 
 impl<'a> Run<'a> {
+    /// Starts a run. Fails if this machine lacks tools that the plan needs.
     pub fn new(planned: &'a Planned<'a>, builder: Builder<'a>) -> Result<Self> {
         // Other hosts' builds are found without tools; each step that is built checks for its own.
         let accepts_other_hosts = planned
@@ -54,6 +56,7 @@ impl<'a> Run<'a> {
         if !planned.host.missing.is_empty() && !accepts_other_hosts {
             bail!(packages::report(&planned.host.missing));
         }
+
         Ok(Self {
             planned,
             builder,
@@ -62,10 +65,12 @@ impl<'a> Run<'a> {
         })
     }
 
+    /// The plan that it carries out.
     pub fn plan(&self) -> &'a Plan<'a> {
         &self.planned.plan
     }
 
+    /// The caches in which its results may be.
     pub fn lookup(&self) -> CacheLookup<'a> {
         self.planned.lookup(self.builder.cache, self.builder.ui)
     }
@@ -75,6 +80,7 @@ impl<'a> Run<'a> {
         if let Some(all) = results.iter().map(StepResult::built).collect() {
             return Ok(all);
         }
+
         let mut failed = Vec::new();
         for (id, step) in self.plan().iter() {
             if let StepResult::Failed(_) = results[id] {
@@ -116,12 +122,14 @@ impl<'a> Run<'a> {
                 root: other.component.recipe.root(),
             });
         }
+
         let mut built_ninja = None;
         if let Some(ninja) = plan.ninja
             && step.uses_built_ninja
         {
             built_ninja = Some(entry(ninja)?.files().join("bin/ninja"));
         }
+
         Ok(Job {
             inputs,
             dependencies,
@@ -149,6 +157,7 @@ impl<'a> Run<'a> {
             outputs[id] = Some(OutputDigests::new(step, &built[id].entry.output, &outputs)?);
             entries.insert(id, built[id].entry.clone());
         }
+
         let inputs = StepInputs::new(plan, step, &outputs, self.planned.sandboxed);
         self.job(ReadyStep {
             id,
@@ -212,6 +221,7 @@ impl<'a> Run<'a> {
                 .get_or_init(|| View::new(host, self.builder.cache));
             return Ok(Toolbox::Host { host, view });
         };
+
         let tools = PinnedTools::new(toolchain, inputs, &self.install_toolchain([step])?)?;
         if step.compiles() {
             for (name, need) in &step.component.recipe.needs {
@@ -229,19 +239,15 @@ impl<'a> Run<'a> {
         let Some(toolchain) = self.plan().pinned else {
             return Ok(InstalledEnvironments::new());
         };
+
         let mut installed = locked(&self.environments);
         let mut names = BTreeSet::new();
-        for inputs in steps
-            .into_iter()
-            .filter_map(|step| step.spec.pinned.as_ref())
-        {
-            names.extend(
-                inputs
-                    .environments
-                    .keys()
-                    .filter(|name| !installed.contains_key(*name)),
-            );
+        for step in steps {
+            if let Some(inputs) = &step.spec.pinned {
+                names.extend(inputs.environments.keys());
+            }
         }
+        names.retain(|name| !installed.contains_key(*name));
         let wanted = names
             .into_iter()
             .map(|name| toolchain.environment(name))
@@ -284,7 +290,8 @@ impl<'a> Run<'a> {
                 |path: &String| !path.is_empty() && shipped.join(Path::new(path)).exists();
             if !step.spec.paths_below_root(name)?.iter().all(is_shipped) {
                 let problem = Problem::new(format!(
-                    "it compiles against the installed {name}, and this machine does not have the build of \
+                    "it compiles against the installed {name}, \
+                     and this machine does not have the build of \
                      {name} {} that the remote cache was made with",
                     other.version
                 ));

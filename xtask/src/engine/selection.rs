@@ -8,7 +8,7 @@ use crate::model::project::{Component, DependencyKind, Project};
 use anyhow::{Result, bail};
 use petgraph::algo::{astar, kosaraju_scc};
 use petgraph::graph::{DiGraph, NodeIndex};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 /// Where the ROCm compiler, and the tools that build the rest, come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +21,7 @@ pub enum Compiler {
     Source,
 }
 
+/// The components that the user asked for.
 pub struct Wanted<'a> {
     pub names: &'a [String],
     pub sets: &'a [String],
@@ -53,9 +54,11 @@ impl Wanted<'_> {
     }
 }
 
+/// The components that a request covers.
 pub struct Selection<'a> {
     /// Each comes after all that it depends on.
     pub components: Vec<Selected<'a>>,
+    /// The position of the component that provides Ninja to the others.
     pub ninja: Option<usize>,
     /// Set if the builds use these tools, and none of the machine's.
     pub pinned: Option<&'a PinnedToolchain>,
@@ -67,7 +70,8 @@ impl<'a> Selection<'a> {
         let Some(toolchain) = self.pinned else {
             return Ok(Vec::new());
         };
-        let mut names = std::collections::BTreeSet::from([TOOLS]);
+
+        let mut names = BTreeSet::from([TOOLS]);
         names.extend(
             self.components
                 .iter()
@@ -92,6 +96,7 @@ impl<'a> Selection<'a> {
     }
 }
 
+/// One component in a selection.
 pub struct Selected<'a> {
     pub component: &'a Component,
     pub from_host: Option<&'a HostCopy>,
@@ -103,14 +108,36 @@ pub struct Selected<'a> {
     pub is_named: bool,
 }
 
-impl Selected<'_> {
-    pub fn pin<'a>(&self, project: &'a Project) -> Result<Option<&'a Pin>, Problem> {
+impl<'a> Selected<'a> {
+    fn new(component: &'a Component, compiler: Compiler) -> Self {
+        let recipe = &component.recipe;
+        let mut selected = Self {
+            component,
+            from_host: None,
+            from_pinned: None,
+            dependencies: Vec::new(),
+            is_wanted: false,
+            is_named: false,
+        };
+        match compiler {
+            Compiler::Host => selected.from_host = recipe.host.as_ref(),
+            Compiler::Pinned => {
+                selected.from_pinned = recipe.pinned.as_ref().map(|copy| copy.get_ref())
+            }
+            Compiler::Source => {}
+        }
+        selected
+    }
+
+    /// The pin that it is built from. `None` if it is taken ready-made, or has no source.
+    pub fn pin<'p>(&self, project: &'p Project) -> Result<Option<&'p Pin>, Problem> {
         let Component {
             name, recipe, file, ..
         } = self.component;
         if !self.is_built() {
             return Ok(None);
         }
+
         if recipe.root().is_some() && !recipe.compiles() {
             let problem = Problem::new(format!(
                 "the recipe for `{name}` cannot build it from source"
@@ -132,12 +159,14 @@ impl Selected<'_> {
         self.from_host.is_none() && self.from_pinned.is_none()
     }
 
+    /// Whether building it runs Ninja.
     pub fn uses_ninja(&self) -> bool {
         let recipe = &self.component.recipe;
         self.is_built() && (recipe.cmake.is_some() || recipe.meson.is_some())
     }
 }
 
+/// Components, with an edge from each to those that it depends on.
 #[derive(Default)]
 struct Graph<'a> {
     edges: DiGraph<Selected<'a>, DependencyKind>,
@@ -145,31 +174,10 @@ struct Graph<'a> {
 }
 
 impl<'a> Graph<'a> {
+    /// The node of `component`, which is added if it is new.
     fn node(&mut self, component: &'a Component, compiler: Compiler) -> NodeIndex {
-        *self.nodes.entry(&component.name).or_insert_with(|| {
-            let from_host = component
-                .recipe
-                .host
-                .as_ref()
-                .filter(|_| compiler == Compiler::Host);
-            let from_pinned = match compiler {
-                Compiler::Pinned => component
-                    .recipe
-                    .pinned
-                    .as_ref()
-                    .map(|pinned| pinned.get_ref()),
-                Compiler::Host | Compiler::Source => None,
-            };
-            let dependencies = Vec::new();
-            self.edges.add_node(Selected {
-                component,
-                from_host,
-                from_pinned,
-                dependencies,
-                is_wanted: false,
-                is_named: false,
-            })
-        })
+        let add = || self.edges.add_node(Selected::new(component, compiler));
+        *self.nodes.entry(&component.name).or_insert_with(add)
     }
 
     /// Adds `component` with all that it depends on.
@@ -181,23 +189,87 @@ impl<'a> Graph<'a> {
     ) -> Result<NodeIndex> {
         let mut next = self.edges.node_count();
         let added = self.node(component, compiler);
+        // New nodes go at the end, so this visits each of them once.
         while let Some(selected) = self.edges.node_weight(NodeIndex::new(next)) {
-            let (component, is_built) = (selected.component, selected.is_built());
-            for (name, kind) in project
-                .dependency_names(&component.recipe)
-                .filter(|_| is_built)
-            {
+            let node = NodeIndex::new(next);
+            next += 1;
+            if !selected.is_built() {
+                continue;
+            }
+
+            let component = selected.component;
+            for (name, kind) in project.dependency_names(&component.recipe) {
                 let dependency = self.node(project.component(name.get_ref())?, compiler);
                 // Runtime dependencies are listed first, and outrank a repeat as a build one.
-                if !self.edges.contains_edge(NodeIndex::new(next), dependency) {
-                    self.edges.add_edge(NodeIndex::new(next), dependency, kind);
+                if !self.edges.contains_edge(node, dependency) {
+                    self.edges.add_edge(node, dependency, kind);
                 }
             }
-            next += 1;
         }
         Ok(added)
     }
 
+    /// Adds the components that were asked for, by name or through a set.
+    fn add_wanted(&mut self, project: &'a Project, wanted: &Wanted) -> Result<()> {
+        let compiler = wanted.compiler(project);
+        for name in wanted.names {
+            let component = project.component(name).map_err(Problem::wrong_call)?;
+            let node = self.add(project, component, compiler)?;
+            self.edges[node].is_wanted = true;
+            self.edges[node].is_named = true;
+        }
+
+        let default = ["default".to_owned()];
+        let is_unspecified = wanted.names.is_empty() && wanted.sets.is_empty();
+        let wanted_sets = if is_unspecified {
+            &default
+        } else {
+            wanted.sets
+        };
+        let sets = &project.manifest.sets;
+        for set in wanted_sets {
+            let Some(members) = sets.get(set) else {
+                let problem = Problem::new(format!("the manifest has no set `{set}`"));
+                bail!(problem.suggest(set, sets.keys()).wrong_call());
+            };
+            for name in members {
+                let node = self.add(project, project.component(name.get_ref())?, compiler)?;
+                self.edges[node].is_wanted = true;
+            }
+        }
+        Ok(())
+    }
+
+    /// For each node, its place in an order that has dependencies first. Fails on a cycle.
+    fn positions(&self, project: &Project) -> Result<Vec<usize>> {
+        let mut positions = vec![0; self.edges.node_count()];
+        for (position, group) in kosaraju_scc(&self.edges).into_iter().enumerate() {
+            let first = group.iter().min().copied().unwrap_or_default();
+            if group.len() > 1 || self.edges.contains_edge(first, first) {
+                let cycle = self.cycle_through(project, first);
+                bail!(cycle.unwrap_or_else(|| Problem::new("the dependencies form a cycle")));
+            }
+            positions[first.index()] = position;
+        }
+        Ok(positions)
+    }
+
+    /// The components in the order of `positions`, each with its dependencies.
+    fn into_sorted(self, positions: &[usize]) -> Vec<Selected<'a>> {
+        let (mut nodes, edges) = self.edges.into_nodes_edges();
+        for edge in edges {
+            let dependent = &mut nodes[edge.source().index()].weight;
+            dependent
+                .dependencies
+                .push((positions[edge.target().index()], edge.weight));
+        }
+
+        let mut placed: Vec<_> = positions.iter().zip(nodes).collect();
+        placed.sort_by_key(|(position, _)| **position);
+        placed.into_iter().map(|(_, node)| node.weight).collect()
+    }
+
+    /// The error for the shortest cycle through `start`.
     fn cycle_through(&self, project: &Project, start: NodeIndex) -> Option<Problem> {
         let way_back = |from| astar(&self.edges, from, |node| node == start, |_| 1, |_| 0);
         let (_, way) = self.edges.neighbors(start).filter_map(way_back).min()?;
@@ -223,79 +295,32 @@ impl<'a> Graph<'a> {
     }
 }
 
+/// The wanted components and all that they depend on.
 pub fn select<'a>(project: &'a Project, wanted: &Wanted) -> Result<Selection<'a>> {
-    let compiler = wanted.compiler(project);
     let pinned = wanted.toolchain(project)?;
     let mut graph = Graph::default();
-    for name in wanted.names {
-        let node = graph.add(
-            project,
-            project.component(name).map_err(Problem::wrong_call)?,
-            compiler,
-        )?;
-        (graph.edges[node].is_wanted, graph.edges[node].is_named) = (true, true);
-    }
-    let default = ["default".to_owned()];
-    let sets = &project.manifest.sets;
-    for set in if wanted.names.is_empty() && wanted.sets.is_empty() {
-        &default
-    } else {
-        wanted.sets
-    } {
-        let unknown = || {
-            Problem::new(format!("the manifest has no set `{set}`"))
-                .suggest(set, sets.keys())
-                .wrong_call()
-        };
-        for name in sets.get(set).ok_or_else(unknown)? {
-            let node = graph.add(project, project.component(name.get_ref())?, compiler)?;
-            graph.edges[node].is_wanted = true;
-        }
-    }
-    let is_pinned_ninja =
-        |it: &&Component| it.recipe.tool == Some(EngineTool::Ninja) && project.pin(it).is_ok();
+    graph.add_wanted(project, wanted)?;
+
+    // The pinned toolchain brings a Ninja of its own.
     let needs_ninja = wanted.newer_ninja
         && pinned.is_none()
         && graph.edges.node_weights().any(Selected::uses_ninja);
-    let ninja = project
-        .components
-        .values()
-        .find(is_pinned_ninja)
-        .filter(|_| needs_ninja);
-    let ninja = ninja
-        .map(|ninja| graph.add(project, ninja, compiler))
-        .transpose()?;
+    let mut ninja = None;
+    if needs_ninja && let Some(component) = buildable_ninja(project) {
+        ninja = Some(graph.add(project, component, wanted.compiler(project))?);
+    }
 
-    let mut positions = vec![0; graph.edges.node_count()];
-    for (position, group) in kosaraju_scc(&graph.edges).into_iter().enumerate() {
-        let first = group.iter().min().copied().unwrap_or_default();
-        if group.len() > 1 || graph.edges.contains_edge(first, first) {
-            bail!(
-                graph
-                    .cycle_through(project, first)
-                    .unwrap_or_else(|| Problem::new("the dependencies form a cycle"))
-            );
-        }
-        positions[first.index()] = position;
-    }
-    let (nodes, edges) = graph.edges.into_nodes_edges();
-    let mut components: Vec<_> = positions
-        .iter()
-        .zip(nodes.into_iter().map(|node| node.weight))
-        .collect();
-    for edge in edges {
-        components[edge.source().index()]
-            .1
-            .dependencies
-            .push((positions[edge.target().index()], edge.weight));
-    }
-    components.sort_by_key(|(position, _)| **position);
+    let positions = graph.positions(project)?;
     Ok(Selection {
-        pinned,
-        components: components
-            .into_iter()
-            .map(|(_, selected)| selected)
-            .collect(),
+        components: graph.into_sorted(&positions),
         ninja: ninja.map(|node| positions[node.index()]),
+        pinned,
+    })
+}
+
+/// The component that provides Ninja, if the root has one and the manifest has its source.
+fn buildable_ninja(project: &Project) -> Option<&Component> {
+    project.components.values().find(|component| {
+        component.recipe.tool == Some(EngineTool::Ninja) && project.pin(component).is_ok()
     })
 }

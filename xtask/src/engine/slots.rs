@@ -2,6 +2,7 @@
 
 use super::plan::StepId;
 use crate::base::size::MIB;
+use crate::base::sync::locked;
 use crate::sys::cache::{Cache, Scratch};
 use crate::sys::capacity::Memory;
 use anyhow::{Context, Result};
@@ -24,6 +25,7 @@ const TICK_MILLISECONDS: u8 = 50;
 /// How often the free memory is read while it matters.
 const MEMORY_INTERVAL: Duration = Duration::from_millis(200);
 
+/// The jobserver of one run.
 pub struct JobSlots {
     pub total: usize,
     /// The memory that was free when the run began.
@@ -57,6 +59,7 @@ pub struct Slot<'a> {
 }
 
 impl JobSlots {
+    /// Makes a fifo in the cache, with `total` tokens in it.
     pub fn new(cache: &Cache, total: usize) -> Result<Self> {
         let scratch = cache.scratch()?;
         let path = scratch.path.join("jobs");
@@ -84,6 +87,7 @@ impl JobSlots {
         Ok(jobs)
     }
 
+    /// The fifo's path on this machine.
     pub fn path(&self) -> PathBuf {
         self.scratch.path.join("jobs")
     }
@@ -98,6 +102,7 @@ impl JobSlots {
         ((self.memory / each.max(1)) as usize).clamp(1, self.total)
     }
 
+    /// Takes up to `most` tokens without waiting, and returns how many it got.
     fn take(&self, most: usize) -> usize {
         (&self.fifo).read(&mut vec![0; most]).unwrap_or(0)
     }
@@ -108,31 +113,27 @@ impl JobSlots {
 
     /// Waits a moment, or less if a token appears.
     fn await_token(&self) {
-        poll(
-            &mut [PollFd::new(self.fifo.as_fd(), PollFlags::POLLIN)],
-            TICK_MILLISECONDS,
-        )
-        .ok();
+        let mut fifo = [PollFd::new(self.fifo.as_fd(), PollFlags::POLLIN)];
+        poll(&mut fifo, TICK_MILLISECONDS).ok();
     }
 
     /// Says whether a step will soon want slots, so that others leave it a share.
     pub fn expect(&self, step: StepId, is_preparing: bool) {
-        let mut state = crate::base::sync::locked(&self.state);
+        let mut state = locked(&self.state);
         if is_preparing {
-            state.preparing.insert(step)
+            state.preparing.insert(step);
         } else {
-            state.preparing.remove(&step)
-        };
+            state.preparing.remove(&step);
+        }
     }
 
+    /// Waits until `step` is the most urgent in line, and a token and `job_memory` are free.
     pub fn acquire(&self, step: StepId, urgency: u64, job_memory: u64) -> Slot<'_> {
         let ticket = (Reverse(urgency), step);
         let job_memory = job_memory.max(USUAL_JOB_MEMORY);
-        crate::base::sync::locked(&self.state)
-            .waiting
-            .insert(ticket);
+        locked(&self.state).waiting.insert(ticket);
         loop {
-            let mut state = crate::base::sync::locked(&self.state);
+            let mut state = locked(&self.state);
             let largest = state.running.values().copied().fold(job_memory, u64::max);
             // Reading the free memory is not cheap, so it comes last.
             let fits = || {
@@ -163,7 +164,7 @@ impl JobSlots {
     pub fn govern(&self, is_over: impl Fn() -> bool) {
         while !is_over() {
             let available = Memory::now().available;
-            if self.withhold(&mut crate::base::sync::locked(&self.state), Some(available)) {
+            if self.withhold(&mut locked(&self.state), Some(available)) {
                 self.await_token();
             } else {
                 std::thread::park_timeout(MEMORY_INTERVAL);
@@ -171,6 +172,8 @@ impl JobSlots {
         }
     }
 
+    /// Takes tokens out of circulation, or puts them back, to suit the memory that is `available`.
+    ///
     /// Returns whether more tokens should be withheld than could be taken.
     fn withhold(&self, state: &mut State, available: Option<u64>) -> bool {
         let job_memory = state.running.values().copied().max().unwrap_or(0);
@@ -192,13 +195,14 @@ impl JobSlots {
         wanted > state.withheld
     }
 
+    /// The most jobs to run at once, after any out-of-memory kills.
     pub fn ceiling(&self) -> usize {
-        crate::base::sync::locked(&self.state).ceiling
+        locked(&self.state).ceiling
     }
 
     /// Halves the budget for the rest of the run, and returns the new one.
     pub fn back_off(&self, from: usize) -> usize {
-        let mut state = crate::base::sync::locked(&self.state);
+        let mut state = locked(&self.state);
         state.ceiling = state.ceiling.min(from / 2).max(1);
         state.ceiling
     }
@@ -208,13 +212,13 @@ impl Slot<'_> {
     /// For a tool that cannot join the jobserver: grows to a fair share of the free slots, or
     /// shrinks to `most`, and returns the number of jobs that it may run.
     pub fn share(&mut self, most: usize) -> usize {
-        let mut state = crate::base::sync::locked(&self.jobs.state);
+        let mut state = locked(&self.jobs.state);
         state.preparing.remove(&self.step);
         let free = self.tokens + self.jobs.take(self.jobs.total);
         let held_by_rivals = state
             .preparing
             .iter()
-            .filter(|it| state.running.contains_key(it))
+            .filter(|step| state.running.contains_key(step))
             .count();
         let fair = (free + held_by_rivals).div_ceil(state.preparing.len() + 1);
         self.tokens = fair.min(free).min(most).max(1);
@@ -222,7 +226,7 @@ impl Slot<'_> {
         self.tokens
     }
 
-    /// For a tool that joins the jobserver.
+    /// For a tool that joins the jobserver: stops others from leaving this step a share.
     pub fn join(&self) {
         self.jobs.expect(self.step, false);
     }
@@ -230,7 +234,7 @@ impl Slot<'_> {
 
 impl Drop for Slot<'_> {
     fn drop(&mut self) {
-        let mut state = crate::base::sync::locked(&self.jobs.state);
+        let mut state = locked(&self.jobs.state);
         state.running.remove(&self.step);
         if state.running.is_empty() {
             // A killed tool never returns its tokens; with none running, they can be counted anew.

@@ -84,6 +84,7 @@ impl CacheStatus {
                     .map(|new| explain::differences(&old, new)),
             );
         }
+
         // The most similar stored build gives the shortest explanation.
         Ok(match comparisons.into_iter().min_by_key(Vec::len) {
             Some(reasons) if !reasons.is_empty() => Self::Build(summarise(reasons)),
@@ -113,6 +114,7 @@ impl CacheStatus {
         }
     }
 
+    /// The word for it in the output of `plan`.
     pub fn action(&self) -> &'static str {
         match self {
             Self::Cached(_) | Self::Remote(_) => "cached",
@@ -121,6 +123,7 @@ impl CacheStatus {
         }
     }
 
+    /// Why the step is built, or need not be.
     pub fn reason(&self) -> &str {
         match self {
             Self::Cached(built) => built.reason(),
@@ -153,6 +156,7 @@ pub enum StepResult {
 }
 
 impl StepResult {
+    /// Its files, unless it failed or was skipped.
     pub fn built(&self) -> Option<&Built> {
         match self {
             Self::Built { built, .. } | Self::Cached(built) => Some(built),
@@ -160,6 +164,7 @@ impl StepResult {
         }
     }
 
+    /// The word for it in the output of `build`.
     pub fn action(&self) -> &'static str {
         match self {
             Self::Built { .. } => "built",
@@ -169,6 +174,7 @@ impl StepResult {
         }
     }
 
+    /// The same, as an event reports it.
     pub fn ending(&self) -> Ending<'_> {
         match self {
             Self::Built { .. } => Ending::Built,
@@ -178,6 +184,7 @@ impl StepResult {
         }
     }
 
+    /// Why it came to this; for a failure, the error.
     pub fn reason(&self) -> &str {
         match self {
             Self::Cached(built) => built.reason(),

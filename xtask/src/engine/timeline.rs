@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(500);
 
-/// Times are in seconds from the start of the run.
+/// One phase of one step. Times are in seconds from the start of the run.
 #[derive(Clone, Copy)]
 pub struct Span {
     pub phase: Phase,
@@ -27,53 +27,34 @@ pub struct Sample {
     pub memory: u64,
 }
 
+/// The record of one run.
 #[derive(Default)]
 pub struct Timeline {
     pub length: f64,
-    pub spans: HashMap<String, Vec<Span>>,
+    spans: HashMap<String, Vec<Span>>,
     pub samples: Vec<Sample>,
     start: Option<Instant>,
     sampler: Option<(mpsc::Sender<()>, JoinHandle<Vec<Sample>>)>,
 }
 
 impl Timeline {
+    /// Adds what `event` says. The clock runs from `Planned` to `Over`.
     pub fn record(&mut self, event: &Event) {
         let now = self
             .start
             .map_or(0.0, |start| start.elapsed().as_secs_f64());
-        let mut close = |component: &str| {
-            if let Some(span) = self
-                .spans
-                .get_mut(component)
-                .and_then(|spans| spans.last_mut())
-            {
-                span.end = now;
-            }
-        };
         match *event {
-            Event::Planned { steps, .. } => {
-                let start = Instant::now();
-                let (stop, stopped) = mpsc::channel();
-                let sampler = (steps > 0)
-                    .then(|| (stop, std::thread::spawn(move || sample(start, &stopped))));
-                *self = Self {
-                    start: Some(start),
-                    sampler,
-                    ..Self::default()
-                };
-            }
+            Event::Planned { steps, .. } => self.restart(steps),
             Event::Phase { component, phase } => {
-                close(component);
-                self.spans
-                    .entry(component.to_owned())
-                    .or_default()
-                    .push(Span {
-                        phase,
-                        start: now,
-                        end: now,
-                    });
+                self.end_span(component, now);
+                let spans = self.spans.entry(component.to_owned()).or_default();
+                spans.push(Span {
+                    phase,
+                    start: now,
+                    end: now,
+                });
             }
-            Event::Ended { component, .. } => close(component),
+            Event::Ended { component, .. } => self.end_span(component, now),
             Event::Over => {
                 self.length = now;
                 if let Some((stop, sampler)) = self.sampler.take() {
@@ -85,48 +66,83 @@ impl Timeline {
         }
     }
 
+    /// Starts the clock anew, and samples the machine if there are `steps` to build.
+    fn restart(&mut self, steps: usize) {
+        let start = Instant::now();
+        *self = Self {
+            start: Some(start),
+            ..Self::default()
+        };
+        if steps > 0 {
+            let (stop, stopped) = mpsc::channel();
+            let sampler = std::thread::spawn(move || sample(start, &stopped));
+            self.sampler = Some((stop, sampler));
+        }
+    }
+
+    fn end_span(&mut self, component: &str, now: f64) {
+        if let Some(spans) = self.spans.get_mut(component)
+            && let Some(span) = spans.last_mut()
+        {
+            span.end = now;
+        }
+    }
+
+    /// The phases that `component` went through, in order.
+    pub fn spans_of(&self, component: &str) -> &[Span] {
+        self.spans.get(component).map_or(&[], Vec::as_slice)
+    }
+
     /// The share of all cores that was busy over the whole run.
     pub fn busy(&self) -> Option<f64> {
-        let starts = [0.0]
-            .into_iter()
-            .chain(self.samples.iter().map(|sample| sample.time));
-        let busy_time: f64 = self
-            .samples
-            .iter()
-            .zip(starts)
-            .map(|(it, start)| it.busy * (it.time - start))
-            .sum();
+        let mut busy_time = 0.0;
+        let mut start = 0.0;
+        for sample in &self.samples {
+            busy_time += sample.busy * (sample.time - start);
+            start = sample.time;
+        }
         self.samples.last().map(|last| busy_time / last.time)
     }
 }
 
-/// The clock ticks that all cores have spent, idle and in all.
-fn ticks() -> (u64, u64) {
+/// The clock ticks that all cores have spent since the machine started.
+struct Ticks {
+    idle: u64,
+    all: u64,
+}
+
+fn ticks() -> Ticks {
     let stat = std::fs::read_to_string("/proc/stat").unwrap_or_default();
     let fields: Vec<u64> = stat
         .split_whitespace()
         .skip(1)
         .take(8)
-        .filter_map(|it| it.parse().ok())
+        .filter_map(|field| field.parse().ok())
         .collect();
-    (fields.iter().skip(3).take(2).sum(), fields.iter().sum())
+    Ticks {
+        // The fourth field is idle time, and the fifth is time spent waiting for a disk.
+        idle: fields.iter().skip(3).take(2).sum(),
+        all: fields.iter().sum(),
+    }
 }
 
+/// Samples the machine at intervals, until the sender behind `stopped` is dropped.
 fn sample(start: Instant, stopped: &mpsc::Receiver<()>) -> Vec<Sample> {
-    let (available, mut before) = (Memory::now().available, ticks());
+    let available = Memory::now().available;
+    let mut before = ticks();
     let mut samples = Vec::new();
     loop {
         let is_last = stopped.recv_timeout(SAMPLE_INTERVAL) != Err(RecvTimeoutError::Timeout);
         let now = ticks();
-        let (idle, all) = (
-            now.0.saturating_sub(before.0),
-            now.1.saturating_sub(before.1),
-        );
-        samples.extend((all > 0).then(|| Sample {
-            time: start.elapsed().as_secs_f64(),
-            busy: all.saturating_sub(idle) as f64 / all as f64,
-            memory: available.saturating_sub(Memory::now().available),
-        }));
+        let idle = now.idle.saturating_sub(before.idle);
+        let all = now.all.saturating_sub(before.all);
+        if all > 0 {
+            samples.push(Sample {
+                time: start.elapsed().as_secs_f64(),
+                busy: all.saturating_sub(idle) as f64 / all as f64,
+                memory: available.saturating_sub(Memory::now().available),
+            });
+        }
         before = now;
         if is_last {
             return samples;

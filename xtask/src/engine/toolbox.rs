@@ -17,6 +17,7 @@ use std::sync::Arc;
 /// The folders of a Linux system that programs name outright: the loader's and the locales'.
 const FROM_SYSROOT: [&str; 3] = ["lib64", "usr/lib64", "usr/lib/locale"];
 
+/// The tools of one build.
 pub enum Toolbox<'a> {
     Host { host: &'a Host, view: &'a View },
     Pinned(PinnedTools<'a>),
@@ -32,6 +33,7 @@ pub struct PinnedTools<'a> {
 }
 
 impl<'a> PinnedTools<'a> {
+    /// Picks the environments that `inputs` names from those that are `installed`.
     pub fn new(
         toolchain: &'a PinnedToolchain,
         inputs: &'a PinnedInputs,
@@ -47,6 +49,7 @@ impl<'a> PinnedTools<'a> {
         for (component, environment) in &inputs.roots {
             roots.insert(component.as_str(), open(environment)?);
         }
+
         Ok(Self {
             toolchain,
             settings: &inputs.settings,
@@ -100,10 +103,14 @@ impl<'a> PinnedTools<'a> {
         if is_there {
             return Ok(());
         }
-        Err(Problem::new(format!("the pinned toolchain has no `{name}`")).help(format!(
-            "add its package or a link under [pinned.environments.{TOOLS}] and run `quarry pin --toolchain`, \
+
+        Err(
+            Problem::new(format!("the pinned toolchain has no `{name}`")).help(format!(
+                "add its package or a link under [pinned.environments.{TOOLS}] \
+             and run `quarry pin --toolchain`, \
              or use `--compiler host`"
-        )))
+            )),
+        )
     }
 
     /// A system made of the pinned files alone.
@@ -115,11 +122,13 @@ impl<'a> PinnedTools<'a> {
                 writable: false,
             });
         }
+
         // Links, not mounts: a program finds its libraries from its real path.
         let mut links = BTreeMap::new();
         for folder in ["/bin", "/usr/bin"] {
             links.insert(PathBuf::from(folder), self.prefix().join("bin"));
         }
+
         for folder in FROM_SYSROOT {
             links.insert(Path::new("/").join(folder), self.sysroot().join(folder));
         }
@@ -132,6 +141,7 @@ impl<'a> PinnedTools<'a> {
 }
 
 impl<'a> Toolbox<'a> {
+    /// The pinned tools, if those are the ones in use.
     pub fn pinned(&self) -> Option<&PinnedTools<'a>> {
         match self {
             Self::Host { .. } => None,
@@ -218,14 +228,11 @@ impl<'a> Toolbox<'a> {
     pub fn objection(&self, path: &Path) -> Option<&'static str> {
         match self {
             Self::Host { view, .. } => view.objection(path),
-            Self::Pinned(pinned)
-                if pinned
-                    .environments()
-                    .any(|environment| path.starts_with(environment.files())) =>
-            {
-                None
-            }
-            Self::Pinned(_) => {
+            Self::Pinned(pinned) => {
+                let mut environments = pinned.environments();
+                if environments.any(|environment| path.starts_with(environment.files())) {
+                    return None;
+                }
                 Some("is the machine's, and a build with the pinned toolchain uses none of those")
             }
         }

@@ -1,4 +1,5 @@
-//! Unpacks tar archives (plain, gz, xz, bz2, zst), debs and conda packages, without writing outside the target.
+//! Unpacks tar archives (plain, gz, xz, bz2, zst), debs and conda packages, without writing outside
+//! the target.
 
 use crate::base::error::Problem;
 use crate::base::size::{GIB, MIB, Size};
@@ -12,6 +13,7 @@ use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 use tar::EntryType;
 
+/// The size of the largest archive that is unpacked.
 pub const MAX_ARCHIVE_BYTES: u64 = 8 * GIB;
 const MAX_UNPACKED_BYTES: u64 = 64 * GIB;
 /// Beyond the first 2 GiB. rocBLAS, the most compressible source, expands 17 times.
@@ -36,7 +38,7 @@ pub fn unpack(archive: &Path, into: &Path) -> Result<PathBuf> {
     }
 }
 
-/// A deb and a `.conda` file are both containers of tarballs.
+/// The format of an archive. A deb and a `.conda` file are both containers of tarballs.
 #[derive(PartialEq, Eq)]
 pub enum Kind {
     Tarball,
@@ -72,6 +74,7 @@ pub fn unpack_whole(archive: &Path, into: &Path) -> Result<Kind> {
         }
         bail!("the deb has no data.tar member");
     }
+
     if file.fill_buf()?.starts_with(b"PK\x03\x04") {
         writer.unzip_conda(file)?;
         return Ok(Kind::Conda);
@@ -80,6 +83,7 @@ pub fn unpack_whole(archive: &Path, into: &Path) -> Result<Kind> {
     Ok(Kind::Tarball)
 }
 
+/// The tar stream in `input`, whose compression is told by its first bytes.
 fn decompress<'a>(mut input: impl BufRead + 'a) -> Result<Box<dyn Read + 'a>> {
     Ok(match input.fill_buf()? {
         [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
@@ -111,21 +115,18 @@ struct Metered<'a, R> {
 impl<R: Read> Read for Metered<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.inner.read(buffer)?;
-        let left = self
-            .allowance
-            .get()
-            .checked_sub(count as u64)
-            .ok_or_else(|| {
-                io::Error::other(format!(
-                    "an entry's header is over the limit of {}",
-                    Size(MAX_HEADER_BYTES)
-                ))
-            })?;
+        let Some(left) = self.allowance.get().checked_sub(count as u64) else {
+            let limit = Size(MAX_HEADER_BYTES);
+            return Err(io::Error::other(format!(
+                "an entry's header is over the limit of {limit}"
+            )));
+        };
         self.allowance.set(left);
         Ok(count)
     }
 }
 
+/// Writes an archive's entries below `root`, within the limits.
 struct TreeWriter<'a> {
     root: &'a Path,
     max_bytes: u64,
@@ -168,6 +169,7 @@ impl TreeWriter<'_> {
                 .with_context(|| format!("archive entry `{}`", name.display()))?;
             allowance.set(MAX_HEADER_BYTES);
         }
+
         // A compressed stream's checksum comes after the last entry.
         allowance.set(u64::MAX);
         io::copy(
@@ -188,20 +190,7 @@ impl TreeWriter<'_> {
             EntryType::XGlobalHeader => {}
             EntryType::Directory => self.make_folder(&inner_path(name)?)?,
             EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
-                let path = self.make_room(name)?;
-                let mut file = BufWriter::with_capacity(1 << 16, fs::File::create_new(&path)?);
-                ensure!(
-                    io::copy(entry, &mut file)? == entry.size(),
-                    "the archive is cut short"
-                );
-                file.flush()?;
-                // Autotools regenerates its own files when their times are out of order.
-                // A time in the future would keep Ninja from ever being up to date.
-                let since_epoch = Duration::from_secs(entry.header().mtime().unwrap_or(0));
-                file.get_ref()
-                    .file()
-                    .set_modified(UNIX_EPOCH + since_epoch.min(UNIX_EPOCH.elapsed()?))?;
-                files::set_executable(&path, entry.header().mode()? & 0o100 != 0)?;
+                self.add_file(name, entry)?;
             }
             EntryType::Symlink => {
                 let target = entry.link_name()?.context("the link has no target")?;
@@ -220,6 +209,22 @@ impl TreeWriter<'_> {
         Ok(())
     }
 
+    fn add_file(&mut self, name: &Path, entry: &mut tar::Entry<impl Read>) -> Result<()> {
+        let path = self.make_room(name)?;
+        let mut file = BufWriter::with_capacity(1 << 16, fs::File::create_new(&path)?);
+        let copied = io::copy(entry, &mut file)?;
+        ensure!(copied == entry.size(), "the archive is cut short");
+        file.flush()?;
+
+        // Autotools regenerates its own files when their times are out of order.
+        // A time in the future would keep Ninja from ever being up to date.
+        let since_epoch = Duration::from_secs(entry.header().mtime().unwrap_or(0));
+        let time = UNIX_EPOCH + since_epoch.min(UNIX_EPOCH.elapsed()?);
+        file.get_ref().file().set_modified(time)?;
+        files::set_executable(&path, entry.header().mode()? & 0o100 != 0)
+    }
+
+    /// Makes the folders above `name`, removes an earlier entry of that name, and returns its path.
     fn make_room(&mut self, name: &Path) -> Result<PathBuf> {
         let name = inner_path(name)?;
         ensure!(
@@ -251,6 +256,7 @@ impl TreeWriter<'_> {
     }
 }
 
+/// `name` without its `.` parts, or an error if it could lead out of the folder.
 fn inner_path(name: &Path) -> Result<PathBuf> {
     ensure!(
         name.as_os_str().len() <= 4096,

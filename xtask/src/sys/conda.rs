@@ -89,7 +89,8 @@ fn replace(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
 fn replace_in_c_strings(bytes: &[u8], old: &str, new: &str) -> Result<Vec<u8>> {
     ensure!(
         new.len() <= old.len(),
-        "it has room for a prefix of {} bytes, and {new} is longer; choose a shorter `--cache` path",
+        "it has room for a prefix of {} bytes, and {new} is \
+         longer; choose a shorter `--cache` path",
         old.len()
     );
     let mut result = bytes.to_vec();
@@ -111,6 +112,7 @@ fn install_python_module(root: &Path, destination: &Destination) -> Result<()> {
     let Some(version) = destination.python else {
         bail!("it is a Python module, and its environment has no `python` package");
     };
+
     let major_and_minor: Vec<&str> = version.split('.').take(2).collect();
     let modules = format!("lib/python{}/site-packages", major_and_minor.join("."));
     let modules = InnerPath::try_from(modules)
@@ -125,9 +127,11 @@ fn install_python_module(root: &Path, destination: &Destination) -> Result<()> {
     if !root.join(LinkJson::package_path()).exists() {
         return Ok(());
     }
+
     let NoArchLinks::Python(links) = LinkJson::from_package_directory(root)?.noarch else {
         return Ok(());
     };
+
     for entry in links.entry_points {
         let script = format!(
             "#!{}/bin/python3\nimport sys\nimport {module}\nsys.exit({module}.{}())\n",

@@ -1,9 +1,11 @@
 //! What the dynamic loader and the linker see of an ELF file.
 
 use crate::base::digest::Digest;
+use crate::base::files;
 use anyhow::Result;
 use object::read::elf::{Dyn, ElfFile64, FileHeader, ProgramHeader, SectionHeader, Sym};
-use object::{LittleEndian as Le, Object, ObjectSection, elf};
+
+use object::{LittleEndian as Le, Object, ObjectSection, SymbolIndex, elf};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -27,27 +29,35 @@ const SYSTEM_LIBRARIES: [&str; 16] = [
     "libquadmath",
 ];
 
+/// Whether a library with this file name is part of glibc or of GCC's runtime.
 pub fn is_system_library(file_name: &str) -> bool {
     file_name
         .split_once('.')
         .is_some_and(|(stem, _)| SYSTEM_LIBRARIES.contains(&stem))
 }
 
+/// Whether `bytes` start as an ELF file does.
 pub fn is_elf(bytes: &[u8]) -> bool {
     bytes.starts_with(b"\x7fELF")
 }
 
 fn open(bytes: &[u8]) -> Result<Option<ElfFile64<'_, Le>>> {
     let is_64_bit_little_endian = is_elf(bytes) && bytes.get(4..6) == Some(&[2, 1]);
-    Ok(is_64_bit_little_endian
-        .then(|| ElfFile64::parse(bytes))
-        .transpose()?)
+    if !is_64_bit_little_endian {
+        return Ok(None);
+    }
+    Ok(Some(ElfFile64::parse(bytes)?))
 }
 
+/// The bytes of the section `name`. `None` if there is none, or this is no 64-bit ELF file.
 pub fn section<'a>(bytes: &'a [u8], name: &str) -> Result<Option<&'a [u8]>> {
-    let section =
-        open(bytes)?.and_then(|file| file.section_by_name(name).map(|section| section.data()));
-    Ok(section.transpose()?)
+    let Some(file) = open(bytes)? else {
+        return Ok(None);
+    };
+    let Some(section) = file.section_by_name(name) else {
+        return Ok(None);
+    };
+    Ok(Some(section.data()?))
 }
 
 /// A dynamically linked program or library for the host.
@@ -68,21 +78,24 @@ fn text(bytes: &[u8]) -> String {
 }
 
 impl Dynamic {
+    /// `None` unless `bytes` are a dynamically linked x86-64 file.
     pub fn parse(bytes: &[u8]) -> Result<Option<Self>> {
         let Some(file) =
             open(bytes)?.filter(|file| file.elf_header().e_machine(Le) == elf::EM_X86_64)
         else {
             return Ok(None);
         };
+
         let sections = file.elf_section_table();
         let Some((entries, strings)) = sections.dynamic(Le, bytes)? else {
             return Ok(None);
         };
+
         let strings = sections.strings(Le, bytes, strings)?;
         let is_program = file
             .elf_program_headers()
             .iter()
-            .any(|it| it.p_type(Le) == elf::PT_INTERP);
+            .any(|segment| segment.p_type(Le) == elf::PT_INTERP);
         let mut dynamic = Self {
             is_program,
             ..Self::default()
@@ -94,45 +107,45 @@ impl Dynamic {
                 elf::DT_SONAME => dynamic.soname = Some(text(entry.string(Le, strings)?)),
                 tag @ (elf::DT_RPATH | elf::DT_RUNPATH) => {
                     let list = text(entry.string(Le, strings)?);
-                    dynamic.run_paths.extend(
-                        list.split(':')
-                            .filter(|_| !list.is_empty())
-                            .map(str::to_owned),
-                    );
+                    if !list.is_empty() {
+                        dynamic.run_paths.extend(list.split(':').map(str::to_owned));
+                    }
                     dynamic.is_overridable |= tag == elf::DT_RUNPATH;
                 }
                 _ => {}
             }
         }
+
         if let Some((mut libraries, _)) = sections.gnu_verneed(Le, bytes)? {
             while let Some((library, mut versions)) = libraries.next()? {
                 let is_system = is_system_library(&text(library.file(Le, strings)?));
-                while let Some(version) = versions.next()?.filter(|_| is_system) {
-                    dynamic
-                        .system_versions
-                        .insert(text(version.name(Le, strings)?));
+                while let Some(version) = versions.next()?
+                    && is_system
+                {
+                    let name = text(version.name(Le, strings)?);
+                    dynamic.system_versions.insert(name);
                 }
             }
         }
         Ok(Some(dynamic))
     }
 
+    /// Like `parse`, for the file at `path`.
     pub fn read(path: &Path) -> Result<Option<Self>> {
-        Self::parse(&crate::base::files::map(path)?)
-            .map_err(|error| error.context(path.display().to_string()))
+        Self::parse(&files::map(path)?).map_err(|error| error.context(path.display().to_string()))
     }
 
+    /// Whether other binaries can link against it.
     pub fn is_library(&self) -> bool {
         !self.is_program && self.soname.is_some()
     }
 
+    /// Raises `floors` to the symbol versions that this file needs.
     pub fn raise_floors(&self, floors: &mut BTreeMap<String, String>) {
-        for (family, version) in self
-            .system_versions
-            .iter()
-            .filter_map(|it| it.rsplit_once('_'))
-        {
-            raise_floor(floors, family, version);
+        for name in &self.system_versions {
+            if let Some((family, version)) = name.rsplit_once('_') {
+                raise_floor(floors, family, version);
+            }
         }
     }
 }
@@ -142,36 +155,34 @@ pub fn link_interface(bytes: &[u8], dynamic: &Dynamic) -> Result<Digest> {
     let Some(file) = open(bytes)? else {
         return Ok(Digest::of(bytes));
     };
+
     let sections = file.elf_section_table();
     let symbols = file.elf_dynamic_symbol_table();
     let versions = sections.versions(Le, bytes)?;
     let mut lines = BTreeSet::new();
     let mut data_at: BTreeMap<u64, BTreeSet<String>> = BTreeMap::new();
-    let protected = file
-        .elf_program_headers()
-        .iter()
-        .find(|it| it.p_type(Le) == elf::PT_GNU_RELRO);
-    for (index, symbol) in symbols
-        .enumerate()
-        .filter(|(_, symbol)| symbol.st_bind() != elf::STB_LOCAL)
-    {
-        let name = text(symbols.symbol_name(Le, symbol)?);
-        let version_index = versions
-            .as_ref()
-            .map(|table| (table, table.version_index(Le, index)));
-        let version = version_index
-            .map(|(table, it)| table.version(it.index()))
-            .transpose()?
-            .flatten();
-        if symbol.is_undefined(Le) {
-            // A program that defines such a name must export it. A versioned one has its owner.
-            lines.extend(version.is_none().then(|| format!("wants {name}")));
+    for (index, symbol) in symbols.enumerate() {
+        if symbol.st_bind() == elf::STB_LOCAL {
             continue;
         }
-        let version = (
-            version.map(|it| text(it.name())),
-            version_index.map(|(_, it)| it.is_hidden()),
-        );
+        let name = text(symbols.symbol_name(Le, symbol)?);
+        let mut version = None;
+        let mut is_hidden = None;
+        if let Some(table) = &versions {
+            let version_index = table.version_index(Le, index);
+            version = table
+                .version(version_index.index())?
+                .map(|version| text(version.name()));
+            is_hidden = Some(version_index.is_hidden());
+        }
+        if symbol.is_undefined(Le) {
+            // A program that defines such a name must export it. A versioned one has its owner.
+            if version.is_none() {
+                lines.insert(format!("wants {name}"));
+            }
+            continue;
+        }
+        let version = (version, is_hidden);
         let mut line = format!(
             "{name} {version:?} {:?} {:?}",
             symbol.st_info(),
@@ -179,22 +190,13 @@ pub fn link_interface(bytes: &[u8], dynamic: &Dynamic) -> Result<Digest> {
         );
         if symbol.st_type() != elf::STT_FUNC {
             // A program may hold a copy of data, with its size, alignment, protection and aliases.
-            let address = symbol.st_value(Le);
-            let home = symbols
-                .symbol_section(Le, symbol, index)?
-                .map(|it| sections.section(it))
-                .transpose()?;
-            let placement = home.map_or(format!("= {address}"), |home| {
-                let alignment = (address | home.sh_addralign(Le).max(1)).trailing_zeros();
-                let is_protected = protected
-                    .is_some_and(|it| address.wrapping_sub(it.p_vaddr(Le)) < it.p_memsz(Le));
-                format!("{alignment} {:?} {is_protected}", home.sh_flags(Le))
-            });
+            let placement = placement(&file, symbol, index)?;
             line += &format!(" {} {placement}", symbol.st_size(Le));
-            data_at.entry(address).or_default().insert(name);
+            data_at.entry(symbol.st_value(Le)).or_default().insert(name);
         }
         lines.insert(line);
     }
+
     let aliases: BTreeSet<_> = data_at.into_values().collect();
     let needed: Vec<_> = dynamic
         .needed
@@ -202,6 +204,30 @@ pub fn link_interface(bytes: &[u8], dynamic: &Dynamic) -> Result<Digest> {
         .filter(|name| !is_system_library(name))
         .collect();
     Digest::of_json(&(&dynamic.soname, needed, &dynamic.run_paths, lines, aliases))
+}
+
+/// The alignment and protection of a data symbol, or its value if it is in no section.
+fn placement(
+    file: &ElfFile64<'_, Le>,
+    symbol: &elf::Sym64<Le>,
+    index: SymbolIndex,
+) -> Result<String> {
+    let address = symbol.st_value(Le);
+    let symbols = file.elf_dynamic_symbol_table();
+    let Some(section) = symbols.symbol_section(Le, symbol, index)? else {
+        return Ok(format!("= {address}"));
+    };
+    let section = file.elf_section_table().section(section)?;
+
+    let alignment = (address | section.sh_addralign(Le).max(1)).trailing_zeros();
+    let mut segments = file.elf_program_headers().iter();
+    let relro = segments.find(|segment| segment.p_type(Le) == elf::PT_GNU_RELRO);
+    let is_protected =
+        relro.is_some_and(|relro| address.wrapping_sub(relro.p_vaddr(Le)) < relro.p_memsz(Le));
+    Ok(format!(
+        "{alignment} {:?} {is_protected}",
+        section.sh_flags(Le)
+    ))
 }
 
 /// Keeps the newest of each family among versions such as `GLIBC_2.34`.

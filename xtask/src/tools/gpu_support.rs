@@ -10,6 +10,7 @@ use anyhow::Result;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
+/// The components that can be built for one GPU, and those that cannot.
 #[derive(Default, Serialize)]
 pub struct Support {
     pub supported: Vec<String>,
@@ -21,12 +22,10 @@ impl Support {
     /// Covers the components of the manifest's sets, and what they depend on.
     pub fn of(project: &Project, processor: &str) -> Result<Self> {
         let sets: Vec<String> = project.manifest.sets.keys().cloned().collect();
-        let names: Vec<String> = project
-            .components
-            .keys()
-            .filter(|_| sets.is_empty())
-            .cloned()
-            .collect();
+        let mut names = Vec::new();
+        if sets.is_empty() {
+            names.extend(project.components.keys().cloned());
+        }
         let wanted = Wanted {
             names: &names,
             sets: &sets,
@@ -35,25 +34,18 @@ impl Support {
         };
         let selection = selection::select(project, &wanted)?;
 
-        let obstacle = match project.gpus.gpu(processor) {
-            None => Some(format!("this release does not build for {processor}")),
-            Some(gpu) => match too_old_on_host(&selection, processor, gpu) {
-                Some(reason) => Some(reason),
-                None => {
-                    support::unknown_to_compilers(project, &selection, &Host::default(), processor)?
-                }
-            },
-        };
+        let obstacle = obstacle_to_all(project, &selection, processor)?;
         let lacks = support::lacks(project, &selection, &[Target::plain(processor)])?;
         let mut all = Self::default();
         for (selected, lacks) in selection.components.iter().zip(lacks) {
             let name = selected.component.name.clone();
-            match obstacle
-                .clone()
-                .or((!lacks.is_empty()).then(|| support::describe(&name, &lacks)))
-            {
-                Some(reason) => drop(all.unsupported.insert(name, reason)),
-                None => all.supported.push(name),
+            if let Some(obstacle) = &obstacle {
+                all.unsupported.insert(name, obstacle.clone());
+            } else if lacks.is_empty() {
+                all.supported.push(name);
+            } else {
+                let reason = support::describe(&name, &lacks);
+                all.unsupported.insert(name, reason);
             }
         }
         all.supported.sort();
@@ -66,13 +58,34 @@ impl Support {
         for (name, reason) in &self.unsupported {
             by_reason.entry(reason).or_default().push(name);
         }
-        let is_all = self.supported.is_empty() && by_reason.len() == 1;
-        let line = |(reason, names): (&str, Vec<&str>)| match is_all {
-            true => reason.to_owned(),
-            false => format!("{}: {reason}", names.join(", ")),
-        };
-        by_reason.into_iter().map(line).collect()
+        if self.supported.is_empty() && by_reason.len() == 1 {
+            return by_reason.into_keys().map(str::to_owned).collect();
+        }
+        by_reason
+            .into_iter()
+            .map(|(reason, names)| format!("{}: {reason}", names.join(", ")))
+            .collect()
     }
+}
+
+/// Why no component at all can be built for `processor`, if none can.
+fn obstacle_to_all(
+    project: &Project,
+    selection: &Selection,
+    processor: &str,
+) -> Result<Option<String>> {
+    let Some(gpu) = project.gpus.gpu(processor) else {
+        return Ok(Some(format!("this release does not build for {processor}")));
+    };
+    if let Some(reason) = too_old_on_host(selection, processor, gpu) {
+        return Ok(Some(reason));
+    }
+    Ok(support::unknown_to_compilers(
+        project,
+        selection,
+        &Host::default(),
+        processor,
+    )?)
 }
 
 /// Why no version of the machine's compiler that the recipes accept can build for `gpu`.

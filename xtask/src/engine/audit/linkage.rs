@@ -16,11 +16,15 @@ pub fn resolve(tree: &Tree, path: &Path) -> Option<PathBuf> {
     while let Some(part) = pending.pop() {
         match part {
             Component::CurDir => {}
-            Component::ParentDir => reached.pop().then_some(())?,
+            Component::ParentDir => {
+                if !reached.pop() {
+                    return None;
+                }
+            }
             Component::Normal(name) => {
                 reached.push(name);
                 let key = reached.to_str()?;
-                let below = format!("{key}/");
+
                 match tree.get(key) {
                     Some(Node::Link(target)) if links < MAX_LINKS => {
                         links += 1;
@@ -29,11 +33,8 @@ pub fn resolve(tree: &Tree, path: &Path) -> Option<PathBuf> {
                     }
                     Some(Node::Link(_)) => return None,
                     Some(_) => {}
-                    None => tree
-                        .range(below.clone()..)
-                        .next()
-                        .filter(|(it, _)| it.starts_with(&below))
-                        .map(drop)?,
+                    None if has_entries_below(tree, key) => {}
+                    None => return None,
                 }
             }
             Component::RootDir | Component::Prefix(_) => return None,
@@ -42,6 +43,15 @@ pub fn resolve(tree: &Tree, path: &Path) -> Option<PathBuf> {
     Some(reached)
 }
 
+/// Whether `folder` exists by implication, as a tree lists only the folders that are empty.
+fn has_entries_below(tree: &Tree, folder: &str) -> bool {
+    let below = format!("{folder}/");
+    let next = tree.range(below.clone()..).next();
+    next.is_some_and(|(path, _)| path.starts_with(&below))
+}
+
+/// Why the binary at `path` in `tree` would not load its libraries from the SDK.
+///
 /// `provider` names the declared dependency that holds a library, if one does.
 pub fn faults<'a>(
     path: &str,
@@ -53,42 +63,60 @@ pub fn faults<'a>(
     let mut faults = Vec::new();
     let mut folders = Vec::new();
     for run_path in &dynamic.run_paths {
-        let rest = run_path
+        let from_origin = run_path
             .strip_prefix("$ORIGIN")
             .or(run_path.strip_prefix("${ORIGIN}"));
-        match rest.map(|rest| paths::parent(path).join(rest.trim_start_matches('/'))) {
-            Some(folder) => folders.push(folder),
-            None => faults.push(format!("{path}: the run path `{run_path}` is not relative to $ORIGIN; stop the project from adding it, with a define or a patch")),
+        match from_origin {
+            Some(rest) => folders.push(paths::parent(path).join(rest.trim_start_matches('/'))),
+            None => faults.push(format!(
+                "{path}: the run path `{run_path}` is not relative to $ORIGIN; stop the \
+     project from adding it, with a define or a patch"
+            )),
         }
     }
-    let ours = dynamic
+
+    let from_sdk: Vec<&String> = dynamic
         .needed
         .iter()
-        .filter(|name| !elf::is_system_library(name) && !system_libs.contains(name));
-    if dynamic.is_overridable && ours.clone().next().is_some() {
-        faults.push(format!("{path}: it has DT_RUNPATH, so LD_LIBRARY_PATH can displace its libraries; link it with --disable-new-dtags"));
+        .filter(|name| !elf::is_system_library(name) && !system_libs.contains(name))
+        .collect();
+    if dynamic.is_overridable && !from_sdk.is_empty() {
+        faults.push(format!(
+            "{path}: it has DT_RUNPATH, so LD_LIBRARY_PATH can displace its \
+             libraries; link it with --disable-new-dtags"
+        ));
     }
-    for library in ours {
-        if folders
+
+    for library in from_sdk {
+        let is_found = folders
             .iter()
-            .any(|folder| resolve(tree, &folder.join(library)).is_some())
-        {
-            continue;
+            .any(|folder| resolve(tree, &folder.join(library)).is_some());
+        if !is_found {
+            let advice = advice_for_missing(path, library, tree, provider(library));
+            faults.push(format!("{path}: it needs {library}, {advice}"));
         }
-        let elsewhere = tree
-            .keys()
-            .find(|other| paths::file_name(other) == *library);
-        let advice = match (elsewhere, provider(library)) {
-            (Some(other), _) => {
-                let way = paths::relative(paths::parent(path), paths::parent(other));
-                format!("which its run paths do not reach; add \"$ORIGIN/{}\" to `run-paths`", way.display())
-            }
-            (None, Some(name)) => format!("from `{name}`, which does not go into the SDK; list that under `depends`"),
-            (None, None) => "which no declared dependency provides; list its component under `depends`, or the library under `system-libs`".to_owned(),
-        };
-        faults.push(format!("{path}: it needs {library}, {advice}"));
     }
     faults
+}
+
+/// Where `library` is, if anywhere, and how the binary at `path` can get it.
+fn advice_for_missing(path: &str, library: &str, tree: &Tree, provider: Option<&str>) -> String {
+    if let Some(other) = tree.keys().find(|other| paths::file_name(other) == library) {
+        let way = paths::relative(paths::parent(path), paths::parent(other));
+        return format!(
+            "which its run paths do not reach; add \"$ORIGIN/{}\" to `run-paths`",
+            way.display()
+        );
+    }
+
+    match provider {
+        Some(name) => {
+            format!("from `{name}`, which does not go into the SDK; list that under `depends`")
+        }
+        None => "which no declared dependency provides; list its component under \
+     `depends`, or the library under `system-libs`"
+            .to_owned(),
+    }
 }
 
 /// A fault for each symbol version that the binary needs and that is past the limit of its family.
@@ -100,8 +128,10 @@ pub fn too_new(path: &str, dynamic: &Dynamic, limits: &BTreeMap<String, String>)
         let needed = &raised[family];
         if needed != limit {
             faults.push(format!(
-                "{path}: it needs {family} {needed}, and the manifest's `runs-on` promises {limit}; \
-                 stop the project from dropping Quarry's linker flags, or from naming that library itself"
+                "{path}: it needs {family} {needed}, and the manifest's `runs-on` \
+                 promises {limit}; \
+                 stop the project from dropping Quarry's linker flags, \
+                 or from naming that library itself"
             ));
         }
     }

@@ -6,8 +6,8 @@ mod usage;
 
 use crate::base::digest::Digest;
 use crate::base::error::{Problem, bullets};
-use crate::base::files;
 use crate::base::tree::{self, Node, Overlay, Tree};
+use crate::base::{files, paths};
 use crate::engine::job::{Dependency, Job};
 use crate::engine::layout::Layout;
 use crate::sys::cache::Cache;
@@ -29,46 +29,16 @@ pub fn check(
         usage::check(job, host_paths, build_paths)?;
         relocation::repair(job, cache, &stage, build_paths)?;
     }
+
     let tree = tree::scan(&stage)?;
-    if let Some(path) = tree
-        .keys()
-        .find(|path| path.contains(char::REPLACEMENT_CHARACTER))
-    {
-        bail!(
-            Problem::new(format!(
-                "the name of the installed file {path} is not UTF-8"
-            ))
-            .help("list it under `omit`")
-        );
-    }
+    check_names(&tree)?;
+    let in_sdk = with_runtime_dependencies(job, &tree)?;
 
-    let runtime = job
-        .dependencies
-        .iter()
-        .filter(|dependency| dependency.is_runtime);
-    let mut layers: Vec<(&str, &Tree)> = runtime.map(Dependency::layer).collect();
-    layers.push((job.name(), &tree));
-    let in_sdk = Overlay::new(&layers)?.tree();
-
-    let provider = |library: &str| {
-        let holds = |tree: &Tree| {
-            tree.keys()
-                .any(|path| crate::base::paths::file_name(path) == library)
-        };
-        job.dependencies
-            .iter()
-            .find(|dependency| holds(&dependency.entry.output.tree))
-            .map(|dependency| dependency.name)
-    };
-
-    let mut output = Output {
-        content: Digest::of_json(&tree)?,
-        interface: Digest::default(),
-        libraries: Vec::new(),
-        requires: BTreeMap::new(),
-        tree: Tree::new(),
-    };
     let mut faults = Vec::new();
+    let mut libraries = Vec::new();
+    let mut requires = BTreeMap::new();
+
+    // The tree as a dependent's linker sees it: each library stands for its interface alone.
     let mut as_linked = tree.clone();
     for (path, node) in &mut as_linked {
         match node {
@@ -82,34 +52,72 @@ pub fn check(
                 let Some(dynamic) = Dynamic::parse(&bytes).with_context(|| path.clone())? else {
                     continue;
                 };
-                faults.extend(linkage::faults(
-                    path,
-                    &dynamic,
-                    &in_sdk,
-                    &job.spec().install.system_libs,
-                    &provider,
-                ));
-                if let Some(pinned) = job.toolbox.pinned() {
-                    faults.extend(linkage::too_new(path, &dynamic, &pinned.settings.runs_on));
-                }
-                dynamic.raise_floors(&mut output.requires);
+                faults.extend(binary_faults(job, path, &dynamic, &in_sdk));
+                dynamic.raise_floors(&mut requires);
                 if dynamic.is_library() {
-                    (*sha256, *size) = (elf::link_interface(&bytes, &dynamic)?, 0);
-                    output.libraries.push(path.clone());
+                    *sha256 = elf::link_interface(&bytes, &dynamic)?;
+                    *size = 0;
+                    libraries.push(path.clone());
                 }
             }
             Node::Link(_) | Node::Folder => {}
         }
     }
+
     if !faults.is_empty() {
         bail!(
             "the installed files would not work in an SDK:{}",
             bullets(faults)
         );
     }
+
     Ok(Output {
+        content: Digest::of_json(&tree)?,
         interface: Digest::of_json(&as_linked)?,
+        libraries,
+        requires,
         tree,
-        ..output
     })
+}
+
+fn check_names(tree: &Tree) -> Result<()> {
+    for path in tree.keys() {
+        if path.contains(char::REPLACEMENT_CHARACTER) {
+            let problem = Problem::new(format!(
+                "the name of the installed file {path} is not UTF-8"
+            ));
+            bail!(problem.help("list it under `omit`"));
+        }
+    }
+    Ok(())
+}
+
+/// The job's `tree`, with all that is sure to be beside it in an SDK.
+fn with_runtime_dependencies(job: &Job, tree: &Tree) -> Result<Tree> {
+    let mut layers = Vec::new();
+    for dependency in &job.dependencies {
+        if dependency.is_runtime {
+            layers.push(dependency.layer());
+        }
+    }
+    layers.push((job.name(), tree));
+    Ok(Overlay::new(&layers)?.tree())
+}
+
+/// Why the binary at `path` would not load, in the SDK or on a machine that it is promised for.
+fn binary_faults(job: &Job, path: &str, dynamic: &Dynamic, in_sdk: &Tree) -> Vec<String> {
+    let provider = |library: &str| {
+        let holds_library = |dependency: &&Dependency| {
+            let tree = &dependency.entry.output.tree;
+            tree.keys().any(|path| paths::file_name(path) == library)
+        };
+        Some(job.dependencies.iter().find(holds_library)?.name)
+    };
+
+    let system_libs = &job.spec().install.system_libs;
+    let mut faults = linkage::faults(path, dynamic, in_sdk, system_libs, &provider);
+    if let Some(pinned) = job.toolbox.pinned() {
+        faults.extend(linkage::too_new(path, dynamic, &pinned.settings.runs_on));
+    }
+    faults
 }

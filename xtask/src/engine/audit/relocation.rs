@@ -7,7 +7,9 @@ use crate::engine::layout::{INSTALL_PREFIX, Layout};
 use crate::sys::cache::Cache;
 use anyhow::{Result, bail};
 use fs_err as fs;
+use std::ffi::OsStr;
 use std::path::Path;
+use walkdir::WalkDir;
 
 /// The kinds of text file in which a path is acted on.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,8 +20,9 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// The kind of the file at `path` that holds `bytes`. `None` for any other file.
     pub fn of(path: &Path, bytes: &[u8]) -> Option<Self> {
-        match path.extension().and_then(|it| it.to_str()) {
+        match path.extension().and_then(OsStr::to_str) {
             Some("pc") => Some(Self::PkgConfig),
             Some("cmake") => Some(Self::Cmake),
             Some("sh" | "py" | "pl" | "pm" | "cfg") => Some(Self::Script),
@@ -58,70 +61,85 @@ pub fn first_mention(text: &str, folders: &[String]) -> Option<String> {
     ))
 }
 
+/// Makes the build paths in `stage` relative where that is safe, and fails if any are left.
 pub fn repair(job: &Job, cache: &Cache, stage: &Path, build_paths: &Layout) -> Result<()> {
     // In the SDK, the component's own prefix and its dependencies' are one folder.
     let deps = build_paths.deps().to_string_lossy().into_owned();
     let movable = [deps.replace(' ', "\\ "), deps, INSTALL_PREFIX.to_owned()];
-    let local = [build_paths.root.as_path(), &cache.root]
-        .into_iter()
-        .chain(job.toolbox.private_folders());
-    let forbidden: Vec<String> = local
-        .map(|path| path.to_string_lossy().into_owned())
-        .chain(movable.clone())
-        .collect();
 
+    let mut local = vec![build_paths.root.as_path(), &cache.root];
+    local.extend(job.toolbox.private_folders());
+    let mut forbidden = movable.to_vec();
+    forbidden.extend(local.iter().map(|path| path.to_string_lossy().into_owned()));
+
+    // Listed in full first, since repairs replace files.
+    let walk = WalkDir::new(stage).sort_by_file_name();
+    let entries = walk.into_iter().collect::<Result<Vec<_>, _>>()?;
     let mut leaks = Vec::new();
-    for entry in walkdir::WalkDir::new(stage)
-        .sort_by_file_name()
-        .into_iter()
-        .collect::<Result<Vec<_>, _>>()?
-    {
-        let (path, name) = (entry.path(), entry.path().strip_prefix(stage)?);
+    for entry in entries {
+        let path = entry.path();
+        let name = path.strip_prefix(stage)?;
         if entry.file_type().is_symlink() {
-            let target = fs::read_link(path)?;
-            let staged = build_paths.stage_prefix();
-            let prefixes = movable.iter().map(Path::new).chain([staged.as_path()]);
-            if let Some(inner) = prefixes
-                .into_iter()
-                .find_map(|prefix| paths::normalise(target.strip_prefix(prefix).ok()?))
-            {
-                files::symlink(paths::relative(paths::parent(name), &inner), path)?;
-            }
-        } else if entry.file_type().is_file() {
-            let bytes = files::map(path)?;
-            let Some(kind) = Kind::of(name, &bytes) else {
-                continue;
-            };
-            let up = paths::relative(paths::parent(name), Path::new(""));
-            let repaired = std::str::from_utf8(&bytes)
-                .ok()
-                .map(|text| rewrite(kind, text, &movable, &up.to_string_lossy()));
-            let text = repaired
-                .as_deref()
-                .map_or_else(|| String::from_utf8_lossy(&bytes), Into::into);
-            leaks.extend(
-                first_mention(&text, &forbidden).map(|line| format!("{}:{line}", name.display())),
-            );
-            if let Some(repaired) = repaired
-                .as_ref()
-                .filter(|text| text.as_bytes() != &bytes[..])
-            {
-                files::write(path, repaired, files::is_executable(&entry.metadata()?))?;
-            }
+            repair_link(path, name, &movable, &build_paths.stage_prefix())?;
+        } else if entry.file_type().is_file()
+            && let Some(line) = repair_file(path, name, &movable, &forbidden)?
+        {
+            leaks.push(format!("{}:{line}", name.display()));
         }
     }
+
     if !leaks.is_empty() {
-        bail!(
-            Problem::new(format!(
-                "installed files hold build paths that cannot be repaired safely:{}",
-                bullets(leaks)
-            ))
-            .help("patch the project to find these from the file's own place, or list the file under `omit`")
-        );
+        let problem = Problem::new(format!(
+            "installed files hold build paths that cannot be repaired safely:{}",
+            bullets(leaks)
+        ));
+        bail!(problem.help(
+            "patch the project to find these from the file's own \
+             place, or list the file under `omit`"
+        ));
     }
     Ok(())
 }
 
+/// Makes a link into `movable` or `staged` relative. `name` is its path in the SDK.
+fn repair_link(path: &Path, name: &Path, movable: &[String], staged: &Path) -> Result<()> {
+    let target = fs::read_link(path)?;
+    for prefix in movable.iter().map(Path::new).chain([staged]) {
+        if let Ok(inner) = target.strip_prefix(prefix)
+            && let Some(inner) = paths::normalise(inner)
+        {
+            return files::symlink(paths::relative(paths::parent(name), &inner), path);
+        }
+    }
+    Ok(())
+}
+
+/// Rewrites the `movable` paths in a text file, and returns its first line that still names one
+/// of `forbidden`. `name` is its path in the SDK.
+fn repair_file(
+    path: &Path,
+    name: &Path,
+    movable: &[String],
+    forbidden: &[String],
+) -> Result<Option<String>> {
+    let bytes = files::map(path)?;
+    let Some(kind) = Kind::of(name, &bytes) else {
+        return Ok(None);
+    };
+    let Ok(text) = str::from_utf8(&bytes) else {
+        return Ok(first_mention(&String::from_utf8_lossy(&bytes), forbidden));
+    };
+
+    let up = paths::relative(paths::parent(name), Path::new(""));
+    let repaired = rewrite(kind, text, movable, &up.to_string_lossy());
+    if repaired != text {
+        files::write(path, &repaired, files::is_executable(&fs::metadata(path)?))?;
+    }
+    Ok(first_mention(&repaired, forbidden))
+}
+
+/// Replaces each of `prefixes` with a path from the file's own folder.
+///
 /// `up` leads from the file's folder to the top of the SDK.
 fn rewrite(kind: Kind, text: &str, prefixes: &[String], up: &str) -> String {
     let own_folder = match kind {
@@ -145,16 +163,13 @@ fn rewrite(kind: Kind, text: &str, prefixes: &[String], up: &str) -> String {
             + i32::from(line.contains("]]") || line.contains("]=]"));
         depth += opens;
         let mut line = line.to_owned();
-        for prefix in prefixes
-            .iter()
-            .filter(|_| kind == Kind::PkgConfig || depth <= 0)
-        {
-            for start in mentions(&line, prefix)
-                .collect::<Vec<_>>()
-                .into_iter()
-                .rev()
-            {
-                line.replace_range(start..start + prefix.len(), &format!("{own_folder}/{up}"));
+        if kind == Kind::PkgConfig || depth <= 0 {
+            for prefix in prefixes {
+                // From the end, so that the earlier offsets stay right.
+                let starts: Vec<usize> = mentions(&line, prefix).collect();
+                for start in starts.into_iter().rev() {
+                    line.replace_range(start..start + prefix.len(), &format!("{own_folder}/{up}"));
+                }
             }
         }
         depth = (depth - closes).max(0);

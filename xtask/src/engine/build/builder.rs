@@ -23,7 +23,7 @@ pub struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    /// `jobs` is the most compilers and linkers to run at once.
+    /// Makes the services of a run that has at most `jobs` compilers and linkers at once.
     pub fn new(
         cache: &'a Cache,
         fetcher: &'a Fetcher<'a>,
@@ -47,15 +47,17 @@ impl<'a> Builder<'a> {
         self.ui.send(event);
     }
 
-    /// While it is stopped, no job begins to compile.
+    /// Stops or resumes the run. While it is stopped, no job begins to compile.
     pub fn set_stopped(&self, stopped: bool) {
         self.stopped.store(stopped, Ordering::Relaxed);
     }
 
+    /// Whether the run has been stopped, by a failure or by its end.
     pub fn is_stopped(&self) -> bool {
         self.stopped.load(Ordering::Relaxed)
     }
 
+    /// Reports that `job` has entered `phase`.
     pub(super) fn announce(&self, job: &Job, phase: Phase) {
         self.send(Event::Phase {
             component: job.name(),
@@ -63,6 +65,7 @@ impl<'a> Builder<'a> {
         });
     }
 
+    /// Fetches, unpacks and patches the job's source.
     pub(super) fn source(&self, job: &Job) -> Result<SourceTree> {
         source::prepare(
             self.cache,

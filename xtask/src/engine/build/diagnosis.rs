@@ -1,6 +1,11 @@
 //! Finds the first real error in a build's output, and what to try next.
 
 use crate::base::error::DISK_FULL_HELP;
+use crate::sys::process::supervisor::KILLED;
+use std::collections::VecDeque;
+
+/// A proxy scheme that no client knows. Without a sandbox it stops those that honour proxies.
+pub const NO_NETWORK: &str = "builds-have-no-network";
 
 const EXCERPT_LINES: usize = 12;
 const ERROR_SIGNS: [&str; 7] = [
@@ -13,6 +18,7 @@ const ERROR_SIGNS: [&str; 7] = [
     "Traceback",
 ];
 
+/// Why a command failed. An earlier one can bring about the signs of a later one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {
     DiskFull,
@@ -21,6 +27,7 @@ pub enum Cause {
     MissingDependency,
 }
 
+/// The words in a build's output that point to each cause.
 const CAUSES: [(Cause, &[&str]); 4] = [
     (
         Cause::DiskFull,
@@ -53,7 +60,7 @@ const CAUSES: [(Cause, &[&str]); 4] = [
             "file DOWNLOAD",
             "resolve proxy",
             "Unsupported proxy",
-            super::runner::NO_NETWORK,
+            NO_NETWORK,
         ],
     ),
     (
@@ -72,10 +79,11 @@ const CAUSES: [(Cause, &[&str]); 4] = [
     ),
 ];
 
+/// What has been learnt from a command's output so far.
 #[derive(Default)]
 pub struct Diagnosis {
     first_error: Vec<String>,
-    last_lines: std::collections::VecDeque<String>,
+    last_lines: VecDeque<String>,
     /// Ninja has named the command that failed, so earlier errors were somebody's warnings.
     has_failed_command: bool,
     has_real_error: bool,
@@ -83,13 +91,16 @@ pub struct Diagnosis {
 }
 
 impl Diagnosis {
+    /// Takes in the next line of output.
     pub fn read(&mut self, line: &str) {
         let shown: String = line.chars().take(300).collect();
         let is_status = line.starts_with("-- ") || line.starts_with("checking ");
         if line.starts_with("FAILED: ") && !self.has_failed_command {
-            (self.has_failed_command, self.has_real_error) = (true, false);
+            self.has_failed_command = true;
+            self.has_real_error = false;
             self.first_error.clear();
         }
+
         // GNU ld does not say "error"; only the driver's summary after it does.
         let is_linker_error = line.contains("bin/ld: ") && !line.contains("warning");
         let is_error = is_linker_error || ERROR_SIGNS.iter().any(|sign| line.contains(sign));
@@ -97,38 +108,47 @@ impl Diagnosis {
             self.has_real_error = true;
             self.first_error.clear();
         }
+
         let is_in_error = (self.has_real_error || self.has_failed_command)
             && self.first_error.len() < EXCERPT_LINES;
         if is_in_error && !line.trim().is_empty() && progress(line).is_none() {
             self.first_error.push(shown.clone());
         }
-        let is_killed = line.trim() == "Killed" && self.has_failed_command;
-        // Optional packages are reported as missing all the time; only an error's word counts.
-        let counts =
-            |cause: Cause| cause != Cause::MissingDependency || (is_in_error && !is_status);
-        let found = CAUSES
-            .iter()
-            .find(|(cause, signs)| counts(*cause) && signs.iter().any(|sign| line.contains(sign)));
-        let causes = [
-            self.cause,
-            found.map(|(cause, _)| *cause),
-            is_killed.then_some(Cause::OutOfMemory),
-        ];
-        self.cause = causes.into_iter().flatten().min();
+
+        for (cause, signs) in CAUSES {
+            // Optional packages are reported as missing all the time; only an error's word counts.
+            let counts = cause != Cause::MissingDependency || (is_in_error && !is_status);
+            if counts && signs.iter().any(|sign| line.contains(sign)) {
+                self.suspect(cause);
+            }
+        }
+
+        if line.trim() == "Killed" && self.has_failed_command {
+            self.suspect(Cause::OutOfMemory);
+        }
         self.last_lines.push_back(shown);
         if self.last_lines.len() > EXCERPT_LINES {
             self.last_lines.pop_front();
         }
     }
 
+    /// Keeps `cause` unless a more basic one is known.
+    fn suspect(&mut self, cause: Cause) {
+        if self.cause.is_none_or(|known| cause < known) {
+            self.cause = Some(cause);
+        }
+    }
+
+    /// The likeliest cause of the failure, if it is a known one.
     pub fn cause(&self, exit_code: Option<i32>) -> Option<Cause> {
-        if exit_code == Some(crate::sys::process::supervisor::KILLED) {
+        if exit_code == Some(KILLED) {
             Some(Cause::OutOfMemory)
         } else {
             self.cause
         }
     }
 
+    /// The lines to show: the first error, or else the end of the output.
     pub fn excerpt(&self) -> Vec<&String> {
         if self.first_error.is_empty() {
             self.last_lines.iter().collect()
@@ -138,20 +158,26 @@ impl Diagnosis {
     }
 }
 
+/// What to try after a failure with this cause.
 pub fn advice(cause: Option<Cause>) -> &'static str {
     match cause {
         Some(Cause::DiskFull) => DISK_FULL_HELP,
         Some(Cause::OutOfMemory) => {
-            "a command was killed, most likely for lack of memory: close other programs or add swap, then run the same command again; compiled objects are kept"
+            "a command was killed, most likely for lack of memory: close other programs or \
+             add swap, then run the same command again; compiled objects are kept"
         }
         Some(Cause::Network) => {
-            "builds have no network: pin what this component downloads as a component of its own, and list that under `build-depends`"
+            "builds have no network: pin what this component downloads as a \
+             component of its own, and list that under `build-depends`"
         }
         Some(Cause::MissingDependency) => {
-            "a build sees only its declared dependencies: if what is missing is a component, list it under `depends` or `build-depends`; if it comes from the machine, under `needs`"
+            "a build sees only its declared dependencies: if what is missing is \
+             a component, list it under `depends` or `build-depends`; if it \
+             comes from the machine, under `needs`"
         }
         None => {
-            "fix it with a patch or in the recipe, then run the same command again; compiled objects are kept"
+            "fix it with a patch or in the recipe, then run the same \
+             command again; compiled objects are kept"
         }
     }
 }

@@ -9,16 +9,15 @@ use std::path::PathBuf;
 
 const NAME: &str = "compile_commands.json";
 
-/// Writes them above the source folder, where editors look. `None` if the build system has none.
+/// Writes the commands above the source folder, where editors look. `None` if the build system has
+/// none.
 pub fn write_compile_commands(source: &Source, workspace: &Workspace) -> Result<Option<PathBuf>> {
-    let Workspace {
-        host_paths,
-        build_paths,
-        ..
-    } = workspace;
+    let host_paths = &workspace.host_paths;
+    let build_paths = &workspace.build_paths;
     let Some(entries) = files::read_json::<Vec<Value>>(&host_paths.build().join(NAME)) else {
         return Ok(None);
     };
+
     let (source, folder) = match source {
         Source::Checkout(tree) if tree.edit.is_some() => {
             (tree.path.clone(), paths::parent(&tree.path))
@@ -38,34 +37,44 @@ pub fn write_compile_commands(source: &Source, workspace: &Workspace) -> Result<
             to.to_string_lossy().into_owned(),
         )
     });
-    let translated = |entry: &Value| {
-        let text = |key: &str| entry[key].as_str();
-        // Split first, since the new paths may hold spaces. Meson names the source from the build folder.
-        let arguments = shlex::split(text("command")?)?;
-        let translate = |text: &str| translate(&text.replace("../source", &moves[0].0), &moves);
-        Some(json!({
-            "directory": translate(text("directory")?),
-            "file": translate(text("file")?),
-            "arguments": arguments.iter().map(|it| translate(it)).collect::<Vec<_>>(),
-        }))
-    };
-    files::write_json(
-        &folder.join(NAME),
-        &entries.iter().filter_map(translated).collect::<Vec<_>>(),
-    )?;
-    Ok(Some(folder.join(NAME)))
+    let entries: Vec<Value> = entries
+        .iter()
+        .filter_map(|entry| translate_entry(entry, &moves))
+        .collect();
+    let path = folder.join(NAME);
+    files::write_json(&path, &entries)?;
+    Ok(Some(path))
 }
 
-/// In one pass, so that no new path is taken for an old one.
+/// One compile command with its paths moved. The first of `moves` is the source folder's.
+fn translate_entry(entry: &Value, moves: &[(String, String); 4]) -> Option<Value> {
+    // Meson names the source from the build folder.
+    let (source, _) = &moves[0];
+    let moved = |text: &str| translate(&text.replace("../source", source), moves);
+
+    // Split first, since the new paths may hold spaces.
+    let words = shlex::split(entry["command"].as_str()?)?;
+    let arguments: Vec<String> = words.iter().map(|word| moved(word)).collect();
+    Some(json!({
+                "directory": moved(entry["directory"].as_str()?),
+                "file": moved(entry["file"].as_str()?),
+                "arguments": arguments,
+    }))
+}
+
+/// Replaces each old path in `text` with its new one, in one pass, so that no new path is taken for
+/// an old one.
 fn translate(mut text: &str, moves: &[(String, String)]) -> String {
     let mut result = String::new();
-    while let Some((index, (from, to))) = moves
-        .iter()
-        .filter_map(|it| Some((text.find(&it.0)?, it)))
-        .min()
-    {
-        result.extend([&text[..index], to]);
-        text = &text[index + from.len()..];
+    loop {
+        let found = moves
+            .iter()
+            .filter_map(|(from, to)| Some((text.find(from)?, from, to)));
+        let Some((start, from, to)) = found.min() else {
+            return result + text;
+        };
+        result.push_str(&text[..start]);
+        result.push_str(to);
+        text = &text[start + from.len()..];
     }
-    result + text
 }

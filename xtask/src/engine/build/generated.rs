@@ -10,6 +10,7 @@ use std::time::SystemTime;
 pub struct GeneratedSources(Vec<(PathBuf, SystemTime, Digest)>);
 
 impl GeneratedSources {
+    /// Records the times and hashes of the sources below `build`.
     pub fn note(build: &Path) -> Self {
         let describe = |entry: walkdir::DirEntry| {
             let time = entry.metadata().ok()?.modified().ok()?;
@@ -20,8 +21,8 @@ impl GeneratedSources {
             ))
         };
         let all = walkdir::WalkDir::new(build).into_iter().flatten();
-        let sources = all.filter(|it| {
-            it.file_type().is_file() && is_c_family(&it.file_name().to_string_lossy())
+        let sources = all.filter(|entry| {
+            entry.file_type().is_file() && is_c_family(&entry.file_name().to_string_lossy())
         });
         Self(sources.filter_map(describe).collect())
     }
@@ -31,7 +32,7 @@ impl GeneratedSources {
         for (path, time, sha256) in self.0 {
             let is_rewritten = path
                 .symlink_metadata()
-                .is_ok_and(|it| it.is_file() && it.modified().ok() != Some(time));
+                .is_ok_and(|metadata| metadata.is_file() && metadata.modified().ok() != Some(time));
             if is_rewritten && Digest::of_file(&path)? == sha256 {
                 fs_err::File::open(&path)?.file().set_modified(time)?;
             }

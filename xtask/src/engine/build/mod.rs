@@ -30,6 +30,7 @@ use runner::Runner;
 use std::time::{Duration, Instant};
 use workspace::Workspace;
 
+/// Why a step was skipped in a run that a failure ended.
 pub const STOPPED: &str = "the build stopped at a failure; `--keep-going` builds all that it can";
 
 /// A finished, audited build that is still in its work folder.
@@ -64,6 +65,7 @@ pub fn run(builder: &Builder, job: &Job) -> Result<StepResult> {
     if !job.spec().compiles() {
         builder.cache.discard(&workspace.host_paths.root)?;
     }
+
     Ok(StepResult::Built {
         built: Built::new(entry, &inputs),
         reason,
@@ -116,16 +118,8 @@ fn stage(builder: &Builder, job: &Job, workspace: &mut Workspace) -> Result<Opti
     }
 
     builder.announce(job, Phase::Audit);
-    let output = install::finish(spec, &workspace.host_paths)
-        .and_then(|()| {
-            audit::check(
-                job,
-                builder.cache,
-                &workspace.host_paths,
-                &workspace.build_paths,
-            )
-        })
-        .inspect_err(|error| runner.log_error(error))?;
+    let output =
+        finish_and_audit(builder, job, workspace).inspect_err(|error| runner.log_error(error))?;
     let dependency_use = if workspace.ran_a_dependency() {
         DependencyUse::Content
     } else {
@@ -137,4 +131,14 @@ fn stage(builder: &Builder, job: &Job, workspace: &mut Workspace) -> Result<Opti
         dependency_use,
         from_nothing: is_from_nothing.then(|| started.elapsed()),
     }))
+}
+
+fn finish_and_audit(builder: &Builder, job: &Job, workspace: &Workspace) -> Result<Output> {
+    let Workspace {
+        host_paths,
+        build_paths,
+        ..
+    } = workspace;
+    install::finish(job.spec(), host_paths)?;
+    audit::check(job, builder.cache, host_paths, build_paths)
 }

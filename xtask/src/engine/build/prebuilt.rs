@@ -19,6 +19,7 @@ pub fn from_host(toolbox: &Toolbox, spec: &Spec, wanted: &HostCopy, stage: &Path
     let Toolbox::Host { host, .. } = toolbox else {
         bail!("{name} was not looked for on this machine")
     };
+
     let installed = host
         .installed
         .get(name)
@@ -60,7 +61,6 @@ pub fn from_pinned(
     toolbox: &Toolbox,
     spec: &Spec,
     wanted: &PinnedCopy,
-
     stage: &Path,
 ) -> Result<()> {
     let name = &spec.name;
@@ -79,6 +79,7 @@ pub fn from_pinned(
             pattern.as_str()
         );
     }
+
     let shipped = installed::files_below(&prefix, &wanted.ship)?;
     let prebuilt = Prebuilt {
         prefix: &prefix,
@@ -94,12 +95,12 @@ pub fn from_pinned(
     for original in prebuilt.copy(&stage.join(&wanted.into))? {
         used.extend(owners.get(original.strip_prefix(&prefix)?));
     }
+
     let mut bundled = BTreeSet::new();
-    for package in pinned
-        .packages(&wanted.environment)?
-        .iter()
-        .filter(|package| used.contains(&package.name))
-    {
+    for package in pinned.packages(&wanted.environment)? {
+        if !used.contains(&package.name) {
+            continue;
+        }
         let licenses = environment.licenses(&package.name);
         if licenses.is_dir() {
             files::copy_all(
@@ -146,6 +147,7 @@ fn needed_libraries(
     Ok(libraries)
 }
 
+/// Records `bundled` among the component's files, for the bill of materials.
 fn list_bundled(component: &str, bundled: &BTreeSet<BundledPackage>, stage: &Path) -> Result<()> {
     if bundled.is_empty() {
         return Ok(());

@@ -64,6 +64,7 @@ impl Prebuilt<'_> {
         Ok(copies.into_keys().collect())
     }
 
+    /// The name that `library` has in the SDK.
     fn new_name(&self, library: &str) -> String {
         if !self.libraries.contains_key(library) || Pattern::any(self.keep_names, library) {
             return library.to_owned();
@@ -90,6 +91,7 @@ impl Prebuilt<'_> {
                     .to_owned(),
             );
         }
+
         if before.is_program {
             run_paths.extend_from_slice(self.run_paths);
         }
@@ -102,6 +104,7 @@ impl Prebuilt<'_> {
         }
     }
 
+    /// Edits `copy` with patchelf, and checks that the loader then sees `after`.
     fn relink(&self, copy: &Path, before: &Dynamic, after: &Dynamic) -> Result<()> {
         // One kind of edit a run: older versions of patchelf lose some when given several.
         let edit =
@@ -110,11 +113,13 @@ impl Prebuilt<'_> {
         if !after.run_paths.is_empty() {
             edit(&["--force-rpath", "--set-rpath", &after.run_paths.join(":")])?;
         }
+
         if let Some(soname) = &after.soname
             && after.soname != before.soname
         {
             edit(&["--set-soname", soname])?;
         }
+
         let mut replacements = Vec::new();
         for (old, new) in before.needed.iter().zip(&after.needed) {
             if old != new {
@@ -133,6 +138,7 @@ impl Prebuilt<'_> {
     }
 }
 
+/// Fails if patchelf changed code or data, as some of its versions do.
 fn check_untouched(original: &Path, copy: &Path) -> Result<()> {
     let old = files::map(original)?;
     let new = files::map(copy)?;

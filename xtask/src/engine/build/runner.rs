@@ -1,7 +1,7 @@
 //! Runs a step's commands in its environment and sandbox, and keeps its log.
 
 use super::builder::Builder;
-use super::diagnosis::{self, Cause, Diagnosis};
+use super::diagnosis::{self, Cause, Diagnosis, NO_NETWORK};
 use super::editor;
 use super::workspace::Workspace;
 use crate::base::error::{Problem, bullets};
@@ -15,18 +15,18 @@ use crate::sys::process::Process;
 use crate::sys::process::sandbox::{Mount, Sandbox};
 use anyhow::{Result, anyhow};
 use fs_err as fs;
+use std::fmt;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 
 /// 1980-01-01, the earliest date that a zip file can hold.
 const SOURCE_DATE_EPOCH: &str = "315532800";
-/// A proxy scheme that no client knows. Without a sandbox it stops those that honour proxies.
-pub const NO_NETWORK: &str = "builds-have-no-network";
 
+/// Runs the commands of one job.
 pub struct Runner<'a> {
     pub builder: &'a Builder<'a>,
     pub job: &'a Job<'a>,
-
     log: fs::File,
     is_for_shell: bool,
     pub last_command: Option<Process>,
@@ -38,8 +38,8 @@ pub struct Runner<'a> {
 #[derive(Debug)]
 pub struct Configured;
 
-impl std::fmt::Display for Configured {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Configured {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("stopped after configuring")
     }
 }
@@ -51,30 +51,24 @@ pub struct Failure {
 }
 
 impl<'a> Runner<'a> {
+    /// A runner for a build, which starts the component's log anew.
     pub fn open_log(builder: &'a Builder, job: &'a Job) -> Result<Self> {
         Self::new(builder, job, builder.cache.log(job.name()), false)
     }
 
-    /// Only configures, and leaves the log of the last build alone.
+    /// A runner that only configures, and leaves the log of the last build alone.
     pub fn for_shell(builder: &'a Builder, job: &'a Job) -> Result<Self> {
-        Self::new(
-            builder,
-            job,
-            builder.cache.log(job.name()).with_extension("shell"),
-            true,
-        )
+        let log = builder.cache.log(job.name()).with_extension("shell");
+        Self::new(builder, job, log, true)
     }
 
-    /// Leaves the log of the last build alone.
+    /// A runner for the component's own tests, which leaves the log of the last build alone.
     pub fn for_tests(builder: &'a Builder, job: &'a Job) -> Result<Self> {
-        Self::new(
-            builder,
-            job,
-            builder.cache.log(job.name()).with_extension("test"),
-            false,
-        )
+        let log = builder.cache.log(job.name()).with_extension("test");
+        Self::new(builder, job, log, false)
     }
 
+    /// Where the commands' output goes.
     pub fn log_path(&self) -> &Path {
         self.log.path()
     }
@@ -86,10 +80,10 @@ impl<'a> Runner<'a> {
         for name in job.spec().patch_names() {
             writeln!(log, "# patch {name}")?;
         }
+
         Ok(Self {
             builder,
             job,
-
             log,
             is_for_shell,
             last_command: None,
@@ -97,6 +91,7 @@ impl<'a> Runner<'a> {
         })
     }
 
+    /// Ends the log with an error that no command printed.
     pub fn log_error(&mut self, error: &anyhow::Error) {
         writeln!(self.log, "error: {error:#}").ok();
     }
@@ -107,54 +102,51 @@ impl<'a> Runner<'a> {
             "deps" => Some(build_paths.deps()),
             "source" => Some(build_paths.source()),
             "build" => Some(build_paths.build()),
-            _ => {
-                let name = name.strip_prefix("root:")?;
-                let built = || {
-                    let dependency = self
-                        .job
-                        .dependencies
-                        .iter()
-                        .find(|dependency| dependency.name == name)?;
-                    Some(build_paths.deps().join(dependency.root?))
-                };
-                self.job
-                    .toolbox
-                    .root(name)
-                    .map(Path::to_owned)
-                    .or_else(built)
-            }
+            _ => self.root(build_paths, name.strip_prefix("root:")?),
         };
         Ok(placeholder::fill(text, |name| {
             Some(folder(name)?.to_string_lossy().into_owned())
         })?)
     }
 
+    /// The folder that `{root:NAME}` stands for: a ready-made prefix, or a part of the
+    /// dependencies.
+    fn root(&self, build_paths: &Layout, name: &str) -> Option<PathBuf> {
+        if let Some(prefix) = self.job.toolbox.root(name) {
+            return Some(prefix.to_owned());
+        }
+        let mut dependencies = self.job.dependencies.iter();
+        let dependency = dependencies.find(|dependency| dependency.name == name)?;
+        Some(build_paths.deps().join(dependency.root?))
+    }
+
     /// Fills the `tools` folder, so that a name on `PATH` means the program that is in the key.
     pub fn provide_tools(&self, host_paths: &Layout) -> Result<()> {
-        files::empty_folder(&host_paths.tools())?;
-        for (name, path) in self.job.toolbox.host_programs(self.job.spec()) {
-            files::symlink(path, &host_paths.tools().join(name))?;
+        let toolbox = &self.job.toolbox;
+        let tools = host_paths.tools();
+        files::empty_folder(&tools)?;
+        for (name, path) in toolbox.host_programs(self.job.spec()) {
+            files::symlink(path, &tools.join(name))?;
         }
-        if self.job.toolbox.pinned().is_some() {
-            return files::symlink(
-                self.job.toolbox.program("ninja")?,
-                &host_paths.tools().join("ninja"),
-            );
+
+        let ninja = tools.join("ninja");
+        if toolbox.pinned().is_some() {
+            files::symlink(toolbox.program("ninja")?, &ninja)?;
+        } else if let Some(built) = &self.job.built_ninja {
+            // A link into the store would dangle in the sandbox.
+            files::copy(built, &ninja)?;
+        } else if let Ok(installed) = self.job.ninja() {
+            files::symlink(installed, &ninja)?;
         }
-        match self.job.ninja() {
-            Ok(ninja) if self.job.built_ninja.is_some() => {
-                files::copy(&ninja, &host_paths.tools().join("ninja"))
-            }
-            Ok(ninja) => files::symlink(ninja, &host_paths.tools().join("ninja")),
-            Err(_) => Ok(()),
-        }
+        Ok(())
     }
 
     /// `program` with the build's whole environment, in its build folder.
     pub fn process(&self, workspace: &Workspace, program: &Path) -> Result<Process> {
         let build_paths = &workspace.build_paths;
         let list = |folders: &[PathBuf]| std::env::join_paths(folders);
-        let (deps, build) = (build_paths.deps(), build_paths.build());
+        let deps = build_paths.deps();
+        let build = build_paths.build();
         let mut path = list(&[build_paths.tools(), deps.join("bin")])?;
         path.push(format!(":{}", self.job.toolbox.search_path()));
         let mut process = Process::new(program)
@@ -167,7 +159,8 @@ impl<'a> Runner<'a> {
             .env("PYTHONHASHSEED", "0")
             .env("PYTHONDONTWRITEBYTECODE", "1")
             .env("PERL_HASH_SEED", "0")
-            // Compilers run faster with their heap in huge pages, which most kernels give only on request.
+            // Compilers run faster with their heap in huge pages, which most kernels give only on
+            // request.
             .env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")
             .env("GIT_CEILING_DIRECTORIES", &build_paths.root)
             .env("CMAKE_POLICY_VERSION_MINIMUM", "3.5")
@@ -187,11 +180,13 @@ impl<'a> Runner<'a> {
                 .env("CONFIG_SHELL", self.job.toolbox.program("sh")?)
                 .env("SHELL", self.job.toolbox.program("sh")?);
         }
+
         if !self.job.is_sandboxed() {
             for name in ["http_proxy", "https_proxy", "ftp_proxy", "all_proxy"] {
                 process = process.env(name, format!("{NO_NETWORK}://none"));
             }
         }
+
         if !self.job.linked_libraries().is_empty() {
             process = process
                 .env("LD_DEBUG", "files")
@@ -212,99 +207,123 @@ impl<'a> Runner<'a> {
         }
     }
 
+    /// The sandbox that shows the workspace at its fixed paths. `None` if the job has none.
     pub fn sandbox(&self, workspace: &Workspace) -> Option<Sandbox> {
-        let Workspace {
-            host_paths,
-            build_paths,
-            ..
-        } = workspace;
-        let mounts = [
-            (host_paths.temporary(), PathBuf::from("/tmp"), true),
-            (host_paths.temporary(), build_paths.temporary(), true),
-            (host_paths.source(), build_paths.source(), true),
-            (host_paths.build(), build_paths.build(), true),
-            (host_paths.stage(), build_paths.stage(), true),
-            (host_paths.traces(), build_paths.traces(), true),
-            (host_paths.deps(), build_paths.deps(), false),
-            (host_paths.tools(), build_paths.tools(), false),
-            (self.builder.slots.path(), self.jobserver(workspace), true),
+        if !self.job.is_sandboxed() {
+            return None;
+        }
+
+        let host_paths = &workspace.host_paths;
+        let build_paths = &workspace.build_paths;
+        let writable = |from, to| Mount {
+            from,
+            to,
+            writable: true,
+        };
+        let read_only = |from, to| Mount {
+            from,
+            to,
+            writable: false,
+        };
+        let mut mounts = vec![
+            writable(host_paths.temporary(), PathBuf::from("/tmp")),
+            writable(host_paths.temporary(), build_paths.temporary()),
+            writable(host_paths.source(), build_paths.source()),
+            writable(host_paths.build(), build_paths.build()),
+            writable(host_paths.stage(), build_paths.stage()),
+            writable(host_paths.traces(), build_paths.traces()),
+            read_only(host_paths.deps(), build_paths.deps()),
+            read_only(host_paths.tools(), build_paths.tools()),
+            writable(self.builder.slots.path(), self.jobserver(workspace)),
         ];
-        let ccache = host_paths
-            .ccache()
-            .exists()
-            .then(|| (host_paths.ccache(), build_paths.ccache(), true));
-        let mounts = mounts
-            .into_iter()
-            .chain(ccache)
-            .map(|(from, to, writable)| Mount { from, to, writable })
-            .chain(self.extra_mount.clone());
-        self.job
-            .is_sandboxed()
-            .then(|| self.job.toolbox.sandbox(mounts.collect()))
+        if host_paths.ccache().exists() {
+            mounts.push(writable(host_paths.ccache(), build_paths.ccache()));
+        }
+        mounts.extend(self.extra_mount.clone());
+        Some(self.job.toolbox.sandbox(mounts))
     }
 
+    /// Runs one command and logs its output. The inner error is the command's own failure.
     pub fn attempt(
         &mut self,
         workspace: &Workspace,
         phase: Phase,
         process: &Process,
     ) -> Result<Result<(), Failure>> {
-        let (component, ui) = (self.job.name(), self.builder.ui);
         self.last_command = Some(process.clone());
-        let is_edited = matches!(self.job.source(), Source::Checkout(it) if it.edit.is_some());
-        match phase {
-            Phase::Compile if self.is_for_shell => return Err(anyhow!(Configured)),
-            Phase::Compile if is_edited => drop(editor::write_compile_commands(
-                self.job.source(),
-                workspace,
-            )?),
-            _ => {}
-        }
-        // A live line of progress would go on being drawn over the shell.
-        if self.is_for_shell {
-            ui.note(format!("{component}: {phase}"));
-        } else {
-            self.builder.announce(self.job, phase);
-        }
+        self.begin(workspace, phase)?;
         writeln!(self.log, "$ {process}")?;
+
+        let component = self.job.name();
+        let sandbox = self.sandbox(workspace);
         let mut diagnosis = Diagnosis::default();
         let process = process.clone().reporting_usage();
-        let status = process.supervised(
-            self.sandbox(workspace).as_ref(),
-            Some(&workspace.lock),
-            |line| {
-                if let Some((done, total)) = diagnosis::progress(line) {
-                    self.builder.send(Event::Progress {
-                        component,
-                        done,
-                        total,
-                    });
-                }
-                diagnosis.read(line);
-                Ok(self.log.write_all(format!("{line}\n").as_bytes())?)
-            },
-        )?;
+        let status = process.supervised(sandbox.as_ref(), Some(&workspace.lock), |line| {
+            if let Some((done, total)) = diagnosis::progress(line) {
+                self.builder.send(Event::Progress {
+                    component,
+                    done,
+                    total,
+                });
+            }
+            diagnosis.read(line);
+            Ok(self.log.write_all(format!("{line}\n").as_bytes())?)
+        })?;
+
         if status.success() {
             return Ok(Ok(()));
         }
-        let cause = diagnosis.cause(status.code());
-        let message = format!(
-            "{phase} failed ({status}):{}\n  log: {}\n  work folder: {}{}",
+        Ok(Err(self.failure(workspace, phase, status, &diagnosis)))
+    }
+
+    /// Announces `phase`. A shell's run ends here if that is compiling.
+    fn begin(&self, workspace: &Workspace, phase: Phase) -> Result<()> {
+        if let Phase::Compile = phase {
+            if self.is_for_shell {
+                return Err(anyhow!(Configured));
+            }
+            if let Source::Checkout(checkout) = self.job.source()
+                && checkout.edit.is_some()
+            {
+                editor::write_compile_commands(self.job.source(), workspace)?;
+            }
+        }
+
+        // A live line of progress would go on being drawn over the shell.
+        if self.is_for_shell {
+            let component = self.job.name();
+            self.builder.ui.note(format!("{component}: {phase}"));
+        } else {
+            self.builder.announce(self.job, phase);
+        }
+        Ok(())
+    }
+
+    fn failure(
+        &self,
+        workspace: &Workspace,
+        phase: Phase,
+        status: ExitStatus,
+        diagnosis: &Diagnosis,
+    ) -> Failure {
+        let mut message = format!(
+            "{phase} failed ({status}):{}\n  log: {}\n  work folder: {}",
             bullets(diagnosis.excerpt().iter().map(|line| format!("| {line}"))),
             self.log.path().display(),
             workspace.host_paths.root.display(),
-            if self.job.is_sandboxed() {
-                format!(" (seen as {})", workspace.build_paths.root.display())
-            } else {
-                String::new()
-            },
         );
-        Ok(Err(Failure {
+        if self.job.is_sandboxed() {
+            message += &format!(" (seen as {})", workspace.build_paths.root.display());
+        }
+
+        let cause = diagnosis.cause(status.code());
+        Failure {
             cause,
             problem: Problem::new(message).help(diagnosis::advice(cause)),
-        }))
+        }
     }
 
+    /// Like `attempt`, but a command's failure is an error.
     pub fn run(&mut self, workspace: &Workspace, phase: Phase, process: &Process) -> Result<()> {
         self.attempt(workspace, phase, process)?
             .map_err(|failure| anyhow!(failure.problem))

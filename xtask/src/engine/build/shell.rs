@@ -1,14 +1,14 @@
 //! A shell in a component's build environment.
 
 use super::builder::Builder;
-use super::runner::Runner;
+use super::runner::{Configured, Runner};
 use super::workspace::Workspace;
 use super::{editor, systems};
 use crate::engine::job::Job;
 use crate::sys::process::Process;
 use anyhow::{Result, anyhow};
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
 /// A work folder that is up to date and, if that worked, configured.
@@ -21,6 +21,7 @@ pub struct Shell<'a> {
 }
 
 impl<'a> Shell<'a> {
+    /// Runs the job's build as far as its first compile.
     pub fn prepare(builder: &'a Builder, job: &'a Job) -> Result<Self> {
         let mut workspace = Workspace::open(builder, job)?;
         let mut runner = Runner::for_shell(builder, job)?;
@@ -30,8 +31,9 @@ impl<'a> Shell<'a> {
         let Some(next) = runner.last_command.take() else {
             return Err(stop.unwrap_or_else(|| anyhow!("{} runs no build command", job.name())));
         };
+
         // A failure to configure is a good reason to want a shell.
-        if let Some(failure) = stop.filter(|error| !error.is::<super::runner::Configured>()) {
+        if let Some(failure) = stop.filter(|error| !error.is::<Configured>()) {
             builder.ui.warn(format!("{failure:#}"));
         }
         let compile_commands = editor::write_compile_commands(job.source(), &workspace)?;
@@ -43,21 +45,22 @@ impl<'a> Shell<'a> {
         })
     }
 
-    pub fn work_folder(&self) -> &std::path::Path {
+    /// The work folder's path on this machine.
+    pub fn work_folder(&self) -> &Path {
         &self.workspace.host_paths.root
     }
 
     /// Runs `program` on the user's terminal, in the build folder.
     pub fn run(&self, program: &OsString, arguments: &[OsString]) -> Result<ExitStatus> {
-        let (builder, name, workspace) =
-            (self.runner.builder, self.runner.job.name(), &self.workspace);
+        let builder = self.runner.builder;
+        let name = self.runner.job.name();
+        let workspace = &self.workspace;
         let process = self
             .next
             .clone()
             .instead(program)
             .args(arguments)
-            .dir(workspace.build_paths.build());
-        let process = process
+            .dir(workspace.build_paths.build())
             .inherit(&["TERM"])
             .env("PS1", format!("[{name}] \\w \\$ "));
         let sandbox = self.runner.sandbox(workspace);
@@ -65,13 +68,15 @@ impl<'a> Shell<'a> {
             workspace.lend(|| process.interactive(sandbox.as_ref(), &workspace.lock))?;
         if !is_untouched {
             builder.ui.warn(format!(
-                "the sources or settings in {} were changed, so the next build or shell replaces them; `quarry patch edit {name}` is for changes that last",
+                "the sources or settings in {} were changed, so the next build or shell \
+                 replaces them; `quarry patch edit {name}` is for changes that last",
                 workspace.host_paths.root.display()
             ));
         }
         Ok(status)
     }
 
+    /// The command that the build would run next, as it would be typed.
     pub fn next_command(&self) -> String {
         self.next.to_string()
     }

@@ -23,6 +23,7 @@ pub struct SourceTree {
     _scratch: Scratch,
 }
 
+/// Makes the tree to build from: the patched pin, a copy of a checkout, or an empty folder.
 pub fn prepare(
     cache: &Cache,
     fetcher: &Fetcher,
@@ -30,23 +31,20 @@ pub fn prepare(
     spec: &Spec,
     source: &Source,
 ) -> Result<SourceTree> {
-    let checkout = match source {
-        Source::Pinned(pin) => {
-            let tree = unpack(cache, &*fetcher.get(pin)?)
-                .with_context(|| format!("cannot unpack {} {}", pin.name, pin.version))?;
-            if !spec.patches.is_empty() {
-                Applier::new(&toolbox.program_outside("git")?, cache, &tree.path)?
-                    .apply_all(&spec.name, &spec.patches)?;
-            }
-            return Ok(tree);
+    if let Source::Pinned(pin) = source {
+        let tree = unpack(cache, &*fetcher.get(pin)?)
+            .with_context(|| format!("cannot unpack {} {}", pin.name, pin.version))?;
+        if !spec.patches.is_empty() {
+            let git = toolbox.program_outside("git")?;
+            Applier::new(&git, cache, &tree.path)?.apply_all(&spec.name, &spec.patches)?;
         }
-        Source::Checkout(checkout) => Some(checkout),
-        Source::None => None,
-    };
+        return Ok(tree);
+    }
+
     let scratch = cache.scratch()?;
     let path = scratch.path.join("tree");
     fs::create_dir(&path)?;
-    if let Some(checkout) = checkout {
+    if let Source::Checkout(checkout) = source {
         snapshot(checkout, &path)?;
     }
     Ok(SourceTree {
@@ -67,7 +65,8 @@ pub fn unpack(cache: &Cache, download: &Download) -> Result<SourceTree> {
         let mut moves: Vec<_> = download.archive.layout.iter().collect();
         moves.sort_by_key(|(_, to)| *to);
         for (from, to) in moves {
-            let (from_path, to_path) = (from.below(&path)?, to.below(&laid_out)?);
+            let from_path = from.below(&path)?;
+            let to_path = to.below(&laid_out)?;
             ensure!(
                 from_path.exists(),
                 "the pin's `layout` names `{from}`, which is not in the archive"
@@ -77,6 +76,7 @@ pub fn unpack(cache: &Cache, download: &Download) -> Result<SourceTree> {
         }
         path = laid_out;
     }
+
     Ok(SourceTree {
         path,
         archive: Some(download.archive.clone()),
@@ -88,6 +88,7 @@ fn scan_checkout(path: &Path) -> Result<Tree> {
     tree::scan_except(path, |path| path.ends_with(".git"))
 }
 
+/// Hashes a folder of the user's, to build from it as it is.
 pub fn open_checkout(path: &Path) -> Result<Checkout> {
     let path = fs::canonicalize(path)?;
     ensure!(path.is_dir(), "{} is not a folder", path.display());
@@ -101,12 +102,14 @@ pub fn open_checkout(path: &Path) -> Result<Checkout> {
 /// Copies a checkout, which must still be what the key says.
 fn snapshot(checkout: &Checkout, into: &Path) -> Result<()> {
     for (path, node) in scan_checkout(&checkout.path)? {
-        let (from, to) = (checkout.path.join(&path), into.join(&path));
+        let from = checkout.path.join(&path);
+        let to = into.join(&path);
         node.copy(&from, &to)?;
         if let tree::Node::File { .. } = node {
             files::keep_time(&from, &to)?;
         }
     }
+
     if Digest::of_json(&scan_checkout(into)?)? != checkout.content {
         let problem = Problem::new(format!(
             "{} changed after the build was planned",

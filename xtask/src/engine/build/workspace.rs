@@ -21,6 +21,7 @@ use std::path::{Path, PathBuf};
 const COMPILED: [&str; 9] = ["c", "cc", "cpp", "cxx", "hip", "cl", "cu", "s", "S"];
 const INCLUDED: [&str; 8] = ["h", "hh", "hpp", "hxx", "cuh", "inc", "inl", "def"];
 
+/// A job's work folder, locked for as long as this value lives.
 pub struct Workspace {
     /// The folders on this machine.
     pub host_paths: Layout,
@@ -53,31 +54,33 @@ enum Keep {
 fn has_kind(path: &str, kinds: &[&str]) -> bool {
     Path::new(path)
         .extension()
-        .is_some_and(|it| kinds.iter().any(|kind| it == *kind))
+        .is_some_and(|extension| kinds.iter().any(|kind| extension == *kind))
 }
 
+/// Whether `path` is a source or a header of C or a language like it.
 pub fn is_c_family(path: &str) -> bool {
     has_kind(path, &COMPILED) || has_kind(path, &INCLUDED)
 }
 
 impl Workspace {
+    /// Takes the job's work folder, waiting for any other run that has it.
     pub fn open(builder: &Builder, job: &Job) -> Result<Self> {
         let root = builder
             .cache
             .area(Area::Work)
             .join(job.name())
             .join(job.inputs.shape()?.short());
-        if !job.is_sandboxed()
-            && root
-                .to_string_lossy()
-                .contains([':', ';', '$', '"', '\\', '\n'])
-        {
+        let has_odd_character = root
+            .to_string_lossy()
+            .contains([':', ';', '$', '"', '\\', '\n']);
+        if has_odd_character && !job.is_sandboxed() {
             let problem = Problem::new(format!(
                 "build tools cannot work under {}",
                 builder.cache.root.display()
             ));
             bail!(problem.help("choose a `--cache` path without any of : ; $ \" \\"));
         }
+
         let lock = Lock::own_folder(&root, || builder.announce(job, Phase::Locked))?;
         lock.touch();
         let build_paths = Layout {
@@ -154,6 +157,7 @@ impl Workspace {
             deps: overlay.tree(),
             ..State::default()
         };
+
         // make cannot tell an object that a kill cut short from a finished one.
         let can_resume = matches!(
             job.spec().method,
@@ -172,6 +176,7 @@ impl Workspace {
         if keep != Keep::All || !source_changes.is_empty() {
             files::remove(&self.state_path())?;
         }
+
         if keep == Keep::Nothing {
             // ccache slows a first build, so it comes in once a component is being worked on.
             if self.state.is_configured {
@@ -186,10 +191,8 @@ impl Workspace {
             }
             fs::rename(&source.path, self.host_paths.source())?;
             for (path, node) in &new.deps {
-                let (from, to) = (
-                    dependency_file(path).unwrap_or_default(),
-                    self.host_paths.deps().join(path),
-                );
+                let from = dependency_file(path).unwrap_or_default();
+                let to = self.host_paths.deps().join(path);
                 // Only the sandbox keeps a build from writing through a link into the store.
                 if job.is_sandboxed() {
                     node.share(&from, &to)
@@ -215,6 +218,7 @@ impl Workspace {
             self.state.must_regenerate |= keep == Keep::Objects;
             (self.state.source, self.state.deps) = (new.source, new.deps);
         }
+
         for folder in [
             self.host_paths.stage(),
             self.host_paths.temporary(),
@@ -274,7 +278,10 @@ impl Workspace {
     /// Some projects rewrite their own sources while they configure.
     fn source_is_untouched(&self, path: &str) -> bool {
         let on_disk = Digest::of_file(&self.host_paths.source().join(path)).ok();
-        matches!(self.state.source.get(path), Some(Node::File { sha256, .. }) if Some(*sha256) == on_disk)
+        match self.state.source.get(path) {
+            Some(Node::File { sha256, .. }) => Some(*sha256) == on_disk,
+            _ => false,
+        }
     }
 
     /// A hash of the dependencies' files that can steer a compiler without being preprocessed.
@@ -286,6 +293,7 @@ impl Workspace {
         ))
     }
 
+    /// Whether generated files and configure results may be out of date.
     pub fn must_regenerate(&self) -> bool {
         self.state.must_regenerate
     }
@@ -297,6 +305,7 @@ impl Workspace {
         self.save()
     }
 
+    /// Whether a program of the build loaded one of its dependencies' libraries.
     pub fn ran_a_dependency(&self) -> bool {
         self.state.ran_a_dependency
     }
@@ -305,7 +314,8 @@ impl Workspace {
     /// its interface.
     pub fn read_traces(&mut self, job: &Job) -> Result<()> {
         let libraries = job.linked_libraries();
-        let (real_deps, mut checked) = (self.host_paths.deps(), HashSet::new());
+        let real_deps = self.host_paths.deps();
+        let mut checked = HashSet::new();
         for entry in std::fs::read_dir(self.host_paths.traces())
             .into_iter()
             .flatten()
@@ -332,7 +342,7 @@ impl Workspace {
                 self.state.ran_a_dependency = is_ours
                     && libraries
                         .iter()
-                        .any(|it| paths::file_name(it).starts_with(&*name));
+                        .any(|library| paths::file_name(library).starts_with(&*name));
             }
         }
         self.save()

@@ -6,10 +6,11 @@ pub mod view;
 
 use crate::base::digest::Digest;
 use crate::engine::selection::{Selected, Selection};
-use crate::model::project::recipe::Packages;
+use crate::model::project::Component;
+use crate::model::project::recipe::{HostCopy, Packages};
 use crate::sys::memo::Memo;
 use crate::sys::programs;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use installed::Installed;
 use packages::Missing;
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,6 +19,7 @@ use std::path::{Path, PathBuf};
 const OLDEST_CMAKE: [u32; 2] = [3, 21];
 const FIRST_NINJA_WITH_JOBSERVER: [u32; 2] = [1, 13];
 
+/// What this machine has, and lacks, of all that a selection needs.
 #[derive(Default)]
 pub struct Host {
     pub tools: BTreeMap<String, Tool>,
@@ -29,9 +31,29 @@ pub struct Host {
     absent: BTreeMap<String, usize>,
 }
 
+/// The names of what one component needs from the machine.
 pub struct Needs {
+    /// The tools that can change what it produces.
     pub in_key: Vec<String>,
+    /// Those, and the rest.
     all: Vec<String>,
+}
+
+impl Needs {
+    fn of(selected: &Selected) -> Self {
+        let in_key: Vec<String> = tools_for(selected).into_iter().map(str::to_owned).collect();
+        let mut all = in_key.clone();
+        if selected.from_host.is_some() {
+            all.push(selected.component.name.clone());
+        }
+        if selected.uses_ninja() {
+            all.push("ninja".to_owned());
+        }
+        if !selected.component.queue.patches.is_empty() {
+            all.push("git".to_owned());
+        }
+        Self { in_key, all }
+    }
 }
 
 /// A program, or a file that a recipe needs.
@@ -47,28 +69,29 @@ pub fn tools_for<'a>(selected: &Selected<'a>) -> Vec<&'a str> {
     if !selected.is_built() {
         return vec!["patchelf"];
     }
+
     let mut tools: Vec<&str> = recipe
         .needs
         .keys()
         .map(|name| name.get_ref().as_str())
         .collect();
-    let regenerates = recipe
-        .autotools
-        .as_ref()
-        .is_some_and(|autotools| autotools.autoreconf);
-    let by_system: [(bool, &[&str]); 5] = [
-        (recipe.compiles(), &["cc", "c++"]),
-        (recipe.cmake.is_some(), &["cmake"]),
-        (recipe.meson.is_some(), &["meson", "pkg-config"]),
-        (recipe.autotools.is_some(), &["make"]),
-        (regenerates, &["autoreconf", "automake", "libtoolize"]),
-    ];
-    tools.extend(
-        by_system
-            .into_iter()
-            .filter(|(used, _)| *used)
-            .flat_map(|(_, names)| names),
-    );
+    if recipe.compiles() {
+        tools.extend(["cc", "c++"]);
+    }
+
+    if recipe.cmake.is_some() {
+        tools.push("cmake");
+    }
+
+    if recipe.meson.is_some() {
+        tools.extend(["meson", "pkg-config"]);
+    }
+    if let Some(autotools) = &recipe.autotools {
+        tools.push("make");
+        if autotools.autoreconf {
+            tools.extend(["autoreconf", "automake", "libtoolize"]);
+        }
+    }
     tools
 }
 
@@ -86,82 +109,88 @@ impl Host {
         if selection.pinned.is_some() {
             return Ok(host);
         }
+
         let mut asked = BTreeSet::new();
         for selected in &selection.components {
             let component = selected.component;
-            let mut names = tools_for(selected);
-            let in_key: Vec<String> = names.iter().map(ToString::to_string).collect();
-            let others = [
-                selected.from_host.map(|_| component.name.as_str()),
-                selected.uses_ninja().then_some("ninja"),
-                (!component.queue.patches.is_empty()).then_some("git"),
-            ];
-            let all = in_key
-                .iter()
-                .cloned()
-                .chain(others.into_iter().flatten().map(str::to_owned))
-                .collect();
             host.needs
-                .insert(component.name.clone(), Needs { in_key, all });
+                .insert(component.name.clone(), Needs::of(selected));
             if let Some(wanted) = selected.from_host {
-                let advice = if component.recipe.pinned.is_some() {
-                    "; `--compiler pinned` needs nothing from this machine"
-                } else {
-                    ""
-                };
-                match installed::find(memo, &component.name, wanted)?.map_err(|what| what + advice)
-                {
-                    Ok(installed) => drop(host.installed.insert(component.name.clone(), installed)),
-                    Err(what) => host.lack(
-                        &component.name,
-                        Missing {
-                            what,
-                            packages: wanted.packages.clone(),
-                        },
-                    ),
-                }
-            } else if selected.uses_ninja() {
-                names.push("ninja");
+                host.probe_installed(memo, component, wanted)?;
             }
-            if !component.queue.patches.is_empty()
-                && asked.insert("git")
-                && programs::find("git").is_none()
-            {
-                host.lack(
-                    "git",
-                    Missing {
-                        what: "git".into(),
-                        packages: packages::for_program("git"),
-                    },
-                );
+            if !component.queue.patches.is_empty() && asked.insert("git") {
+                host.probe_git();
             }
-            for name in names.into_iter().filter(|name| asked.insert(name)) {
-                let need = component
-                    .recipe
-                    .needs
-                    .get(name)
-                    .cloned()
-                    .unwrap_or_default();
-                match find_tool(memo, name, &need.files)? {
-                    Ok(tool) => drop(host.tools.insert(name.to_owned(), tool)),
-                    Err(what) => {
-                        let usual = packages::for_program(name);
-                        let Packages {
-                            debian,
-                            fedora,
-                            arch,
-                        } = need.packages;
-                        let packages = Packages {
-                            debian: debian.or(usual.debian),
-                            fedora: fedora.or(usual.fedora),
-                            arch: arch.or(usual.arch),
-                        };
-                        host.lack(name, Missing { what, packages });
-                    }
+
+            let mut tools = tools_for(selected);
+            if selected.uses_ninja() {
+                tools.push("ninja");
+            }
+            for name in tools {
+                if asked.insert(name) {
+                    host.probe_tool(memo, component, name)?;
                 }
             }
         }
         Ok(host)
+    }
+
+    /// Looks for the machine's own copy of `component`.
+    fn probe_installed(
+        &mut self,
+        memo: &mut Memo,
+        component: &Component,
+        wanted: &HostCopy,
+    ) -> Result<()> {
+        match installed::find(memo, &component.name, wanted)? {
+            Ok(installed) => {
+                self.installed.insert(component.name.clone(), installed);
+            }
+            Err(mut what) => {
+                if component.recipe.pinned.is_some() {
+                    what += "; `--compiler pinned` needs nothing from this machine";
+                }
+                let packages = wanted.packages.clone();
+                self.lack(&component.name, Missing { what, packages });
+            }
+        }
+        Ok(())
+    }
+
+    /// Git only applies patches, so it is in no key and need not be identified.
+    fn probe_git(&mut self) {
+        if programs::find("git").is_none() {
+            let missing = Missing {
+                what: "git".into(),
+                packages: packages::for_program("git"),
+            };
+            self.lack("git", missing);
+        }
+    }
+
+    /// Looks for the tool `name`, in the way that the recipe of `component` says.
+    fn probe_tool(&mut self, memo: &mut Memo, component: &Component, name: &str) -> Result<()> {
+        let need = component
+            .recipe
+            .needs
+            .get(name)
+            .cloned()
+            .unwrap_or_default();
+        match find_tool(memo, name, &need.files)? {
+            Ok(tool) => {
+                self.tools.insert(name.to_owned(), tool);
+            }
+            Err(what) => {
+                let usual = packages::for_program(name);
+                let packages = Packages {
+                    debian: need.packages.debian.or(usual.debian),
+                    fedora: need.packages.fedora.or(usual.fedora),
+                    arch: need.packages.arch.or(usual.arch),
+                };
+                self.lack(name, Missing { what, packages });
+            }
+        }
+        Ok(())
     }
 
     fn lack(&mut self, name: &str, missing: Missing) {
@@ -174,24 +203,22 @@ impl Host {
         let names = components
             .into_iter()
             .filter_map(|name| self.needs.get(name))
-            .flat_map(|it| &it.all);
+            .flat_map(|needs| &needs.all);
         let places: BTreeSet<usize> = names
             .filter_map(|name| self.absent.get(name).copied())
             .collect();
-        let missing = places.into_iter().map(|place| &self.missing[place]);
-        missing
-            .map(|it| Missing {
-                what: it.what.clone(),
-                packages: it.packages.clone(),
-            })
+        places
+            .into_iter()
+            .map(|place| self.missing[place].clone())
             .collect()
     }
 
+    /// The path of the tool `name`, which `probe` must have found.
     pub fn tool(&self, name: &str) -> Result<&Path> {
         let tool = self
             .tools
             .get(name)
-            .ok_or_else(|| anyhow::anyhow!("this machine has no `{name}`"))?;
+            .with_context(|| format!("this machine has no `{name}`"))?;
         Ok(&tool.path)
     }
 }
@@ -205,9 +232,10 @@ fn find_tool(memo: &mut Memo, name: &str, files: &[PathBuf]) -> Result<Result<To
         _ => files.iter().find_map(|file| file.canonicalize().ok()),
     };
     let Some(path) = path else {
-        return Ok(Err(files.first().map_or(name.to_owned(), |file| {
-            format!("{name} ({})", file.display())
-        })));
+        return Ok(Err(match files.first() {
+            Some(file) => format!("{name} ({})", file.display()),
+            None => name.to_owned(),
+        }));
     };
     let mut parts = vec![path.clone()];
     let mut version = String::new();
@@ -217,6 +245,7 @@ fn find_tool(memo: &mut Memo, name: &str, files: &[PathBuf]) -> Result<Result<To
         // Their behaviour lies in modules beside the program.
         version = memo.output(&path, &["--version"])?;
     }
+
     if name == "cmake" && programs::version_in(&version)[..] < OLDEST_CMAKE[..] {
         return Ok(Err(format!(
             "cmake {}.{} or later ({} is older)",
@@ -225,10 +254,9 @@ fn find_tool(memo: &mut Memo, name: &str, files: &[PathBuf]) -> Result<Result<To
             path.display()
         )));
     }
-    let identity = Digest::of_json(&(
-        memo.identity(&path.to_string_lossy(), None, &parts)?,
-        version,
-    ))?;
+
+    let of_files = memo.identity(&path.to_string_lossy(), None, &parts)?;
+    let identity = Digest::of_json(&(of_files, version))?;
     Ok(Ok(Tool {
         path,
         is_program: files.is_empty(),
@@ -243,19 +271,21 @@ fn compiler_parts(memo: &mut Memo, name: &str, driver: &Path) -> Result<Vec<Path
     } else {
         ("cc1plus", "libstdc++.so")
     };
-    let questions = [proper, "as", "ld"].map(|it| format!("-print-prog-name={it}"));
+    let questions = [
+        format!("-print-prog-name={proper}"),
+        "-print-prog-name=as".to_owned(),
+        "-print-prog-name=ld".to_owned(),
+        format!("-print-file-name={runtime}"),
+    ];
     let mut parts = Vec::new();
-    for question in questions
-        .into_iter()
-        .chain([format!("-print-file-name={runtime}")])
-    {
+    for question in questions {
+        // The answer is a full path, or the bare name of a program on the system's PATH.
         parts.push(Path::new("/usr/bin").join(memo.output(driver, &[question])?));
     }
+
     // Clang and GNU ld keep their code in shared libraries.
-    let programs: Vec<PathBuf> = [driver.to_owned()]
-        .into_iter()
-        .chain(parts.iter().filter(|it| it.is_file()).cloned())
-        .collect();
+    let mut programs = vec![driver.to_owned()];
+    programs.extend(parts.iter().filter(|part| part.is_file()).cloned());
     parts.extend(installed::libraries(memo, &driver.to_string_lossy(), &programs)?.into_values());
     Ok(parts)
 }

@@ -7,8 +7,12 @@ use crate::sys::process::Process;
 use crate::sys::programs;
 use anyhow::{Result, bail, ensure};
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 
+/// Something that this machine lacks, and the packages that provide it.
+#[derive(Clone)]
 pub struct Missing {
     pub what: String,
     pub packages: Packages,
@@ -21,7 +25,7 @@ enum Distribution {
     Arch,
 }
 
-/// A program's package has its name unless it is listed here.
+/// The packages that provide `program`. They have its name unless it is listed here.
 pub fn for_program(program: &str) -> Packages {
     let [debian, fedora, arch] = match program {
         "cc" => ["gcc libc6-dev", "gcc", "gcc"],
@@ -43,7 +47,7 @@ pub fn for_program(program: &str) -> Packages {
 
 impl Distribution {
     fn of_this_machine() -> Option<Self> {
-        let release = std::fs::read_to_string("/etc/os-release").ok()?;
+        let release = fs::read_to_string("/etc/os-release").ok()?;
         let ids = release
             .lines()
             .filter_map(|line| line.strip_prefix("ID=").or(line.strip_prefix("ID_LIKE=")));
@@ -63,6 +67,7 @@ impl Distribution {
             Self::Fedora => &missing.packages.fedora,
             Self::Arch => &missing.packages.arch,
         };
+
         // A name from a recipe must not reach the package manager as an option or a file.
         let names = |list| {
             str::split_whitespace(list)
@@ -111,6 +116,7 @@ impl Distribution {
     }
 }
 
+/// The error that lists `missing`, with the command that installs it.
 pub fn report(missing: &[Missing]) -> Problem {
     let here = Distribution::of_this_machine();
     let all = [
@@ -118,18 +124,18 @@ pub fn report(missing: &[Missing]) -> Problem {
         (Distribution::Fedora, "Fedora"),
         (Distribution::Arch, "Arch"),
     ];
-    let commands = all
-        .into_iter()
-        .filter(|(distribution, _)| here.is_none_or(|here| here == *distribution))
-        .map(|(distribution, name)| {
-            format!(
-                "{name}: sudo {}",
-                distribution.install_command(missing).join(" ")
-            )
-        });
+    let mut commands = Vec::new();
+    for (distribution, name) in all {
+        // On a distribution that we do not know, any of the commands may be the nearest.
+        if here.is_none_or(|here| here == distribution) {
+            let command = distribution.install_command(missing).join(" ");
+            commands.push(format!("{name}: sudo {command}"));
+        }
+    }
+
     Problem::new(format!(
         "this machine lacks what the build needs:{}",
-        bullets(missing.iter().map(|it| &it.what))
+        bullets(missing.iter().map(|missing| &missing.what))
     ))
     .help(format!(
         "add `--install-deps`, or install them yourself:{}",
@@ -137,37 +143,57 @@ pub fn report(missing: &[Missing]) -> Problem {
     ))
 }
 
+/// Installs `missing` with the distribution's package manager.
 pub fn install(missing: &[Missing]) -> Result<()> {
     let Some(distribution) = Distribution::of_this_machine() else {
         bail!(report(missing))
     };
-    let run = |words: &[&str]| -> Result<std::process::ExitStatus> {
-        let program = programs::require(words[0])?;
-        let process = if nix::unistd::geteuid().is_root() {
-            Process::new(program)
-        } else {
-            Process::new(programs::require("sudo")?).arg(program)
-        };
-        let process = process
-            .args(&words[1..])
-            .env("DEBIAN_FRONTEND", "noninteractive");
-        eprintln!("running {process}");
-        process
-            .inherit(&["TERM", "http_proxy", "https_proxy", "no_proxy"])
-            .attached()
-    };
+
     if distribution == Distribution::Debian {
         // This fails when any one repository is unreachable; the install shows whether it matters.
-        run(&["apt-get", "update"])?;
+        run_as_root(&["apt-get", "update"])?;
     }
-    let status = run(&distribution.install_command(missing))?;
+    let status = run_as_root(&distribution.install_command(missing))?;
     ensure!(
         status.success(),
-        "installing the packages failed ({status}), as the messages above explain; they were for:{}",
+        "installing the packages failed ({status}), as the \
+         messages above explain; they were for:{}",
         bullets(missing.iter().map(|missing| &missing.what))
     );
     Ok(())
 }
+
+/// Runs a package manager on the user's terminal, through `sudo` if need be.
+fn run_as_root(words: &[&str]) -> Result<ExitStatus> {
+    let program = programs::require(words[0])?;
+    let process = if nix::unistd::geteuid().is_root() {
+        Process::new(program)
+    } else {
+        Process::new(programs::require("sudo")?).arg(program)
+    };
+    let process = process
+        .args(&words[1..])
+        .env("DEBIAN_FRONTEND", "noninteractive");
+
+    eprintln!("running {process}");
+    process
+        .inherit(&["TERM", "http_proxy", "https_proxy", "no_proxy"])
+        .attached()
+}
+
+/// How dpkg, rpm and pacman are asked which package installed a file.
+const OWNER_QUERIES: [&[&str]; 3] = [
+    &["dpkg-query", "-S"],
+    &["rpm", "-qf", "--qf", "%{NAME}"],
+    &["pacman", "-Qqo"],
+];
+
+/// How they are asked for a package's version.
+const VERSION_QUERIES: [&[&str]; 3] = [
+    &["dpkg-query", "--show", "--showformat", "${Version}\\n"],
+    &["rpm", "-q", "--qf", "%{VERSION}-%{RELEASE}\\n"],
+    &["pacman", "-Q"],
+];
 
 /// One of the distribution's packages.
 pub struct Owner {
@@ -181,43 +207,34 @@ pub fn owner(file: &Path) -> Option<Owner> {
     let real = file.canonicalize().ok()?;
     // dpkg knows some files by their names from before /lib became /usr/lib.
     let old_name = Path::new("/").join(real.strip_prefix("/usr").unwrap_or(&real));
-    let queries: [&[&str]; 3] = [
-        &["dpkg-query", "-S"],
-        &["rpm", "-qf", "--qf", "%{NAME}"],
-        &["pacman", "-Qqo"],
-    ];
-    let owner = |query: &[&str], path: &Path| {
-        Process::new(query[0])
-            .args(&query[1..])
-            .arg(path)
-            .read()
-            .ok()
-    };
-    let answer = queries
+    let answer = OWNER_QUERIES
         .iter()
-        .find_map(|query| owner(query, &real).or_else(|| owner(query, &old_name)))?;
+        .find_map(|query| ask(query, &real).or_else(|| ask(query, &old_name)))?;
     let package = answer.split([':', ',', '\n']).next()?.to_owned();
-    let folder = std::fs::read_dir(Path::new("/usr/share/licenses").join(&package));
-    let listed = folder
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path());
-    let copyright = Path::new("/usr/share/doc").join(&package).join("copyright");
-    let versions: [&[&str]; 3] = [
-        &["dpkg-query", "--show", "--showformat", "${Version}\\n"],
-        &["rpm", "-q", "--qf", "%{VERSION}-%{RELEASE}\\n"],
-        &["pacman", "-Q"],
-    ];
-    let answer = versions
+
+    let answer = VERSION_QUERIES
         .iter()
-        .find_map(|query| owner(query, Path::new(&package)))?;
+        .find_map(|query| ask(query, Path::new(&package)))?;
     Some(Owner {
         version: answer.split_whitespace().last()?.to_owned(),
-        licenses: listed
-            .chain([copyright])
-            .filter(|path| path.is_file())
-            .collect(),
+        licenses: license_files(&package),
         name: package,
     })
+}
+
+/// `None` if that package manager is absent, or does not know `subject`.
+fn ask(query: &[&str], subject: &Path) -> Option<String> {
+    let process = Process::new(query[0]).args(&query[1..]).arg(subject);
+    process.read().ok()
+}
+
+/// A package's licence texts, from where Fedora and Arch keep them and where Debian does.
+fn license_files(package: &str) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    if let Ok(entries) = fs::read_dir(Path::new("/usr/share/licenses").join(package)) {
+        files.extend(entries.flatten().map(|entry| entry.path()));
+    }
+    files.push(Path::new("/usr/share/doc").join(package).join("copyright"));
+    files.retain(|path| path.is_file());
+    files
 }

@@ -29,6 +29,7 @@ const SYSTEM: [&str; 13] = [
 /// What a program outside the system's folders is likely to need from its own prefix.
 const PREFIX_PARTS: &str = "{bin,lib,lib64,libexec,share,include,pyvenv.cfg,x86_64-*}";
 
+/// The machine's files that builds may use, and those among them that they may not.
 pub struct View {
     /// None of these is inside another.
     visible: Vec<PathBuf>,
@@ -37,72 +38,85 @@ pub struct View {
     private: BTreeSet<PathBuf>,
 }
 
+/// The paths that `pattern` matches below `prefix`, with no link among their folders.
 fn find(pattern: &str, prefix: &Path) -> Vec<PathBuf> {
-    let found = Pattern::try_from(pattern.to_owned())
-        .into_iter()
-        .flat_map(|pattern| pattern.find(prefix));
-    let with_real_folder = |path: PathBuf| {
-        Some(
-            prefix
-                .join(paths::parent(&path))
-                .canonicalize()
-                .ok()?
-                .join(path.file_name()?),
-        )
+    let Ok(pattern) = Pattern::try_from(pattern.to_owned()) else {
+        return Vec::new();
     };
-    found.filter_map(with_real_folder).collect()
+    let with_real_folder = |path: PathBuf| {
+        let folder = prefix.join(paths::parent(&path)).canonicalize().ok()?;
+        Some(folder.join(path.file_name()?))
+    };
+    pattern
+        .find(prefix)
+        .into_iter()
+        .filter_map(with_real_folder)
+        .collect()
+}
+
+/// The files of any ROCm that is installed below one of `prefixes`.
+fn find_foreign_rocm(prefixes: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
+    let mut patterns = BTreeSet::new();
+    for line in FOREIGN_ROCM.lines().filter(|line| !line.starts_with('#')) {
+        for lib in ["lib", "lib64", "lib/x86_64-linux-gnu"] {
+            patterns.insert(line.replace("LIB", lib));
+        }
+    }
+
+    let mut found = BTreeSet::new();
+    for prefix in prefixes {
+        for pattern in &patterns {
+            found.extend(find(pattern, prefix));
+        }
+    }
+    found
 }
 
 impl View {
+    /// The system's folders and the tools of `host`, without another ROCm or the user's files.
     pub fn new(host: &Host, cache: &Cache) -> Self {
         let mut prefixes = BTreeSet::from([PathBuf::from("/usr")]);
-        let mut wanted: BTreeSet<PathBuf> = host
-            .installed
-            .values()
-            .map(|it| it.prefix.clone())
-            .collect();
-        for path in host.tools.values().flat_map(|tool| {
-            [
-                tool.path.clone(),
-                tool.path.canonicalize().unwrap_or_default(),
-            ]
-        }) {
-            let folder = paths::parent(&path);
-            if folder.ends_with("bin") && !matches!(folder.to_str(), Some("/bin" | "/usr/bin")) {
-                wanted.extend(find(PREFIX_PARTS, paths::parent(folder)));
-                prefixes.insert(paths::parent(folder).to_owned());
-            }
-            wanted.insert(path);
+        let mut wanted = BTreeSet::from(SYSTEM.map(PathBuf::from));
+        for installed in host.installed.values() {
+            wanted.insert(installed.prefix.clone());
         }
-        let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
-        let mut private: BTreeSet<PathBuf> = home
-            .into_iter()
-            .chain([cache.root.clone(), "/usr/local".into()])
-            .collect();
-        wanted.extend(SYSTEM.map(PathBuf::from));
+
+        for tool in host.tools.values() {
+            let real_path = tool.path.canonicalize().unwrap_or_default();
+            for path in [tool.path.clone(), real_path] {
+                let folder = paths::parent(&path);
+                let has_own_prefix = folder.ends_with("bin")
+                    && !matches!(folder.to_str(), Some("/bin" | "/usr/bin"));
+                if has_own_prefix {
+                    wanted.extend(find(PREFIX_PARTS, paths::parent(folder)));
+                    prefixes.insert(paths::parent(folder).to_owned());
+                }
+                wanted.insert(path);
+            }
+        }
         wanted.retain(|path| path.symlink_metadata().is_ok());
+
         let is_inside = |path: &Path| {
             path.ancestors()
                 .skip(1)
                 .any(|folder| wanted.contains(folder))
         };
-        private.retain(|path| is_inside(path) && !wanted.iter().any(|it| it.starts_with(path)));
         let visible = wanted
             .iter()
             .filter(|path| !is_inside(path))
             .cloned()
             .collect();
 
-        let lines = FOREIGN_ROCM.lines().filter(|line| !line.starts_with('#'));
-        let patterns: BTreeSet<String> = lines
-            .flat_map(|line| {
-                ["lib", "lib64", "lib/x86_64-linux-gnu"].map(|lib| line.replace("LIB", lib))
-            })
-            .collect();
-        let mut foreign_rocm: BTreeSet<PathBuf> = prefixes
-            .iter()
-            .flat_map(|prefix| patterns.iter().flat_map(|pattern| find(pattern, prefix)))
-            .collect();
+        let mut private = BTreeSet::from([cache.root.clone(), "/usr/local".into()]);
+        if let Some(home) = std::env::home_dir()
+            && let Ok(home) = home.canonicalize()
+        {
+            private.insert(home);
+        }
+        let holds_wanted = |folder: &Path| wanted.iter().any(|path| path.starts_with(folder));
+        private.retain(|folder| is_inside(folder) && !holds_wanted(folder));
+
+        let mut foreign_rocm = find_foreign_rocm(&prefixes);
         foreign_rocm.retain(|path| !wanted.contains(path));
         Self {
             visible,
@@ -117,18 +131,19 @@ impl View {
             paths::file_name(folder).starts_with("rocm")
                 && paths::parent(folder) == Path::new("/opt")
         };
-        if path
+        let is_foreign_rocm = path
             .ancestors()
-            .any(|it| self.foreign_rocm.contains(it) || is_rocm_root(it))
-        {
-            Some("belongs to another ROCm")
-        } else if path.ancestors().any(|it| self.private.contains(it))
-            || !self.visible.iter().any(|it| path.starts_with(it))
-        {
-            Some("is outside the system's folders and the declared dependencies")
-        } else {
-            None
+            .any(|folder| self.foreign_rocm.contains(folder) || is_rocm_root(folder));
+        if is_foreign_rocm {
+            return Some("belongs to another ROCm");
         }
+
+        let is_private = path.ancestors().any(|folder| self.private.contains(folder));
+        let is_visible = self.visible.iter().any(|folder| path.starts_with(folder));
+        if is_private || !is_visible {
+            return Some("is outside the system's folders and the declared dependencies");
+        }
+        None
     }
 
     /// A sandbox with the mounts `first`, and this view laid over them, read-only.

@@ -28,6 +28,7 @@ pub fn check() -> Result<(), Problem> {
             unsupported(format!("this machine is {processor}")).help("build on an x86-64 machine")
         );
     }
+
     let in_a_container = "build in a container of a current Debian, Ubuntu, Fedora or Arch";
     // Only glibc's getconf knows this variable.
     let Some(libc) = ask("getconf", "GNU_LIBC_VERSION") else {

@@ -36,7 +36,7 @@ pub struct InstalledEnvironment {
     _lock: Lock,
 }
 
-/// By name.
+/// The environments that are open, by name.
 pub type InstalledEnvironments = BTreeMap<String, Arc<InstalledEnvironment>>;
 
 impl InstalledEnvironment {
@@ -74,6 +74,7 @@ impl Installer<'_> {
                 absent.extend(environment.packages()?);
             }
         }
+
         if !absent.is_empty() {
             machine::check()?;
             let download = absent
@@ -93,6 +94,8 @@ impl Installer<'_> {
         Ok(installed)
     }
 
+    /// The environment's folder in the cache.
+    ///
     /// Packages have their prefix written into them, so each prefix needs a copy of its own.
     fn entry(&self, environment: &Environment) -> Result<PathBuf> {
         let seen_below = if self.sandboxed {
@@ -124,10 +127,12 @@ impl Installer<'_> {
         Ok(())
     }
 
+    /// The path at which builds will see the environment.
     fn prefix(&self, environment: &Environment, entry: &Path) -> Result<PathBuf> {
         if self.sandboxed {
             return Ok(Path::new(SANDBOX_FOLDER).join(&environment.name));
         }
+
         // The prefix goes into `#!` lines and unquoted into scripts.
         let is_plain = |c: char| c.is_alphanumeric() || "/-_.+@".contains(c);
         if !entry.to_string_lossy().chars().all(is_plain) {
@@ -140,6 +145,7 @@ impl Installer<'_> {
         Ok(entry.join(FILES))
     }
 
+    /// Opens one environment, after unpacking it if it is absent or was changed.
     fn install(&self, environment: &Environment) -> Result<InstalledEnvironment> {
         let entry = self.entry(environment)?;
         let prefix = self.prefix(environment, &entry)?;
@@ -152,9 +158,7 @@ impl Installer<'_> {
         let _only_writer = Lock::own_folder(paths::parent(&entry), on_wait)?;
 
         if let Some(lock) = Lock::shared(&entry)? {
-            if files::read_json::<Digest>(&entry.join(STAMP))
-                .is_some_and(|then| stamp(&entry).is_ok_and(|now| now == then))
-            {
+            if is_intact(&entry) {
                 lock.touch();
                 return Ok(InstalledEnvironment {
                     prefix,
@@ -184,7 +188,16 @@ impl Installer<'_> {
     }
 }
 
-/// Changes when any file of the entry does. It does not depend on the path that the cache has.
+/// Whether the entry was finished, and has not changed since.
+fn is_intact(entry: &Path) -> bool {
+    let Some(recorded) = files::read_json::<Digest>(&entry.join(STAMP)) else {
+        return false;
+    };
+    stamp(entry).is_ok_and(|now| now == recorded)
+}
+
+/// A hash that changes when any file of the entry does. It does not depend on the path that the
+/// cache has.
 fn stamp(entry: &Path) -> Result<Digest> {
     let mut stamp = Stamp::default();
     for file in walkdir::WalkDir::new(entry).min_depth(1) {

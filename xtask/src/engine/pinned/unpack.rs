@@ -53,6 +53,7 @@ pub(super) fn environment(
             fs::rename(unpacked.licenses, entry.join(LICENSES).join(&package.name))?;
         }
     }
+
     for (link, target) in &environment.links {
         add_link(&root, link, target).with_context(|| format!("cannot make the link `{link}`"))?;
     }
@@ -152,6 +153,7 @@ fn add_link(root: &Path, link: &InnerPath, target: &InnerPath) -> Result<()> {
     files::symlink(way, &folder.join(&*paths::file_name(link)))
 }
 
+/// `name` below `root`, or an error if it leads out.
 fn inside(root: &Path, name: &Path) -> Result<PathBuf> {
     InnerPath::try_from(name.to_string_lossy().into_owned())
         .map_err(anyhow::Error::msg)?

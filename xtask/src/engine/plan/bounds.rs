@@ -1,11 +1,14 @@
 //! Refuses a pin that a recipe's `[bounds]` rule out.
 
+use super::version;
 use crate::base::error::Problem;
 use crate::base::pin::Pin;
-use crate::engine::selection::{Selected, Selection};
+use crate::engine::host::Host;
+use crate::engine::selection::Selection;
 use crate::model::project::{Component, Project};
 
-/// What is wrong, if `component` cannot take `dependency` from `pin`. Any archive may be the one fetched.
+/// What is wrong, if `component` cannot take `dependency` from `pin`. Any archive may be the one
+/// fetched.
 pub fn breach(component: &Component, dependency: &str, pin: &Pin) -> Option<Problem> {
     let mut versions = pin
         .archives
@@ -20,42 +23,45 @@ fn breach_by(component: &Component, dependency: &str, version: &str) -> Option<P
         .bounds
         .iter()
         .find(|(name, _)| name.get_ref() == dependency)?;
-    let link = bound
-        .link
-        .as_ref()
-        .map(|link| format!(" ({link})"))
-        .unwrap_or_default();
-    let (range, reason) = (&bound.version.text, &bound.reason);
-    (!bound.version.allows(version)).then(|| {
-        Problem::new(format!(
-            "{} needs {name} {range}, not {version}: {reason}{link}",
-            component.name
-        ))
-        .at(component.file.place_of(name))
-        .help(format!(
-            "use a version of {name} within the bound, or lift the bound if its reason is gone"
-        ))
-    })
+    if bound.version.allows(version) {
+        return None;
+    }
+
+    let mut message = format!(
+        "{} needs {name} {}, not {version}: {}",
+        component.name, bound.version.text, bound.reason
+    );
+    if let Some(link) = &bound.link {
+        message += &format!(" ({link})");
+    }
+    let problem = Problem::new(message).at(component.file.place_of(name));
+    Some(problem.help(format!(
+        "use a version of {name} within the bound, or lift the bound if its reason is gone"
+    )))
 }
 
-pub(super) fn check(
-    project: &Project,
-    selection: &Selection,
-    host: &crate::engine::host::Host,
-) -> Result<(), Problem> {
-    let is_bounding = |it: &&Selected| it.is_built() && !it.component.recipe.bounds.is_empty();
-    let bounding: Vec<_> = selection.components.iter().filter(is_bounding).collect();
+/// Fails if a selected component is outside the bounds of one that is to be built.
+pub(super) fn check(project: &Project, selection: &Selection, host: &Host) -> Result<(), Problem> {
+    let mut bounding = Vec::new();
+    for selected in &selection.components {
+        if selected.is_built() && !selected.component.recipe.bounds.is_empty() {
+            bounding.push(selected.component);
+        }
+    }
+
     for dependency in &selection.components {
-        let (name, pin) = (
-            &dependency.component.name,
-            dependency.pin(project).ok().flatten(),
-        );
-        let version = super::ready_made_version(selection, dependency, host)?;
-        let problem = bounding.iter().find_map(|it| match pin {
-            Some(pin) => breach(it.component, name, pin),
-            None => breach_by(it.component, name, version?),
-        });
-        problem.map_or(Ok(()), Err)?;
+        let name = &dependency.component.name;
+        let pin = dependency.pin(project).ok().flatten();
+        let ready_made = version::ready_made(selection, dependency, host)?;
+        for component in &bounding {
+            let problem = match pin {
+                Some(pin) => breach(component, name, pin),
+                None => ready_made.and_then(|version| breach_by(component, name, version)),
+            };
+            if let Some(problem) = problem {
+                return Err(problem);
+            }
+        }
     }
     Ok(())
 }

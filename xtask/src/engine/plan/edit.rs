@@ -16,37 +16,54 @@ pub struct Edit {
 }
 
 impl Edit {
+    /// Fails unless the tree has the pin and the patches that a build for `targets` would.
+    ///
     /// A patch that these targets do not need is harmless to them, unless it is exclusive.
     pub(super) fn check(&self, component: &Component, pin: &Pin, targets: &[Target]) -> Result<()> {
-        let (name, needed) = (&component.name, component.queue.select(targets)?);
-        let lacking = needed
-            .iter()
-            .find(|it| self.patches.get(&it.entry.name) != Some(&it.sha256));
-        let mut held = component
-            .queue
-            .patches
-            .iter()
-            .filter(|it| self.patches.contains_key(&it.entry.name));
-        let harmful =
-            held.find(|it| it.entry.exclusive && !targets.iter().all(|target| it.is_for(target)));
-        let fault = match (lacking, harmful) {
-            _ if pin.archives.iter().all(|it| it.sha256 != self.archive) => {
-                "is of another pin".to_owned()
-            }
-            (Some(patch), _) => format!(
-                "lacks the current {}, which this build needs",
-                patch.entry.name
-            ),
-            (_, Some(patch)) => format!(
-                "holds {}, which is exclusive to other targets",
-                patch.entry.name
-            ),
-            (None, None) => return Ok(()),
+        let Some(fault) = self.fault(component, pin, targets)? else {
+            return Ok(());
         };
-        bail!(
-            Problem::new(format!("the open tree of {name} {fault}")).help(format!(
-                "run `quarry patch save {name}` or `quarry patch close {name}` first"
-            ))
-        )
+        let name = &component.name;
+        let problem = Problem::new(format!("the open tree of {name} {fault}"));
+        bail!(problem.help(format!(
+            "run `quarry patch save {name}` or `quarry patch close {name}` first"
+        )))
+    }
+
+    fn fault(
+        &self,
+        component: &Component,
+        pin: &Pin,
+        targets: &[Target],
+    ) -> Result<Option<String>> {
+        let needed = component.queue.select(targets)?;
+        if pin
+            .archives
+            .iter()
+            .all(|archive| archive.sha256 != self.archive)
+        {
+            return Ok(Some("is of another pin".to_owned()));
+        }
+
+        for patch in &needed {
+            if self.patches.get(&patch.entry.name) != Some(&patch.sha256) {
+                return Ok(Some(format!(
+                    "lacks the current {}, which this build needs",
+                    patch.entry.name
+                )));
+            }
+        }
+
+        for patch in &component.queue.patches {
+            let is_held = self.patches.contains_key(&patch.entry.name);
+            let is_for_all = targets.iter().all(|target| patch.is_for(target));
+            if is_held && patch.entry.exclusive && !is_for_all {
+                return Ok(Some(format!(
+                    "holds {}, which is exclusive to other targets",
+                    patch.entry.name
+                )));
+            }
+        }
+        Ok(None)
     }
 }

@@ -9,11 +9,9 @@ use std::collections::BTreeMap;
 
 /// What differs between two descriptions, in words. Dependencies not yet built are left out.
 pub fn differences(old: &Value, new: &Value) -> Vec<String> {
-    let (before, after) = (flatten(old), flatten(new));
-    let shown = |value: Option<&&Value>| {
-        let text = value.map(|value| value.as_str().map_or(value.to_string(), str::to_owned))?;
-        Some(text.replace(['"', '[', ']'], "")).filter(|text| text.len() < 60 && !text.is_empty())
-    };
+    let before = flatten(old);
+    let after = flatten(new);
+    let shown = |value: Option<&&Value>| short_text(value?);
     let mut differences = Vec::new();
     for (what, change) in tree::changes(&before, &after) {
         match (change, shown(before.get(what)), shown(after.get(what))) {
@@ -24,32 +22,44 @@ pub fn differences(old: &Value, new: &Value) -> Vec<String> {
             _ => differences.push(format!("{what} {change}")),
         }
     }
+
     if differences.is_empty() && old["patches"] != new["patches"] {
         differences.push("the order of the patches changed".to_owned());
     }
     differences
 }
 
+/// `value` as words. `None` if it is empty, or as long as a hash.
+fn short_text(value: &Value) -> Option<String> {
+    let text = match value {
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    };
+    let text = text.replace(['"', '[', ']'], "");
+    (!text.is_empty() && text.len() < 60).then_some(text)
+}
+
+/// The facts in a description, each under the words that name it in an explanation.
 fn flatten(description: &Value) -> BTreeMap<String, &Value> {
     let mut flat = BTreeMap::new();
     let mut pending = vec![(String::new(), description)];
     while let Some((path, value)) = pending.pop() {
         match value {
             Value::Array(patches) if path == "patches" => {
-                flat.extend(patches.iter().map(|it| {
-                    (
-                        format!("patch {}", it["name"].as_str().unwrap_or_default()),
-                        it,
-                    )
-                }));
+                for patch in patches {
+                    let name = patch["name"].as_str().unwrap_or_default();
+                    flat.insert(format!("patch {name}"), patch);
+                }
             }
             Value::Object(fields) if path != "source" => {
                 let parent = if path == "method" { "" } else { &path };
-                pending.extend(fields.iter().map(|(name, value)| {
-                    (format!("{parent} {name}").trim_start().to_owned(), value)
-                }));
+                for (name, value) in fields {
+                    pending.push((format!("{parent} {name}").trim_start().to_owned(), value));
+                }
             }
-            _ => drop(flat.insert(path, value)),
+            _ => {
+                flat.insert(path, value);
+            }
         }
     }
     flat

@@ -63,6 +63,7 @@ impl KeyInputs<'_> {
         Ok(serde_json::to_value(self)?)
     }
 
+    /// The cache key: the hash of the description.
     pub fn key(&self) -> Result<Digest> {
         Digest::of_json(&self.description()?)
     }
@@ -96,6 +97,7 @@ pub struct OutputDigests {
 pub type KnownOutputs = Vec<Option<OutputDigests>>;
 
 impl OutputDigests {
+    /// The digests of `step`, from its own `output` and those of its runtime dependencies.
     pub fn new(step: &Step, output: &Output, known: &KnownOutputs) -> Result<Self> {
         let mut interfaces = Vec::new();
         let mut contents = Vec::new();
@@ -133,6 +135,7 @@ pub struct StepInputs<'a> {
 }
 
 impl<'a> StepInputs<'a> {
+    /// The inputs of `step`, with what is `known` of the other steps so far.
     pub fn new(plan: &'a Plan, step: &'a Step, known: &KnownOutputs, sandboxed: bool) -> Self {
         let mut dependencies = Vec::new();
         for &(id, kind) in &step.dependencies {
@@ -207,6 +210,7 @@ impl<'a> StepInputs<'a> {
         if !self.dependencies.is_empty() && !self.embeds_dependencies {
             uses.push(DependencyUse::Content);
         }
+
         // With the pinned toolchain a sandboxed build is the same on every machine, so one that
         // allows no sandbox takes it before its own.
         let mut sandboxes = vec![self.sandboxed];

@@ -5,8 +5,10 @@ pub mod edit;
 pub mod explain;
 mod id;
 pub mod key;
+mod resolve;
 pub mod spec;
 pub mod support;
+mod version;
 
 pub use id::StepId;
 
@@ -14,15 +16,17 @@ use crate::base::digest::Digest;
 use crate::base::error::Problem;
 use crate::base::pin::Pin;
 use crate::engine::host::Host;
-use crate::engine::selection::{Selected, Selection};
+use crate::engine::selection::Selection;
 use crate::model::gfx::{Target, TargetRequest};
 use crate::model::project::pinned::PinnedToolchain;
 use crate::model::project::{Component, DependencyKind, Project};
 use anyhow::{Result, bail};
-use spec::{Choices, Spec};
+use resolve::Resolver;
+use spec::Spec;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+/// All that is to be built for one SDK.
 pub struct Plan<'a> {
     pub targets: Vec<Target>,
     /// Each comes after all that it depends on.
@@ -35,6 +39,7 @@ pub struct Plan<'a> {
     pub pinned: Option<&'a PinnedToolchain>,
 }
 
+/// One component in a plan.
 pub struct Step<'a> {
     pub component: &'a Component,
     pub version: String,
@@ -50,6 +55,7 @@ pub struct Step<'a> {
     pub limitation: Option<String>,
 }
 
+/// Where a step's source tree comes from.
 pub enum Source<'a> {
     None,
     Pinned(&'a Pin),
@@ -65,6 +71,7 @@ pub struct Checkout {
     pub edit: Option<edit::Edit>,
 }
 
+/// A component that supports none of the targets.
 pub struct Skipped<'a> {
     pub name: &'a str,
     pub reason: String,
@@ -80,10 +87,12 @@ pub struct Overrides {
 }
 
 impl<'a> Step<'a> {
+    /// The component's name.
     pub fn name(&self) -> &'a str {
         &self.component.name
     }
 
+    /// The pin that it is built from, if it is built from one.
     pub fn pin(&self) -> Option<&'a Pin> {
         if let Source::Pinned(pin) = self.source {
             Some(pin)
@@ -92,12 +101,14 @@ impl<'a> Step<'a> {
         }
     }
 
+    /// False if its files are only copied.
     pub fn compiles(&self) -> bool {
         self.spec.compiles()
     }
 }
 
 impl<'a> Plan<'a> {
+    /// Makes a step of each selected component that supports one of the requested targets.
     pub fn new(
         project: &'a Project,
         selection: &Selection<'a>,
@@ -116,76 +127,99 @@ impl<'a> Plan<'a> {
             pinned: selection.pinned,
             notes,
         };
-        let mut step_of = vec![None; selection.components.len()];
-        for (index, (selected, lacks)) in selection.components.iter().zip(&all_lacks).enumerate() {
+        let resolver = Resolver {
+            project,
+            selection,
+            host,
+            overrides,
+        };
+
+        // For each selected component so far, its step unless it was skipped.
+        let mut step_of: Vec<Option<StepId>> = Vec::new();
+        for (selected, lacks) in selection.components.iter().zip(&all_lacks) {
             let name = selected.component.name.as_str();
-            let supported: Vec<Target> = plan
-                .targets
-                .iter()
-                .filter(|it| !lacks.contains_key(it))
-                .cloned()
-                .collect();
-            let limitation = (!lacks.is_empty()).then(|| support::describe(name, lacks));
-            match limitation {
-                Some(reason) if supported.is_empty() && selected.is_named => bail!(
-                    Problem::new(format!("cannot build {name}: {reason}"))
-                        .help("choose another target, or leave the component out")
-                ),
-                Some(reason) if supported.is_empty() => plan.skipped.push(Skipped { name, reason }),
-                limitation => {
-                    let mut step =
-                        resolve(project, selection, host, selected, &supported, overrides)?;
-                    let known = selected
-                        .dependencies
-                        .iter()
-                        .filter_map(|(it, kind)| Some((step_of[*it]?, *kind)));
-                    step.dependencies = known.collect();
-                    step.limitation = limitation;
-                    if let Source::Checkout(Checkout {
-                        path,
-                        edit: Some(_),
-                        ..
-                    }) = &step.source
-                    {
-                        let path = path.display();
-                        plan.notes.push(format!(
-                            "{name} is built from its open tree, {path}; such builds are never published"
-                        ));
-                    }
-                    step_of[index] = Some(plan.next_id());
-                    plan.steps.push(step);
+            let mut supported = plan.targets.clone();
+            supported.retain(|target| !lacks.contains_key(target));
+
+            if supported.is_empty() && !lacks.is_empty() {
+                let reason = support::describe(name, lacks);
+                if selected.is_named {
+                    let problem = Problem::new(format!("cannot build {name}: {reason}"));
+                    bail!(problem.help("choose another target, or leave the component out"));
+                }
+                plan.skipped.push(Skipped { name, reason });
+                step_of.push(None);
+                continue;
+            }
+
+            let mut step = resolver.step(selected, &supported)?;
+            for &(position, kind) in &selected.dependencies {
+                if let Some(id) = step_of[position] {
+                    step.dependencies.push((id, kind));
                 }
             }
+            if !lacks.is_empty() {
+                step.limitation = Some(support::describe(name, lacks));
+            }
+            step_of.push(Some(plan.add(step)));
         }
 
-        let wanted = selection
-            .components
-            .iter()
-            .zip(&step_of)
-            .filter(|(selected, _)| selected.is_wanted);
-        for index in plan.closure(wanted.filter_map(|(_, step)| *step), |kind| {
-            kind == DependencyKind::Runtime
-        }) {
-            plan.steps[index].in_sdk = true;
-        }
-        plan.ninja = selection.ninja.and_then(|index| step_of[index]);
-        let bootstrap = plan.closure(plan.ninja, |_| true);
-        for (selected, index) in selection
-            .components
-            .iter()
-            .zip(&step_of)
-            .filter_map(|(it, step)| Some((it, (*step)?)))
-        {
-            plan.steps[index].uses_built_ninja =
-                plan.ninja.is_some() && selected.uses_ninja() && !bootstrap.contains(&index);
-        }
+        plan.mark_sdk_steps(selection, &step_of);
+        plan.assign_ninja(selection, &step_of);
         Ok(plan)
     }
 
+    fn add(&mut self, step: Step<'a>) -> StepId {
+        if let Source::Checkout(checkout) = &step.source
+            && checkout.edit.is_some()
+        {
+            self.notes.push(format!(
+                "{} is built from its open tree, {}; such builds are never published",
+                step.name(),
+                checkout.path.display()
+            ));
+        }
+        let id = self.next_id();
+        self.steps.push(step);
+        id
+    }
+
+    /// Puts the wanted components into the SDK, with all that they need to run.
+    fn mark_sdk_steps(&mut self, selection: &Selection, step_of: &[Option<StepId>]) {
+        let mut wanted = Vec::new();
+        for (selected, id) in selection.components.iter().zip(step_of) {
+            if selected.is_wanted
+                && let Some(id) = *id
+            {
+                wanted.push(id);
+            }
+        }
+        for id in self.closure(wanted, |kind| kind == DependencyKind::Runtime) {
+            self.steps[id].in_sdk = true;
+        }
+    }
+
+    /// If the plan builds a Ninja, gives it to all steps but those that it is itself built from.
+    fn assign_ninja(&mut self, selection: &Selection, step_of: &[Option<StepId>]) {
+        self.ninja = selection.ninja.and_then(|position| step_of[position]);
+        let Some(ninja) = self.ninja else {
+            return;
+        };
+
+        let bootstrap = self.closure([ninja], |_| true);
+        for (selected, id) in selection.components.iter().zip(step_of) {
+            if let Some(id) = *id {
+                self.steps[id].uses_built_ninja = selected.uses_ninja() && !bootstrap.contains(&id);
+            }
+        }
+    }
+
+    /// The ids of all steps, in order.
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = StepId> + Clone + use<> {
         StepId::all(self.steps.len())
     }
 
+    /// All steps with their ids, in order.
     pub fn iter(&self) -> impl Iterator<Item = (StepId, &Step<'a>)> {
         self.ids().zip(&self.steps)
     }
@@ -221,9 +255,11 @@ impl<'a> Plan<'a> {
         else {
             bail!("{name} cannot be worked on alone: the build's own tools need it");
         };
+
         if self.ninja == Some(taken) {
             self.ninja = None;
         }
+
         // The later steps move up by one.
         let dependencies = self
             .steps
@@ -245,15 +281,14 @@ impl<'a> Plan<'a> {
     ) -> BTreeSet<StepId> {
         let mut reached = BTreeSet::new();
         let mut pending: Vec<StepId> = start.into_iter().collect();
-        while let Some(index) = pending.pop() {
-            if reached.insert(index) {
-                pending.extend(
-                    self.steps[index]
-                        .dependencies
-                        .iter()
-                        .filter(|(_, kind)| follow(*kind))
-                        .map(|(it, _)| it),
-                );
+        while let Some(id) = pending.pop() {
+            if !reached.insert(id) {
+                continue;
+            }
+            for &(dependency, kind) in &self.steps[id].dependencies {
+                if follow(kind) {
+                    pending.push(dependency);
+                }
             }
         }
         reached
@@ -265,117 +300,17 @@ impl<'a> Plan<'a> {
             .dependencies
             .iter()
             .filter(|(_, kind)| pick(*kind))
-            .map(|(index, _)| *index);
+            .map(|(id, _)| *id);
         self.closure(direct, |kind| kind == DependencyKind::Runtime)
     }
 
     /// The steps that must be done before `step` can start.
     pub fn prerequisites(&self, step: &Step) -> impl Iterator<Item = StepId> {
-        step.dependencies
-            .iter()
-            .map(|(index, _)| *index)
-            .chain(self.ninja.filter(|_| step.uses_built_ninja))
+        let ninja = if step.uses_built_ninja {
+            self.ninja
+        } else {
+            None
+        };
+        step.dependencies.iter().map(|(id, _)| *id).chain(ninja)
     }
-}
-
-/// The version of a component that is not built, but taken from the machine or the toolchain.
-fn ready_made_version<'a>(
-    selection: &Selection<'a>,
-    selected: &Selected,
-    host: &'a Host,
-) -> Result<Option<&'a String>, Problem> {
-    if let Some((toolchain, copy)) = selection.pinned.zip(selected.from_pinned) {
-        let package = toolchain
-            .environment(&copy.environment)?
-            .package(&copy.package)?;
-        return Ok(Some(&package.pin.version));
-    }
-    Ok(host
-        .installed
-        .get(&selected.component.name)
-        .map(|installed| &installed.version))
-}
-
-/// A component's version. One that has none of its own has the release's.
-fn version_of<'a>(
-    project: &'a Project,
-    selection: &Selection<'a>,
-    selected: &Selected,
-    host: &'a Host,
-) -> Result<&'a String, Problem> {
-    if let Some(pin) = selected.pin(project)? {
-        return Ok(&pin.version);
-    }
-    Ok(ready_made_version(selection, selected, host)?.unwrap_or(&project.manifest.version))
-}
-
-fn resolve<'a>(
-    project: &'a Project,
-    selection: &Selection<'a>,
-    host: &Host,
-    selected: &Selected<'a>,
-    targets: &[Target],
-    overrides: &Overrides,
-) -> Result<Step<'a>> {
-    let component = selected.component;
-    let name = &component.name;
-    let pin = selected.pin(project)?;
-    let version = version_of(project, selection, selected, host)?.clone();
-    // A component that is taken from the machine has no use for its open tree.
-    let checkout = overrides
-        .checkouts
-        .get(name)
-        .filter(|it| pin.is_some() || it.edit.is_none());
-    if let Some((pin, edit)) = pin.zip(checkout.and_then(|it| it.edit.as_ref())) {
-        edit.check(component, pin, targets)?;
-    }
-    let (source, patches) = match (pin, checkout) {
-        (None, Some(_)) => bail!(
-            Problem::new(format!(
-                "`{name}` is not built from a source, so it takes no `--source`"
-            ))
-            .wrong_call()
-        ),
-        (None, None) => (Source::None, Vec::new()),
-        (Some(_), Some(checkout)) => (Source::Checkout(checkout.clone()), Vec::new()),
-        (Some(pin), None) => (Source::Pinned(pin), component.queue.select(targets)?),
-    };
-    let defaults = component
-        .recipe
-        .options
-        .iter()
-        .map(|(name, option)| (name.to_string(), option.default.clone()));
-    let options = defaults
-        .chain(overrides.options.get(name).cloned().unwrap_or_default())
-        .collect();
-    let is_tested = overrides.tested.as_ref() == Some(name);
-    let mut members = project
-        .manifest
-        .toolchains
-        .values()
-        .flat_map(|toolchain| &toolchain.components);
-    Ok(Step {
-        spec: Spec::resolve(
-            project,
-            selection,
-            host,
-            selected,
-            Choices {
-                version: &version,
-                targets,
-                patches,
-                options,
-                is_tested,
-            },
-        )?,
-        is_toolchain: component.recipe.root().is_some()
-            || members.any(|member| member.get_ref() == name),
-        component,
-        version,
-        source,
-        dependencies: Vec::new(),
-        uses_built_ninja: false,
-        in_sdk: false,
-        limitation: None,
-    })
 }

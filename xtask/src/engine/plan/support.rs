@@ -1,10 +1,12 @@
 //! Which of the requested targets each component can be built for. None is ever replaced.
 
+use super::version;
 use crate::base::error::Problem;
 use crate::engine::host::Host;
 use crate::engine::selection::Selection;
 use crate::model::gfx::{self, Target, TargetRequest};
 use crate::model::project::Project;
+use crate::sys::programs;
 use anyhow::{Result, bail};
 use std::collections::BTreeMap;
 
@@ -20,14 +22,14 @@ pub fn unknown_to_compilers(
     for selected in &selection.components {
         let name = &selected.component.name;
         let recipe = &selected.component.recipe;
-        if recipe
+        let is_compiler = recipe
             .host
             .as_ref()
-            .is_none_or(|host| host.targets_command.is_empty())
-        {
+            .is_some_and(|host| !host.targets_command.is_empty());
+        if !is_compiler {
             continue;
         }
-        let version = super::version_of(project, selection, selected, host)?;
+        let version = version::of(project, selection, selected, host)?;
         let is_unknown = if selected.from_host.is_some() {
             let processors = host
                 .installed
@@ -35,7 +37,7 @@ pub fn unknown_to_compilers(
                 .and_then(|installed| installed.processors.as_ref());
             processors.is_some_and(|known| !known.contains(processor))
         } else {
-            let major = crate::sys::programs::version_in(version).first().copied();
+            let major = programs::version_in(version).first().copied();
             let first = project.gpus.gpu(processor).and_then(|gpu| gpu.first_llvm);
             first.zip(major).is_some_and(|(first, major)| first > major)
         };
@@ -94,36 +96,43 @@ pub fn known_to_compilers(
             continue;
         };
         if !request.through_family.contains(target) {
-            let per_gfx = selection
-                .components
-                .iter()
-                .map(|it| it.component)
-                .filter(|it| it.recipe.per_gfx);
-            let affected = per_gfx
-                .map(|it| it.name.as_str())
-                .chain(["your own kernels"])
-                .collect::<Vec<_>>()
-                .join(", ");
-            bail!(
-                Problem::new(format!(
-                    "cannot build for {target}: {reason}, so it cannot compile {affected}"
-                ))
-                .help(
-                    if selection.pinned.is_none() && project.manifest.pinned.is_some() {
-                        "leave this target out, or use `--compiler pinned`"
-                    } else {
-                        "leave this target out; it needs a release with a newer compiler"
-                    }
-                )
-            );
+            bail!(unknown_target(project, selection, target, &reason));
         }
         notes.push(format!("leaving {target} out of its family: {reason}"));
     }
+
     if targets.is_empty() && !request.targets.is_empty() {
         bail!("no target is left to build for: {}", notes.join("; "));
     }
     notes.extend(host_warnings(project, selection, host, &targets)?);
     Ok((targets, notes))
+}
+
+/// The error for a target that was asked for by name, and that a compiler does not know.
+fn unknown_target(
+    project: &Project,
+    selection: &Selection,
+    target: &Target,
+    reason: &str,
+) -> Problem {
+    let mut affected = Vec::new();
+    for selected in &selection.components {
+        if selected.component.recipe.per_gfx {
+            affected.push(selected.component.name.as_str());
+        }
+    }
+    affected.push("your own kernels");
+    let affected = affected.join(", ");
+
+    let help = if selection.pinned.is_none() && project.manifest.pinned.is_some() {
+        "leave this target out, or use `--compiler pinned`"
+    } else {
+        "leave this target out; it needs a release with a newer compiler"
+    };
+    Problem::new(format!(
+        "cannot build for {target}: {reason}, so it cannot compile {affected}"
+    ))
+    .help(help)
 }
 
 /// Why a component lacks a target: which component has no support, and its reason.
@@ -133,6 +142,7 @@ pub struct Lack<'a> {
     reason: &'a str,
 }
 
+/// The targets that one component cannot be built for.
 pub type Lacks<'a> = BTreeMap<Target, Lack<'a>>;
 
 /// For each selected component, the targets that it or something it depends on does not support.
@@ -146,21 +156,15 @@ pub fn lacks<'a>(
         let mut lacks: Lacks = selected
             .dependencies
             .iter()
-            .flat_map(|(index, _)| all[*index].clone())
+            .flat_map(|(position, _)| all[*position].clone())
             .collect();
         for (name, reason) in &selected.component.recipe.unsupported {
             let named = project.gpus.expand(name.get_ref())?;
-            for target in targets
-                .iter()
-                .filter(|target| named.iter().any(|it| it.covers(target)))
-            {
-                lacks.insert(
-                    target.clone(),
-                    Lack {
-                        component: &selected.component.name,
-                        reason,
-                    },
-                );
+            let component = &selected.component.name;
+            for target in targets {
+                if named.iter().any(|name| name.covers(target)) {
+                    lacks.insert(target.clone(), Lack { component, reason });
+                }
             }
         }
         all.push(lacks);
@@ -168,6 +172,7 @@ pub fn lacks<'a>(
     Ok(all)
 }
 
+/// What the component `name` lacks and why, in words.
 pub fn describe(name: &str, lacks: &Lacks) -> String {
     let mut by_cause: BTreeMap<(&str, &str), Vec<&Target>> = BTreeMap::new();
     for (target, lack) in lacks {
@@ -176,6 +181,7 @@ pub fn describe(name: &str, lacks: &Lacks) -> String {
             .or_default()
             .push(target);
     }
+
     let causes = by_cause.into_iter().map(|((component, reason), targets)| {
         let subject = if component == name {
             "it".to_owned()

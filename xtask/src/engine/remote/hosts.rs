@@ -15,6 +15,7 @@ use crate::sys::storage::Storage;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 /// Each costs a few requests for every component that has to be built.
 const MOST_HOSTS: usize = 8;
@@ -26,6 +27,7 @@ struct List {
     hosts: Vec<Description>,
 }
 
+/// What one machine puts into its keys.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Description {
     pub sandboxed: bool,
@@ -47,10 +49,10 @@ fn path() -> String {
 
 impl Description {
     fn of(host: &Host, sandboxed: bool) -> Self {
-        let borrowed = |it: &Installed| Borrowed {
-            version: it.version.clone(),
-            identity: it.identity,
-            processors: it.processors.clone(),
+        let borrowed = |installed: &Installed| Borrowed {
+            version: installed.version.clone(),
+            identity: installed.identity,
+            processors: installed.processors.clone(),
         };
         Self {
             sandboxed,
@@ -62,16 +64,18 @@ impl Description {
             borrowed: host
                 .installed
                 .iter()
-                .map(|(name, it)| (name.clone(), borrowed(it)))
+                .map(|(name, installed)| (name.clone(), borrowed(installed)))
                 .collect(),
         }
     }
 
+    /// Whether both may describe the same machine.
+    ///
     /// A run describes only the tools that it needed, so one machine gives many descriptions.
     fn agrees_with(&self, other: &Self) -> bool {
         fn agree<T: PartialEq>(one: &BTreeMap<String, T>, other: &BTreeMap<String, T>) -> bool {
             one.iter()
-                .all(|(name, value)| other.get(name).is_none_or(|it| it == value))
+                .all(|(name, value)| other.get(name).is_none_or(|theirs| theirs == value))
         }
         self.sandboxed == other.sandboxed
             && agree(&self.tools, &other.tools)
@@ -97,19 +101,20 @@ impl Description {
             identity,
             processors,
         } = self.borrowed.get(name)?.clone();
-        let (prefix, shipped, libraries) = Default::default();
         Some(Installed {
-            prefix,
+            prefix: PathBuf::new(),
             version,
             identity,
-            shipped,
-            libraries,
+            shipped: Vec::new(),
+            libraries: BTreeMap::new(),
             processors,
         })
     }
 }
 
 impl Remote {
+    /// The machines that the remote cache describes.
+    ///
     /// The last list that was read stands in when the remote cache cannot be reached, so that
     /// the builds which were pulled are still found.
     pub(super) fn published_hosts(&self, cache: &Cache, ui: &Ui) -> Vec<Description> {
@@ -117,21 +122,23 @@ impl Remote {
             .area(Area::Notes)
             .join(format!("hosts-{}", Digest::of(&self.name).short()));
         let open = |bytes: &[u8]| signed::open::<List>(&path(), bytes, &self.keys);
-        let fresh = self.read(&path(), ui).and_then(|bytes| {
-            let list = open(&bytes)
-                .inspect_err(|error| {
-                    ui.warn(format!("not using {}/{}: {error:#}", self.name, path()))
-                })
-                .ok()?;
-            files::write_atomically(&copy, bytes).ok();
-            Some(list)
-        });
-        fresh
-            .or_else(|| open(&std::fs::read(&copy).ok()?).ok())
-            .unwrap_or_default()
-            .hosts
+        if let Some(bytes) = self.read(&path(), ui) {
+            match open(&bytes) {
+                Ok(list) => {
+                    files::write_atomically(&copy, bytes).ok();
+                    return list.hosts;
+                }
+                Err(error) => ui.warn(format!("not using {}/{}: {error:#}", self.name, path())),
+            }
+        }
+
+        let last_read = std::fs::read(&copy)
+            .ok()
+            .and_then(|bytes| open(&bytes).ok());
+        last_read.unwrap_or_default().hosts
     }
 
+    /// Puts this machine at the head of the list.
     pub(super) fn publish_host(
         &self,
         storage: &Storage,
@@ -139,37 +146,47 @@ impl Remote {
         host: &Host,
         sandboxed: bool,
     ) -> Result<()> {
-        // `None` if the list is right as it is.
-        let updated = || -> Result<Option<List>> {
-            let bytes = storage.read(&path(), MAX_RECORD_BYTES)?;
-            let old: List = bytes
-                .and_then(|it| signed::open(&path(), &it, &self.keys).ok())
-                .unwrap_or_default();
-            let (mut hosts, mut ours) = (old.hosts.clone(), Description::of(host, sandboxed));
-            if let Some(position) = hosts.iter().position(|known| known.agrees_with(&ours)) {
-                let known = hosts.remove(position);
-                ours.tools.extend(known.tools);
-                ours.borrowed.extend(known.borrowed);
-            }
-            hosts.insert(0, ours);
-            hosts.truncate(MOST_HOSTS);
-            Ok((hosts != old.hosts).then_some(List {
-                format: FormatVersion,
-                hosts,
-            }))
-        };
-        if updated()?.is_none() {
+        let ours = Description::of(host, sandboxed);
+        // Most runs change nothing, and need not wait for their turn.
+        if self.updated_list(storage, &ours)?.is_none() {
             return Ok(());
         }
+
         storage.exclusively(
             || {},
             |is_our_turn| {
-                let Some(list) = updated()? else {
+                let Some(list) = self.updated_list(storage, &ours)? else {
                     return Ok(());
                 };
                 is_our_turn()?;
                 storage.write(&path(), &signed::seal(&path(), &list, signer)?)
             },
         )
+    }
+
+    /// The published list with `ours` at its head. `None` if the list is right as it is.
+    fn updated_list(&self, storage: &Storage, ours: &Description) -> Result<Option<List>> {
+        let bytes = storage.read(&path(), MAX_RECORD_BYTES)?;
+        let old: List = bytes
+            .and_then(|bytes| signed::open(&path(), &bytes, &self.keys).ok())
+            .unwrap_or_default();
+
+        let mut hosts = old.hosts.clone();
+        let mut ours = ours.clone();
+        if let Some(position) = hosts.iter().position(|known| known.agrees_with(&ours)) {
+            let known = hosts.remove(position);
+            ours.tools.extend(known.tools);
+            ours.borrowed.extend(known.borrowed);
+        }
+        hosts.insert(0, ours);
+        hosts.truncate(MOST_HOSTS);
+
+        if hosts == old.hosts {
+            return Ok(None);
+        }
+        Ok(Some(List {
+            format: FormatVersion,
+            hosts,
+        }))
     }
 }

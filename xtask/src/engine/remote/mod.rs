@@ -12,6 +12,7 @@ use crate::base::digest::Digest;
 use crate::base::error::Problem;
 use crate::base::events::Ui;
 use crate::base::size::MIB;
+use crate::base::sync::locked;
 use crate::base::text::FormatVersion;
 use crate::sys::cache::Cache;
 use crate::sys::cache::store::Output;
@@ -86,8 +87,28 @@ fn archive_path(sha256: Digest) -> String {
     format!("{FOLDER}/archives/{sha256}.tar.zst")
 }
 
+/// `None`, with a word to the user, if `address` may not be reached or cannot be opened.
+fn open_storage(address: &Address, offline: bool, ui: &Ui) -> Option<Storage> {
+    if offline && !address.is_local() {
+        ui.note(format!(
+            "not using the remote cache {address}, because of `--offline`"
+        ));
+        return None;
+    }
+
+    match Storage::open(address) {
+        Ok(storage) => Some(storage),
+        Err(error) => {
+            ui.warn(format!(
+                "going on without the remote cache {address}: {error:#}"
+            ));
+            None
+        }
+    }
+}
+
 impl Remote {
-    /// With `needs_sandbox`, no build is accepted that was made without one.
+    /// Opens a remote cache. With `needs_sandbox`, no build is accepted that was made without one.
     pub fn open(
         settings: &RemoteSettings,
         offline: bool,
@@ -116,25 +137,19 @@ impl Remote {
                 .wrong_call()
             );
         }
-        let storage = if offline && !address.is_local() {
-            ui.note(format!(
-                "not using the remote cache {address}, because of `--offline`"
-            ));
-            None
-        } else {
-            let unusable = |error: &_| {
-                ui.warn(format!(
-                    "going on without the remote cache {address}: {error:#}"
-                ))
-            };
-            Storage::open(address).inspect_err(unusable).ok()
-        };
+
+        let storage = open_storage(address, offline, ui);
         if settings.push && !address.is_writable() {
             ui.warn(format!(
                 "nothing is pushed: {address} can only be read; push to a folder or to s3://BUCKET"
             ));
         }
-        signer.take_if(|_| !settings.push || !address.is_writable() || storage.is_none());
+
+        let pushes = settings.push && address.is_writable() && storage.is_some();
+        if !pushes {
+            signer = None;
+        }
+
         let remote = Self {
             storage,
             name: address.to_string(),
@@ -162,41 +177,48 @@ impl Remote {
             Vec::new()
         };
         hosts.retain(|host| host.sandboxed || !self.needs_sandbox);
-        let mut seen = crate::base::sync::locked(&self.seen);
+        let mut seen = locked(&self.seen);
         seen.hosts = hosts;
         seen.records.retain(|_, record| record.is_some());
     }
 
+    /// The machines whose builds are accepted, the newest first.
     pub fn hosts(&self) -> Vec<hosts::Description> {
-        crate::base::sync::locked(&self.seen).hosts.clone()
+        locked(&self.seen).hosts.clone()
     }
 
+    /// False when offline, and after the first failure.
     pub fn is_reachable(&self) -> bool {
         self.storage().is_some()
     }
 
     /// Whether this run took the build with `key` from here.
     pub fn was_pulled(&self, key: Digest) -> bool {
-        crate::base::sync::locked(&self.seen).pulled.contains(&key)
+        locked(&self.seen).pulled.contains(&key)
     }
 
     fn storage(&self) -> Option<&Storage> {
-        self.storage
-            .as_ref()
-            .filter(|_| !self.is_down.load(Ordering::Relaxed))
+        if self.is_down.load(Ordering::Relaxed) {
+            return None;
+        }
+        self.storage.as_ref()
     }
 
+    /// `None` if the file is absent or the remote cache fails, after which it is left alone.
     fn read(&self, path: &str, ui: &Ui) -> Option<Vec<u8>> {
-        self.storage()?
-            .read(path, MAX_RECORD_BYTES)
-            .unwrap_or_else(|error| {
-                if !self.is_down.swap(true, Ordering::Relaxed) {
+        match self.storage()?.read(path, MAX_RECORD_BYTES) {
+            Ok(bytes) => bytes,
+            Err(error) => {
+                let was_down = self.is_down.swap(true, Ordering::Relaxed);
+                if !was_down {
                     ui.warn(format!("going on without the remote cache: {error:#}"));
                 }
                 None
-            })
+            }
+        }
     }
 
+    /// Checks that `bytes` are a trusted record of the build with `key`.
     fn open_record(&self, name: &str, key: Digest, bytes: &[u8]) -> Result<Record> {
         let record: Record = signed::open(&record_path(name, key), bytes, &self.keys)?;
         ensure!(

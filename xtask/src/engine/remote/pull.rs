@@ -4,6 +4,7 @@ use super::{Record, Remote, archive_path, record_path, system_versions};
 use crate::base::digest::Digest;
 use crate::base::events::{Event, Ui};
 use crate::base::size::Size;
+use crate::base::sync::locked;
 use crate::base::tree;
 use crate::sys::archive;
 use crate::sys::cache::Cache;
@@ -13,6 +14,8 @@ use std::sync::{Arc, Mutex};
 const PARALLEL_PULLS: usize = 4;
 
 impl Remote {
+    /// Brings the builds in `wanted` into the store, several at a time.
+    ///
     /// After this each record is in the store or is no longer offered, so the caller looks again.
     pub fn pull_all(
         &self,
@@ -21,30 +24,14 @@ impl Remote {
         ui: &Ui,
     ) -> Result<()> {
         wanted.sort_by_key(|(_, record)| record.size);
-        let (count, wanted) = (wanted.len(), Mutex::new(wanted));
-        let next = || crate::base::sync::locked(&wanted).pop();
+        let count = wanted.len();
+        let wanted = Mutex::new(wanted);
+
+        // The largest is taken first, so that no thread is left with it at the end.
+        let next = || locked(&wanted).pop();
         let work = || -> Result<()> {
             while let Some((name, record)) = next() {
-                let key = Digest::of_json(&record.inputs)?;
-                let pulled = self.pull(name, &record, cache, ui);
-                ui.send(Event::DownloadEnded { source: name });
-                let mut seen = crate::base::sync::locked(&self.seen);
-                seen.records.insert(key, None);
-                match pulled {
-                    Ok(()) => {
-                        seen.pulled.insert(key);
-                        ui.note(format!(
-                            "{name}: pulled {} from the remote cache",
-                            Size(record.size)
-                        ));
-                    }
-                    Err(error) => {
-                        seen.spoiled.insert(key);
-                        ui.warn(format!(
-                            "{name}: not using the remote cache's build: {error:#}"
-                        ));
-                    }
-                }
+                self.pull_and_report(name, &record, cache, ui)?;
             }
             Ok(())
         };
@@ -58,48 +45,81 @@ impl Remote {
         })
     }
 
+    /// Pulls one build. If that fails, warns and stops offering it.
+    fn pull_and_report(&self, name: &str, record: &Record, cache: &Cache, ui: &Ui) -> Result<()> {
+        let key = Digest::of_json(&record.inputs)?;
+        let pulled = self.pull(name, record, cache, ui);
+        ui.send(Event::DownloadEnded { source: name });
+
+        let mut seen = locked(&self.seen);
+        seen.records.insert(key, None);
+        match pulled {
+            Ok(()) => {
+                seen.pulled.insert(key);
+                ui.note(format!(
+                    "{name}: pulled {} from the remote cache",
+                    Size(record.size)
+                ));
+            }
+            Err(error) => {
+                seen.spoiled.insert(key);
+                ui.warn(format!(
+                    "{name}: not using the remote cache's build: {error:#}"
+                ));
+            }
+        }
+        Ok(())
+    }
+
     /// The record under `key`, if there is one that is trusted and would work here.
     pub fn record(&self, name: &str, key: Digest, ui: &Ui) -> Option<Arc<Record>> {
-        if let Some(known) = crate::base::sync::locked(&self.seen).records.get(&key) {
+        if let Some(known) = locked(&self.seen).records.get(&key) {
             return known.clone();
         }
-        let check = |bytes: Vec<u8>| {
-            let record = self.open_record(name, key, &bytes)?;
-            self.check_floor(&record)?;
-            Ok(Arc::new(record))
+
+        let record = match self.read_record(name, key, ui) {
+            Ok(record) => record.map(Arc::new),
+            Err(error) => {
+                ui.warn(format!(
+                    "{name}: not using the remote cache's build: {error:#}"
+                ));
+                None
+            }
         };
-        let refuse = |error: &anyhow::Error| {
-            ui.warn(format!(
-                "{name}: not using the remote cache's build: {error:#}"
-            ))
-        };
-        let record = self
-            .read(&record_path(name, key), ui)
-            .and_then(|bytes| check(bytes).inspect_err(refuse).ok());
-        crate::base::sync::locked(&self.seen)
-            .records
-            .insert(key, record.clone());
+        locked(&self.seen).records.insert(key, record.clone());
         record
     }
 
-    fn check_floor(&self, record: &Record) -> Result<()> {
+    fn read_record(&self, name: &str, key: Digest, ui: &Ui) -> Result<Option<Record>> {
+        let Some(bytes) = self.read(&record_path(name, key), ui) else {
+            return Ok(None);
+        };
+        let record = self.open_record(name, key, &bytes)?;
+        self.check_system_versions(&record)?;
+        Ok(Some(record))
+    }
+
+    /// Fails if the build needs a newer glibc or GCC runtime than this machine has.
+    fn check_system_versions(&self, record: &Record) -> Result<()> {
         if record.output.requires.is_empty() {
             return Ok(());
         }
-        let mut seen = crate::base::sync::locked(&self.seen);
-        let offered = seen
-            .offered
-            .take()
-            .map_or_else(system_versions::offered, Ok)?;
-        match system_versions::shortfall(&record.output.requires, seen.offered.insert(offered)) {
-            Some(shortfall) => bail!(shortfall),
-            None => Ok(()),
+
+        let mut seen = locked(&self.seen);
+        let offered = match &mut seen.offered {
+            Some(offered) => offered,
+            unknown => unknown.insert(system_versions::offered()?),
+        };
+        if let Some(shortfall) = system_versions::shortfall(&record.output.requires, offered) {
+            bail!(shortfall);
         }
+        Ok(())
     }
 
     fn pull(&self, name: &str, record: &Record, cache: &Cache, ui: &Ui) -> Result<()> {
         let storage = self.storage().context("it cannot be reached")?;
-        let (scratch, path) = (cache.scratch()?, archive_path(record.sha256));
+        let scratch = cache.scratch()?;
+        let path = archive_path(record.sha256);
         let download = scratch.path.join("archive");
         let progress = |done| {
             ui.send(Event::Downloading {
@@ -123,8 +143,7 @@ impl Remote {
             tree::scan(&files)? == record.output.tree,
             "its files are not those that were signed"
         );
-        cache
-            .store(name, &record.inputs, &files, record.output.clone())
-            .map(drop)
+        cache.store(name, &record.inputs, &files, record.output.clone())?;
+        Ok(())
     }
 }

@@ -4,6 +4,7 @@ use super::{MAX_RECORD_BYTES, Record, Remote, archive_path, record_path, signed}
 use crate::base::digest::Digest;
 use crate::base::events::Ui;
 use crate::base::size::Size;
+use crate::base::sync::locked;
 use crate::base::text::FormatVersion;
 use crate::engine::host::Host;
 use crate::engine::plan::{Plan, StepId};
@@ -73,18 +74,17 @@ impl Pusher<'_> {
     ) -> Result<()> {
         let inputs = entry.inputs()?;
         let key = Digest::of_json(&inputs)?;
-        let (is_pulled, is_spoiled) = {
-            let seen = crate::base::sync::locked(&remote.seen);
-            (seen.pulled.contains(&key), seen.spoiled.contains(&key))
-        };
-        if is_pulled {
+        if remote.was_pulled(key) {
             return Ok(());
         }
+
+        let is_spoiled = locked(&remote.seen).spoiled.contains(&key);
         let path = record_path(name, key);
         let known = storage
             .read(&path, MAX_RECORD_BYTES)?
-            .and_then(|it| remote.open_record(name, key, &it).ok());
-        if let Some(known) = known.filter(|_| !is_spoiled)
+            .and_then(|bytes| remote.open_record(name, key, &bytes).ok());
+        if let Some(known) = known
+            && !is_spoiled
             && storage.exists(&archive_path(known.sha256))?
         {
             // Other builds there are keyed on the first result, so it stays.
@@ -106,10 +106,9 @@ impl Pusher<'_> {
             self.threads,
             &archive,
         )?;
-        let (sha256, size) = (
-            Digest::of_file(&archive)?,
-            fs_err::metadata(&archive)?.len(),
-        );
+        let sha256 = Digest::of_file(&archive)?;
+        let size = fs_err::metadata(&archive)?.len();
+
         // The archive goes first, so that no record names one that is not there.
         storage.upload(&archive_path(sha256), &archive)?;
         let record = Record {

@@ -5,17 +5,17 @@ use crate::sys::signing::{PublicKey, SecretKey};
 use anyhow::{Context, Result, anyhow};
 use serde::{Serialize, de::DeserializeOwned};
 
-/// `name` is signed too, so that a file is good under no other.
+/// Serialises and signs `value`. `name` is signed too, so that a file is good under no other.
 pub fn seal(name: &str, value: &impl Serialize, key: &SecretKey) -> Result<Vec<u8>> {
     let line = serde_json::to_string(value)? + "\n";
     let signature = key.sign(line.as_bytes(), name)?;
     Ok((line + &signature).into_bytes())
 }
 
-/// Nothing is parsed before one of `keys` has vouched for it.
+/// Reads what `seal` wrote. Nothing is parsed before one of `keys` has vouched for it.
 pub fn open<T: DeserializeOwned>(name: &str, bytes: &[u8], keys: &[PublicKey]) -> Result<T> {
     let end = memchr::memchr(b'\n', bytes)
-        .map(|it| it + 1)
+        .map(|newline| newline + 1)
         .filter(|end| *end < bytes.len());
     let (line, signature) = bytes.split_at(end.context("it is not signed")?);
     let mut objection = anyhow!("no key is trusted");
@@ -48,7 +48,7 @@ mod tests {
             for bytes in [&sealed[..place], &changed] {
                 let opened = open::<Vec<u8>>("name", bytes, &keys);
                 assert!(
-                    opened.ok().is_none_or(|it| it == [1, 2, 3]),
+                    opened.ok().is_none_or(|value| value == [1, 2, 3]),
                     "at byte {place}"
                 );
             }

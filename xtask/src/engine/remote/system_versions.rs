@@ -23,13 +23,13 @@ pub fn offered() -> Result<Versions> {
             continue;
         };
         // Version names are among the dynamic strings; no symbol's name ends like one.
-        let strings = elf::section(&bytes, ".dynstr")?
-            .unwrap_or_default()
-            .split(|byte| *byte == 0);
-        for (family, version) in
-            strings.filter_map(|name| str::from_utf8(name).ok()?.rsplit_once('_'))
-        {
-            elf::raise_floor(&mut offered, family, version);
+        let strings = elf::section(&bytes, ".dynstr")?.unwrap_or_default();
+        for name in strings.split(|byte| *byte == 0) {
+            if let Ok(name) = str::from_utf8(name)
+                && let Some((family, version)) = name.rsplit_once('_')
+            {
+                elf::raise_floor(&mut offered, family, version);
+            }
         }
     }
     Ok(offered)
@@ -38,16 +38,17 @@ pub fn offered() -> Result<Versions> {
 /// The first of `required` that is newer than what is offered, in words.
 pub fn shortfall(required: &Versions, offered: &Versions) -> Option<String> {
     let mut raised = offered.clone();
-    required.iter().find_map(|(family, version)| {
+    for (family, version) in required {
         elf::raise_floor(&mut raised, family, version);
         let here = offered.get(family);
-        (raised.get(family) != here).then(|| {
-            format!(
-                "it needs {family} {version}, and this machine has {}",
-                here.map_or("none", String::as_str)
-            )
-        })
-    })
+        if raised.get(family) != here {
+            let here = here.map_or("none", String::as_str);
+            return Some(format!(
+                "it needs {family} {version}, and this machine has {here}"
+            ));
+        }
+    }
+    None
 }
 
 #[cfg(test)]

@@ -18,9 +18,10 @@ const LEGEND: [Phase; 7] = [
 ];
 const MOST_CHART_POINTS: usize = 600;
 
+/// One step in the timeline.
 pub struct Row<'a> {
     pub name: &'a str,
-    pub outcome: &'a StepResult,
+    pub result: &'a StepResult,
     pub spans: &'a [Span],
     pub is_critical: bool,
 }
@@ -36,35 +37,10 @@ fn time(seconds: f64) -> String {
     events::duration(Duration::try_from_secs_f64(seconds).unwrap_or_default())
 }
 
+/// The whole page, for a run that had a budget of `jobs`.
 pub fn render(targets: &str, jobs: usize, rows: &[Row], timeline: &Timeline) -> String {
-    let count = |action: &str| {
-        rows.iter()
-            .filter(|row| row.outcome.action() == action)
-            .count()
-    };
     let peak = timeline.samples.iter().map(|sample| sample.memory).max();
-    let figures = [
-        ("time", Some(time(timeline.length))),
-        ("jobs", Some(jobs.to_string())),
-        ("built", Some(count("built").to_string())),
-        (
-            "cache hits",
-            Some(format!("{} of {}", count("cached"), rows.len())),
-        ),
-        (
-            "failed",
-            (count("failed") > 0).then(|| count("failed").to_string()),
-        ),
-        (
-            "cores busy",
-            timeline.busy().map(|busy| format!("{:.0}%", 100.0 * busy)),
-        ),
-        ("peak memory", peak.map(|peak| Size(peak).to_string())),
-    ];
-    let figure = |(name, value): (&str, Option<String>)| {
-        Some(format!("<div><dt>{name}</dt><dd>{}</dd></div>", value?))
-    };
-    let figures: String = figures.into_iter().filter_map(figure).collect();
+    let figures = render_figures(jobs, rows, timeline, peak);
     let critical: Vec<String> = rows
         .iter()
         .filter(|row| row.is_critical)
@@ -97,21 +73,62 @@ pub fn render(targets: &str, jobs: usize, rows: &[Row], timeline: &Timeline) -> 
             share,
         );
     }
+
     let title = format!("Quarry build for {}", escape(targets));
     format!(
         "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
-         <meta name=\"viewport\" content=\"width=device-width\">\n<title>{title}</title>\n<style>\n{STYLE}</style>\n\
-         <h1>{title}</h1>\n<dl>{figures}</dl>\n<p>Critical path: <b>{critical}</b></p>\n<ul>{legend}</ul>\n<table>\n\
-         <tr><th>Component</th><th>Result</th><th>Working</th><th class=\"axis\"><div>{ticks}</div></th></tr>\n\
-         {body}</table>\n<p class=\"note\">Cores and memory are the whole machine's; memory counts from its level at the start.</p>\n"
+         <meta name=\"viewport\" content=\"width=device-width\">\n\
+         <title>{title}</title>\n<style>\n{STYLE}</style>\n\
+         <h1>{title}</h1>\n<dl>{figures}</dl>\n<p>Critical path: <b>{critical}</b></p>\n\
+         <ul>{legend}</ul>\n<table>\n\
+         <tr><th>Component</th><th>Result</th><th>Working</th>\
+         <th class=\"axis\"><div>{ticks}</div></th></tr>\n\
+         {body}</table>\n<p class=\"note\">Cores and memory are the whole machine's; \
+         memory counts from its level at the start.</p>\n"
     )
+}
+
+/// The figures at the top of the page. One that is not known is left out.
+fn render_figures(jobs: usize, rows: &[Row], timeline: &Timeline, peak: Option<u64>) -> String {
+    let count = |action: &str| {
+        rows.iter()
+            .filter(|row| row.result.action() == action)
+            .count()
+    };
+    let mut figures = vec![
+        ("time", time(timeline.length)),
+        ("jobs", jobs.to_string()),
+        ("built", count("built").to_string()),
+        (
+            "cache hits",
+            format!("{} of {}", count("cached"), rows.len()),
+        ),
+    ];
+    if count("failed") > 0 {
+        figures.push(("failed", count("failed").to_string()));
+    }
+
+    if let Some(busy) = timeline.busy() {
+        figures.push(("cores busy", format!("{:.0}%", 100.0 * busy)));
+    }
+    if let Some(peak) = peak {
+        figures.push(("peak memory", Size(peak).to_string()));
+    }
+
+    figures
+        .iter()
+        .map(|(name, value)| format!("<div><dt>{name}</dt><dd>{value}</dd></div>"))
+        .collect()
 }
 
 fn render_row(row: &Row, length: f64) -> String {
     let bar = |Span { phase, start, end }: &Span| {
-        let (left, width) = (100.0 * start / length, 100.0 * (end - start) / length);
+        let left = 100.0 * start / length;
+        let width = 100.0 * (end - start) / length;
         format!(
-            "<i class=\"{phase:?}\" style=\"left:{left:.3}%;width:{width:.3}%\" title=\"{phase}: {}\"></i>",
+            "<i class=\"{phase:?}\" \
+             style=\"left:{left:.3}%;width:{width:.3}%\" \
+             title=\"{phase}: {}\"></i>",
             time(end - start)
         )
     };
@@ -122,16 +139,18 @@ fn render_row(row: &Row, length: f64) -> String {
     let working = if row.spans.is_empty() {
         String::new()
     } else {
-        time(working.map(|it| it.end - it.start).sum())
+        time(working.map(|span| span.end - span.start).sum())
     };
-    let (action, reason) = (row.outcome.action(), escape(row.outcome.reason()));
+    let action = row.result.action();
+    let reason = escape(row.result.reason());
     let failure = if action == "failed" {
         format!("<pre>{reason}</pre>")
     } else {
         String::new()
     };
     format!(
-        "<tr class=\"{}\"><th>{}</th><td class=\"{action}\" title=\"{reason}\">{action}</td><td>{working}</td>\
+        "<tr class=\"{}\"><th>{}</th>\
+         <td class=\"{action}\" title=\"{reason}\">{action}</td><td>{working}</td>\
          <td><div class=\"lane\">{}</div>{failure}</td></tr>\n",
         if row.is_critical { "critical" } else { "" },
         escape(row.name),
@@ -139,7 +158,7 @@ fn render_row(row: &Row, length: f64) -> String {
     )
 }
 
-/// `height` gives a sample's value, from 0 to 1.
+/// A row with an area chart of `samples`. `height` gives a sample's value, from 0 to 1.
 fn chart(
     name: &str,
     top: &str,
@@ -155,7 +174,8 @@ fn chart(
     }
     format!(
         "<tr class=\"chart\"><th>{name}</th><td colspan=\"2\">up to {top}</td><td>\
-         <svg viewBox=\"0 0 1000 100\" preserveAspectRatio=\"none\" role=\"img\" aria-label=\"{name} over time\">\
+         <svg viewBox=\"0 0 1000 100\" preserveAspectRatio=\"none\" role=\"img\" \
+         aria-label=\"{name} over time\">\
          <path d=\"{outline}V100Z\"/></svg></td></tr>\n"
     )
 }

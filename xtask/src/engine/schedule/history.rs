@@ -6,12 +6,14 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
+/// The durations of past builds, by component.
 pub struct History {
     path: PathBuf,
     milliseconds: BTreeMap<String, u64>,
 }
 
 impl History {
+    /// Reads the cache's record. One that is absent or damaged counts as empty.
     pub fn open(cache: &Cache) -> Self {
         let path = cache.area(Area::Notes).join("durations.json");
         Self {
@@ -20,13 +22,14 @@ impl History {
         }
     }
 
+    /// How long `component` took, capped so that no sum of durations overflows.
     pub fn milliseconds(&self, component: &str) -> Option<u64> {
         self.milliseconds
             .get(component)
             .map(|known| *known.min(&u64::from(u32::MAX)))
     }
 
-    /// A failure to write costs only an estimate.
+    /// Remembers a duration. A failure to write costs only an estimate.
     pub fn record(&mut self, component: &str, duration: Duration) {
         self.milliseconds
             .insert(component.to_owned(), duration.as_millis() as u64);

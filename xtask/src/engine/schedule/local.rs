@@ -15,6 +15,7 @@ const EXTRA_WORKERS: usize = 2;
 
 type Ended = (StepId, Result<StepResult>);
 
+/// Builds each step on a thread of `scope`.
 pub struct LocalExecutor<'scope, 'env, 'a> {
     run: &'a Run<'a>,
     scope: &'scope Scope<'scope, 'env>,
@@ -23,6 +24,7 @@ pub struct LocalExecutor<'scope, 'env, 'a> {
 }
 
 impl<'scope, 'env, 'a> LocalExecutor<'scope, 'env, 'a> {
+    /// An executor with no step started.
     pub fn new(run: &'a Run<'a>, scope: &'scope Scope<'scope, 'env>) -> Self {
         let (sender, receiver) = mpsc::channel();
         Self {
@@ -52,12 +54,8 @@ impl<'scope, 'a: 'scope> Executor<'a> for LocalExecutor<'scope, '_, 'a> {
             // A worker that never reported would leave the scheduler waiting for ever.
             let result = catch_unwind(AssertUnwindSafe(|| find_or_build(run, ready)));
             run.builder.slots.expect(id, false);
-            sender
-                .send((
-                    id,
-                    result.unwrap_or_else(|_| Err(anyhow!("internal error"))),
-                ))
-                .ok();
+            let result = result.unwrap_or_else(|_| Err(anyhow!("internal error")));
+            sender.send((id, result)).ok();
         });
     }
 

@@ -63,6 +63,7 @@ pub fn execute(run: &Run, place: &Place) -> Result<Vec<StepResult>> {
     Ok(results)
 }
 
+/// Says which components and targets the SDK will lack.
 fn warn_of_gaps(run: &Run) {
     let ui = run.builder.ui;
     for skipped in &run.plan().skipped {
@@ -100,7 +101,10 @@ fn on_this_machine(run: &Run, status: &PlanStatus, keep_going: bool) -> Result<V
         scope.spawn(|| builder.fetcher.prefetch(&pins, || !builder.is_stopped()));
         let governor = scope.spawn(|| builder.slots.govern(|| builder.is_stopped()));
 
-        let on_built = move |id, entry| drop(to_push.send((id, entry)));
+        let on_built = move |id, entry| {
+            // Nobody listens if the run does not push.
+            to_push.send((id, entry)).ok();
+        };
         let driven = scheduler.drive(&mut LocalExecutor::new(run, scope), &on_built);
         builder.set_stopped(true);
         governor.thread().unpark();
@@ -126,11 +130,13 @@ fn cached_entries(status: &PlanStatus) -> impl Iterator<Item = (StepId, Arc<Entr
         .filter_map(|id| Some((id, status.statuses[id].built()?.entry.clone())))
 }
 
+/// Pushes `results` to the remote cache, if the run has one to push to.
 fn push(run: &Run, results: impl Iterator<Item = (StepId, Arc<Entry>)>) {
     let planned = run.planned;
     let Some(remote) = &planned.remote else {
         return;
     };
+
     let pusher = Pusher {
         plan: &planned.plan,
         host: &planned.host,

@@ -3,6 +3,7 @@
 use crate::engine::plan::StepId;
 use std::collections::BinaryHeap;
 
+/// A queue of the steps that may start, which fills as others succeed.
 pub struct Order {
     dependents: Vec<Vec<StepId>>,
     /// For each step, how many of its prerequisites are not done.
@@ -13,6 +14,8 @@ pub struct Order {
 }
 
 impl Order {
+    /// Orders the steps of a graph by their costs.
+    ///
     /// `costs` is `None` for a step that is done already. `prerequisites` has no cycle.
     pub fn new(prerequisites: &[Vec<StepId>], costs: &[Option<u64>]) -> Self {
         let pending = || StepId::all(costs.len()).filter(|step| costs[*step].is_some());
@@ -28,21 +31,12 @@ impl Order {
         }
         let first: Vec<StepId> = pending().filter(|step| unmet[*step] == 0).collect();
 
-        // Kahn's sort, so that urgencies can be worked out from the last step back.
-        let mut sorted = first.clone();
-        let mut left = unmet.clone();
-        let mut next = 0;
-        while let Some(&step) = sorted.get(next) {
-            for &dependent in &dependents[step] {
-                left[dependent] -= 1;
-                if left[dependent] == 0 {
-                    sorted.push(dependent);
-                }
-            }
-            next += 1;
-        }
+        // From the last step back, so that each one's dependents are known.
         let mut urgency = vec![0; costs.len()];
-        for step in sorted.into_iter().rev() {
+        for step in topological_order(&first, &dependents, &unmet)
+            .into_iter()
+            .rev()
+        {
             let after = dependents[step]
                 .iter()
                 .map(|dependent| urgency[*dependent])
@@ -62,10 +56,12 @@ impl Order {
         }
     }
 
+    /// Takes the most urgent step that is ready.
     pub fn next(&mut self) -> Option<StepId> {
         self.ready.pop().map(|(_, step)| step)
     }
 
+    /// Makes ready the steps that waited only for `step`.
     pub fn succeeded(&mut self, step: StepId) {
         for &dependent in &self.dependents[step] {
             self.unmet[dependent] -= 1;
@@ -74,6 +70,23 @@ impl Order {
             }
         }
     }
+}
+
+/// Kahn's sort: the steps from `first` on, each after all of its prerequisites.
+fn topological_order(first: &[StepId], dependents: &[Vec<StepId>], unmet: &[usize]) -> Vec<StepId> {
+    let mut sorted = first.to_vec();
+    let mut unmet = unmet.to_vec();
+    let mut next = 0;
+    while let Some(&step) = sorted.get(next) {
+        for &dependent in &dependents[step] {
+            unmet[dependent] -= 1;
+            if unmet[dependent] == 0 {
+                sorted.push(dependent);
+            }
+        }
+        next += 1;
+    }
+    sorted
 }
 
 #[cfg(test)]
@@ -109,7 +122,8 @@ mod tests {
 
             let mut order = Order::new(&needs, &costs);
             let mut done: Vec<bool> = costs.iter().map(Option::is_none).collect();
-            let (mut starts, mut running) = (vec![0; count], Vec::new());
+            let mut starts = vec![0; count];
+            let mut running = Vec::new();
             loop {
                 let started: Vec<StepId> = std::iter::from_fn(|| order.next()).collect();
                 assert!(
@@ -118,7 +132,7 @@ mod tests {
                 );
                 for step in started {
                     assert!(
-                        needs[step].iter().all(|it| done[*it]),
+                        needs[step].iter().all(|need| done[*need]),
                         "seed {seed}: {step:?} started early"
                     );
                     starts[step] += 1;
@@ -134,7 +148,8 @@ mod tests {
                 }
             }
             for step in StepId::all(count) {
-                let should_run = costs[step].is_some() && needs[step].iter().all(|it| done[*it]);
+                let should_run =
+                    costs[step].is_some() && needs[step].iter().all(|need| done[*need]);
                 assert_eq!(
                     starts[step],
                     usize::from(should_run),

@@ -21,7 +21,9 @@ pub fn check(run: &Run, statuses: &[CacheStatus]) -> Result<()> {
     let mut certain = Vec::new();
     for (id, step) in plan.iter() {
         match statuses[id].built() {
-            Some(built) => drop(cached.insert(id, built.entry.clone())),
+            Some(built) => {
+                cached.insert(id, built.entry.clone());
+            }
             None => uncached.push(step.name()),
         }
         if statuses[id].must_build() {
@@ -29,12 +31,12 @@ pub fn check(run: &Run, statuses: &[CacheStatus]) -> Result<()> {
         }
     }
 
-    if !host
-        .missing_for(certain.iter().map(|step| step.name()))
-        .is_empty()
-    {
+    let missing = host.missing_for(certain.iter().map(|step| step.name()));
+    if !missing.is_empty() {
+        // Also name what the other steps may need, so that one install is enough.
         bail!(packages::report(&host.missing_for(uncached)));
     }
+
     for step in &certain {
         run.check_host(step, &cached)
             .with_context(|| step.name().to_owned())?;
@@ -71,6 +73,7 @@ fn check_disk(cache: &Cache, steps: &[&Step]) -> Result<()> {
             needed = needed.saturating_add(step.component.recipe.resources.disk.0);
         }
     }
+
     let free = capacity::free_disk(&cache.root)?;
     if needed > free {
         let problem = Problem::new(format!(

@@ -33,6 +33,7 @@ pub trait Executor<'a> {
     fn wait(&mut self) -> Result<(StepId, Result<StepResult>)>;
 }
 
+/// The state of a run: which steps are done, which run, and which may start.
 pub struct Scheduler<'a> {
     run: &'a Run<'a>,
     keep_going: bool,
@@ -46,6 +47,8 @@ pub struct Scheduler<'a> {
 }
 
 impl<'a> Scheduler<'a> {
+    /// Prepares to build the steps that `status` does not have cached.
+    ///
     /// With `keep_going`, a failure stops only the steps that need the failed one.
     pub fn new(run: &'a Run<'a>, status: &PlanStatus, keep_going: bool) -> Self {
         let plan = run.plan();
@@ -109,10 +112,8 @@ impl<'a> Scheduler<'a> {
             }
 
             let (id, result) = executor.wait()?;
-            self.record(
-                id,
-                result.unwrap_or_else(|error| StepResult::Failed(error::describe(&error))),
-            )?;
+            let result = result.unwrap_or_else(|error| StepResult::Failed(error::describe(&error)));
+            self.record(id, result)?;
             if let Some(entry) = self.entry(id) {
                 on_built(id, entry);
             }
@@ -134,13 +135,13 @@ impl<'a> Scheduler<'a> {
         let plan = self.run.plan();
         let step = &plan.steps[id];
         let mut entries = Entries::new();
-        for needed in plan
-            .seen_by(step, |_| true)
-            .into_iter()
-            .chain(plan.prerequisites(step))
-        {
-            entries.extend(self.entry(needed).map(|entry| (needed, entry)));
+        let seen = plan.seen_by(step, |_| true);
+        for needed in seen.into_iter().chain(plan.prerequisites(step)) {
+            if let Some(entry) = self.entry(needed) {
+                entries.insert(needed, entry);
+            }
         }
+
         let inputs = StepInputs::new(plan, step, &self.outputs, self.run.planned.sandboxed);
         ReadyStep {
             id,
@@ -162,6 +163,7 @@ impl<'a> Scheduler<'a> {
             StepResult::Failed(_) if !self.keep_going => self.run.builder.set_stopped(true),
             _ => {}
         }
+
         self.run.builder.send(Event::Ended {
             component: step.name(),
             ending: result.ending(),

@@ -1,6 +1,7 @@
 //! What differs between two SDKs, by their manifests.
 
 use super::manifest::{Component, Manifest, Origin};
+use crate::base::tree::Node;
 use crate::model::gfx;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -18,6 +19,7 @@ pub struct Difference {
     pub new: Value,
 }
 
+/// What a fact is about. Differences are listed in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
@@ -40,6 +42,15 @@ pub enum Kind {
 
 type Facts = BTreeMap<(Kind, Option<String>), Value>;
 
+/// Facts of the kinds that there is only one of.
+fn unnamed(facts: impl IntoIterator<Item = (Kind, Value)>) -> Facts {
+    facts
+        .into_iter()
+        .map(|(kind, value)| ((kind, None), value))
+        .collect()
+}
+
+/// A fact of this kind for each entry of `map`.
 fn named<'a>(
     kind: Kind,
     map: &'a BTreeMap<String, String>,
@@ -49,34 +60,29 @@ fn named<'a>(
 }
 
 fn sdk_facts(manifest: &Manifest) -> Facts {
-    let plain = [
+    let role = if manifest.runtime_only {
+        "runtime only"
+    } else {
+        "full SDK"
+    };
+    let size = total(manifest.files.values().map(Node::size));
+    let mut facts = unnamed([
         (Kind::Release, json!(manifest.release)),
         (Kind::Version, json!(manifest.version)),
         (Kind::Targets, json!(gfx::join(&manifest.targets, ", "))),
-        (
-            Kind::Role,
-            json!(if manifest.runtime_only {
-                "runtime only"
-            } else {
-                "full SDK"
-            }),
-        ),
-        (
-            Kind::Size,
-            json!(total(manifest.files.values().map(|node| node.size()))),
-        ),
-    ];
-    let plain = plain.into_iter().map(|(kind, value)| ((kind, None), value));
-    plain
-        .chain(named(Kind::Requires, &manifest.requires))
-        .chain(named(Kind::Skipped, &manifest.skipped))
-        .collect()
+        (Kind::Role, json!(role)),
+        (Kind::Size, json!(size)),
+    ]);
+    facts.extend(named(Kind::Requires, &manifest.requires));
+    facts.extend(named(Kind::Skipped, &manifest.skipped));
+    facts
 }
 
 fn total(sizes: impl Iterator<Item = u64>) -> u64 {
     sizes.fold(0, u64::saturating_add)
 }
 
+/// The order of the patches counts only among those that `other` has too.
 fn component_facts(component: &Component, other: &Component) -> Facts {
     let source = match &component.origin {
         Origin::Archive { sha256, .. } => format!("archive {sha256}"),
@@ -86,34 +92,34 @@ fn component_facts(component: &Component, other: &Component) -> Facts {
     };
     let names = component.patches.iter().map(|patch| patch.name.as_str());
     let shared: Vec<_> = names
-        .filter(|name| other.patches.iter().any(|it| it.name == *name))
+        .filter(|name| other.patches.iter().any(|patch| patch.name == *name))
         .collect();
-    let plain = [
+    let role = if component.in_sdk {
+        "in the SDK"
+    } else {
+        "only built with"
+    };
+
+    let mut facts = unnamed([
         (Kind::Version, json!(component.version)),
         (Kind::Source, json!(source)),
         (Kind::PatchOrder, json!(shared.join(", "))),
         (Kind::Targets, json!(gfx::join(&component.targets, ", "))),
         (Kind::Depends, json!(component.depends.join(", "))),
         (Kind::License, json!(component.license)),
-        (
-            Kind::Role,
-            json!(if component.in_sdk {
-                "in the SDK"
-            } else {
-                "only built with"
-            }),
-        ),
+        (Kind::Role, json!(role)),
         (Kind::Size, json!(component.size)),
-    ];
-    let patches = component
-        .patches
-        .iter()
-        .map(|it| ((Kind::Patch, Some(it.name.clone())), json!(it.sha256)));
-    let plain = plain.into_iter().map(|(kind, value)| ((kind, None), value));
-    plain
-        .chain(patches)
-        .chain(named(Kind::Option, &component.options))
-        .collect()
+    ]);
+    for patch in &component.patches {
+        facts.insert((Kind::Patch, Some(patch.name.clone())), json!(patch.sha256));
+    }
+    facts.extend(named(Kind::Option, &component.options));
+    facts
+}
+
+/// The one fact that is compared for a component which an SDK lacks.
+fn presence(component: Option<&Component>) -> Facts {
+    unnamed(component.map(|component| (Kind::Component, json!(component.version))))
 }
 
 fn compare(component: Option<&str>, old: &Facts, new: &Facts) -> Vec<Difference> {
@@ -132,21 +138,25 @@ fn compare(component: Option<&str>, old: &Facts, new: &Facts) -> Vec<Difference>
     keys.into_iter().map(difference).collect()
 }
 
-/// Facts about the whole SDK first, then each component's by name.
+/// All that differs: facts about the whole SDK first, then each component's by name.
 pub fn between(old: &Manifest, new: &Manifest) -> Vec<Difference> {
     let mut differences = compare(None, &sdk_facts(old), &sdk_facts(new));
     let names: BTreeSet<_> = old
         .components
         .iter()
         .chain(&new.components)
-        .map(|it| it.name.as_str())
+        .map(|component| component.name.as_str())
         .collect();
     for name in names {
-        let pair = [old, new].map(|manifest| manifest.components.iter().find(|it| it.name == name));
-        let presence = |it: &Component| Facts::from([((Kind::Component, None), json!(it.version))]);
-        let [old, new] = match pair {
-            [Some(old), Some(new)] => [component_facts(old, new), component_facts(new, old)],
-            _ => pair.map(|it| it.map(presence).unwrap_or_default()),
+        let [old, new] = [old, new].map(|manifest| {
+            manifest
+                .components
+                .iter()
+                .find(|component| component.name == name)
+        });
+        let (old, new) = match (old, new) {
+            (Some(old), Some(new)) => (component_facts(old, new), component_facts(new, old)),
+            _ => (presence(old), presence(new)),
         };
         differences.extend(compare(Some(name), &old, &new));
     }

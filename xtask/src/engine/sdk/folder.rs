@@ -12,6 +12,10 @@ use anyhow::{Context, Result, bail};
 use fs_err as fs;
 use nix::fcntl::{AT_FDCWD, RenameFlags, renameat2};
 use std::path::{Path, PathBuf};
+use walkdir::WalkDir;
+
+/// How many of a user's files an error names.
+const MOST_LISTED_FILES: usize = 5;
 
 /// A folder that is absent, empty, or an SDK with nothing added to it.
 pub struct SdkFolder {
@@ -22,6 +26,7 @@ pub struct SdkFolder {
 }
 
 impl SdkFolder {
+    /// Takes `path` for an SDK. Fails if it holds anything that Quarry did not put there.
     pub fn claim(cache: &Cache, path: &Path) -> Result<Self> {
         let absolute = std::path::absolute(path)?;
         let path = absolute
@@ -33,6 +38,7 @@ impl SdkFolder {
                     .help("name a new folder that does not hold the cache")
             );
         }
+
         let note = cache.area(Area::Notes).join(format!(
             "sdk-{}.json",
             Digest::of(path.as_os_str().as_encoded_bytes()).short()
@@ -46,6 +52,7 @@ impl SdkFolder {
         Ok(folder)
     }
 
+    /// Finds out whether the folder is as we left it, and fails if it holds a user's files.
     fn inspect(&mut self) -> Result<()> {
         let noted: Option<(Digest, Digest)> = files::read_json(&self.note);
         self.untouched = noted
@@ -54,6 +61,7 @@ impl SdkFolder {
         if self.untouched.is_some() || self.path.symlink_metadata().is_err() {
             return Ok(());
         }
+
         let known = Manifest::read(&self.path)
             .ok()
             .map(|manifest| manifest.files);
@@ -63,16 +71,17 @@ impl SdkFolder {
                 .is_some_and(|files| name == MANIFEST || files.contains_key(name))
         };
         let mut foreign = Vec::new();
-        for entry in walkdir::WalkDir::new(&self.path) {
+        for entry in WalkDir::new(&self.path) {
             let entry = entry?;
             let name = entry.path().strip_prefix(&self.path)?.to_string_lossy();
             if !entry.file_type().is_dir() && !is_ours(&name) {
                 foreign.push(entry.path().display().to_string());
             }
-            if foreign.len() == 5 {
+            if foreign.len() == MOST_LISTED_FILES {
                 break;
             }
         }
+
         if foreign.is_empty() {
             return Ok(());
         }
@@ -91,34 +100,41 @@ impl SdkFolder {
         Ok(self.untouched == Some(Digest::of_json(&contents.tree)?))
     }
 
+    /// Makes the folder hold `contents`. `has_waited` says that it may have changed since `claim`.
+    ///
     /// Files are reflinked or copied, never hard-linked to the store, where an edit would follow.
     pub fn assemble(&mut self, contents: &Contents, has_waited: bool) -> Result<()> {
         if !has_waited && self.holds(contents)? && !self.staging().exists() {
             return Ok(());
         }
         let tree = Digest::of_json(&contents.tree)?;
-        self.replace(Some(tree), |folder, staging| {
-            let kept = folder
-                .untouched
-                .and_then(|_| Manifest::read(&folder.path).ok())
-                .map_or(Tree::new(), |it| it.files);
-            for (path, node) in &contents.tree {
-                let to = staging.join(path);
-                match contents
-                    .content(path)
-                    .with_context(|| format!("nothing provides {path}"))?
-                {
-                    _ if kept.get(path) == Some(node) => {
-                        node.share(&folder.path.join(path), &to)?
-                    }
-                    Content::Stored(from) => node.copy(&from, &to)?,
-                    Content::Generated(bytes) => {
-                        files::write(&to, bytes, bytes.starts_with(b"#!"))?
-                    }
-                }
+        self.replace(Some(tree), |folder, new| folder.fill(contents, new))
+    }
+
+    /// Writes `contents` into the empty folder `new`, sharing the files that the old SDK has too.
+    fn fill(&self, contents: &Contents, new: &Path) -> Result<()> {
+        let mut kept = Tree::new();
+        if self.untouched.is_some()
+            && let Ok(manifest) = Manifest::read(&self.path)
+        {
+            kept = manifest.files;
+        }
+
+        for (path, node) in &contents.tree {
+            let to = new.join(path);
+            let content = contents
+                .content(path)
+                .with_context(|| format!("nothing provides {path}"))?;
+            if kept.get(path) == Some(node) {
+                node.share(&self.path.join(path), &to)?;
+                continue;
             }
-            Ok(())
-        })
+            match content {
+                Content::Stored(from) => node.copy(&from, &to)?,
+                Content::Generated(bytes) => files::write(&to, bytes, bytes.starts_with(b"#!"))?,
+            }
+        }
+        Ok(())
     }
 
     fn staging(&self) -> PathBuf {
@@ -134,43 +150,51 @@ impl SdkFolder {
     ) -> Result<()> {
         let staging = self.staging();
         let _only_writer = Lock::own_folder(&staging, || {})?;
-        let swap = || -> Result<()> {
-            self.inspect()?;
-            let new = staging.join("sdk");
-            files::empty_folder(&new)?;
-            fill(self, &new)?;
-            for entry in walkdir::WalkDir::new(&new)
-                .into_iter()
-                .flatten()
-                .filter(|entry| entry.file_type().is_dir())
-            {
-                files::set_executable(entry.path(), true)?;
-            }
-            if renameat2(
-                AT_FDCWD,
-                &new,
-                AT_FDCWD,
-                &self.path,
-                RenameFlags::RENAME_EXCHANGE,
-            )
-            .is_err()
-            {
-                // There is no old SDK, or the file system cannot swap.
-                if self.path.exists() {
-                    files::remove(&staging.join("old"))?;
-                    fs::rename(&self.path, staging.join("old"))?;
-                }
-                fs::rename(&new, &self.path)?;
-            }
-            files::remove(&new)?;
-            files::remove(&staging.join("old"))?;
-            match tree {
-                Some(tree) => files::write_json(&self.note, &(tree, Stamp::of_folder(&self.path)?)),
-                None => Ok(()),
-            }
-        };
-        let swapped = { swap }();
+        let swapped = self.fill_and_swap(&staging, tree, fill);
         files::remove(&staging)?;
         swapped.with_context(|| format!("cannot write the SDK to {}", self.path.display()))
+    }
+
+    fn fill_and_swap(
+        &mut self,
+        staging: &Path,
+        tree: Option<Digest>,
+        fill: impl FnOnce(&Self, &Path) -> Result<()>,
+    ) -> Result<()> {
+        // The folder may have changed since it was claimed.
+        self.inspect()?;
+
+        let new = staging.join("sdk");
+        files::empty_folder(&new)?;
+        fill(self, &new)?;
+        for entry in WalkDir::new(&new).into_iter().flatten() {
+            if entry.file_type().is_dir() {
+                files::set_executable(entry.path(), true)?;
+            }
+        }
+
+        let old = staging.join("old");
+        let exchanged = renameat2(
+            AT_FDCWD,
+            &new,
+            AT_FDCWD,
+            &self.path,
+            RenameFlags::RENAME_EXCHANGE,
+        );
+        if exchanged.is_err() {
+            // There is no old SDK, or the file system cannot swap.
+            if self.path.exists() {
+                files::remove(&old)?;
+                fs::rename(&self.path, &old)?;
+            }
+            fs::rename(&new, &self.path)?;
+        }
+        files::remove(&new)?;
+        files::remove(&old)?;
+
+        if let Some(tree) = tree {
+            files::write_json(&self.note, &(tree, Stamp::of_folder(&self.path)?))?;
+        }
+        Ok(())
     }
 }

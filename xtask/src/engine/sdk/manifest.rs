@@ -4,22 +4,26 @@
 use crate::base::digest::Digest;
 use crate::base::error::Problem;
 use crate::base::paths::{InnerPath, Pattern};
+use crate::base::size::GIB;
 use crate::base::text::{FormatVersion, read_limited};
 use crate::base::tree::Tree;
 use crate::engine::bundled::BundledPackage;
 use crate::model::gfx::Target;
+use crate::model::project::is_plain_name;
 use crate::model::project::recipe::Check;
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::Path;
 
+/// The manifest's path in an SDK.
 pub const MANIFEST: &str = "share/quarry/manifest.json";
 /// One target a line, for scripts.
 pub const TARGETS: &str = "share/quarry/targets";
 /// Holds a folder for each component, with the files of its checks.
 pub const CHECKS: &str = "share/quarry/checks";
 
+/// The description of one SDK.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Manifest {
@@ -41,6 +45,7 @@ pub struct Manifest {
     pub files: Tree,
 }
 
+/// A component that the SDK holds, or was built with.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Component {
@@ -65,6 +70,7 @@ pub struct Component {
     pub bundled: Vec<BundledPackage>,
 }
 
+/// What a component was made from.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", tag = "kind")]
 pub enum Origin {
@@ -74,6 +80,7 @@ pub enum Origin {
     Recipe,
 }
 
+/// A patch that a component was built with.
 #[derive(Serialize, Deserialize)]
 pub struct Patch {
     pub name: String,
@@ -81,6 +88,7 @@ pub struct Patch {
 }
 
 impl Manifest {
+    /// Reads the manifest of the SDK in the folder `sdk`.
     pub fn read(sdk: &Path) -> Result<Self> {
         let path = sdk.join(MANIFEST);
         if !path.is_file() {
@@ -93,19 +101,20 @@ impl Manifest {
         Self::read_file(&path)
     }
 
+    /// Reads a manifest from a file of its own.
     pub fn read_file(path: &Path) -> Result<Self> {
-        let manifest: Self = serde_json::from_slice(&read_limited(path, crate::base::size::GIB)?)
+        let bytes = read_limited(path, GIB)?;
+        let manifest: Self = serde_json::from_slice(&bytes)
             .with_context(|| format!("cannot read {}", path.display()))?;
-        if let Some(odd) = manifest
-            .components
-            .iter()
-            .find(|it| !crate::model::project::is_plain_name(&it.name))
-        {
-            bail!(
-                "{} lists `{}`, which is not a component's name",
-                path.display(),
-                odd.name
-            );
+
+        // Names become parts of paths.
+        for Component { name, .. } in &manifest.components {
+            if !is_plain_name(name) {
+                bail!(
+                    "{} lists `{name}`, which is not a component's name",
+                    path.display()
+                );
+            }
         }
         Ok(manifest)
     }

@@ -11,11 +11,14 @@ const BUILD_FOLDERS: [&str; 3] = ["include", "cmake", "pkgconfig"];
 const MANUALS: [&str; 3] = ["share/doc", "share/man", "share/info"];
 const BUILD_EXTENSIONS: [&str; 3] = ["a", "la", "cmake"];
 
+/// Whether a runtime-only SDK has the file at `path`.
+///
 /// A toolchain's libraries stay, since kernels are also compiled at run time. Its programs go.
 pub fn keeps(path: &str, is_toolchain: bool) -> bool {
     let path = Path::new(path);
     let is_in = |name: &&str| paths::parent(path).iter().any(|part| part == *name);
-    let has_extension = |extension: &&str| path.extension().is_some_and(|it| it == *extension);
+    let has_extension =
+        |extension: &&str| path.extension().is_some_and(|actual| actual == *extension);
     let serves_builds = BUILD_FOLDERS.iter().any(is_in)
         || MANUALS.iter().any(|folder| path.starts_with(folder))
         || BUILD_EXTENSIONS.iter().any(has_extension)

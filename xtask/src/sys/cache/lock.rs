@@ -3,11 +3,13 @@
 
 use anyhow::{Context, Result};
 use std::fs::{File, TryLockError};
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::time::SystemTime;
 
+/// A lock on a file or folder, held until this value is dropped.
 pub struct Lock(File);
 
 impl Lock {
@@ -16,7 +18,7 @@ impl Lock {
         Self::take(path, |file| file.lock_shared().map(|()| true))
     }
 
-    /// `None` if `path` does not exist or is in use.
+    /// Becomes the only user of `path`. `None` if it does not exist or is in use.
     pub fn try_exclusive(path: &Path) -> Result<Option<Self>> {
         Self::take(path, try_lock)
     }
@@ -38,35 +40,43 @@ impl Lock {
         }
     }
 
-    fn take(path: &Path, lock: impl Fn(&File) -> std::io::Result<bool>) -> Result<Option<Self>> {
-        let attempt = || loop {
+    /// Opens and locks `path`. `lock` says whether it got the lock.
+    fn take(path: &Path, lock: impl Fn(&File) -> io::Result<bool>) -> Result<Option<Self>> {
+        match Self::open_and_lock(path, lock) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            other => other.with_context(|| format!("cannot lock {}", path.display())),
+        }
+    }
+
+    fn open_and_lock(
+        path: &Path,
+        lock: impl Fn(&File) -> io::Result<bool>,
+    ) -> io::Result<Option<Self>> {
+        loop {
             let file = File::open(path)?;
             if !lock(&file)? {
                 return Ok(None);
             }
             // What we opened may have been moved away by the holder that we waited for.
             if file.metadata()?.ino() == path.metadata()?.ino() {
-                return Ok::<_, std::io::Error>(Some(Self(file)));
+                return Ok(Some(Self(file)));
             }
-        };
-        match attempt() {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            other => other.with_context(|| format!("cannot lock {}", path.display())),
         }
     }
 
     /// Records a use, for cleaning up by age. Another user's file keeps its time.
     pub fn touch(&self) {
-        self.0.set_modified(std::time::SystemTime::now()).ok();
+        self.0.set_modified(SystemTime::now()).ok();
     }
 
+    /// Lets others share a lock that was ours alone.
     pub fn into_shared(self) -> Result<Self> {
         self.0.lock_shared()?;
         Ok(self)
     }
 }
 
-fn try_lock(file: &File) -> std::io::Result<bool> {
+fn try_lock(file: &File) -> io::Result<bool> {
     match file.try_lock() {
         Ok(()) => Ok(true),
         Err(TryLockError::WouldBlock) => Ok(false),

@@ -5,13 +5,14 @@ pub mod store;
 pub mod usage;
 
 use crate::base::error::Problem;
-use crate::base::files;
+use crate::base::{files, paths};
 use anyhow::{Result, ensure};
 use fs_err as fs;
 use lock::Lock;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
+/// A folder of the cache. Under a size limit, an earlier one is emptied first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Area {
@@ -27,6 +28,7 @@ pub enum Area {
 }
 
 impl Area {
+    /// Its name, without the format version.
     pub fn name(self) -> &'static str {
         match self {
             Self::Scratch => "scratch",
@@ -41,6 +43,7 @@ impl Area {
     }
 }
 
+/// The folder that holds all downloads and builds.
 pub struct Cache {
     pub root: PathBuf,
 }
@@ -52,16 +55,9 @@ pub struct Scratch {
 }
 
 impl Cache {
+    /// Opens the `chosen` folder, or else the user's default one, and makes it if need be.
     pub fn open(chosen: Option<&Path>) -> Result<Self> {
-        let variable = |name| {
-            std::env::var_os(name)
-                .map(PathBuf::from)
-                .filter(|path| path.is_absolute())
-        };
-        let default = variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));
-        let root = chosen
-            .map(Path::to_owned)
-            .or(default.map(|folder| folder.join("quarry")));
+        let root = chosen.map(Path::to_owned).or_else(default_root);
         let root = root.ok_or_else(|| {
             Problem::new("there is no home folder to keep the cache in")
                 .help("pass `--cache DIR` or set QUARRY_CACHE")
@@ -76,14 +72,17 @@ impl Cache {
         Ok(Self { root })
     }
 
+    /// The folder of `area`, which may not exist yet.
     pub fn area(&self, area: Area) -> PathBuf {
         self.root.join(format!("{}-v1", area.name()))
     }
 
+    /// The path of the log of a component's last build.
     pub fn log(&self, component: &str) -> PathBuf {
         self.area(Area::Logs).join(format!("{component}.log"))
     }
 
+    /// A new, empty folder on the cache's file system.
     pub fn scratch(&self) -> Result<Scratch> {
         static COUNT: AtomicU64 = AtomicU64::new(0);
         // Process ids repeat between containers that share a cache; the time tells those apart.
@@ -108,10 +107,24 @@ impl Cache {
     }
 }
 
+/// The usual place for a user's caches, by the XDG rules, which ignore a relative path.
+fn default_root() -> Option<PathBuf> {
+    let variable = |name| {
+        std::env::var_os(name)
+            .map(PathBuf::from)
+            .filter(|path| path.is_absolute())
+    };
+    let caches = match variable("XDG_CACHE_HOME") {
+        Some(folder) => folder,
+        None => variable("HOME")?.join(".cache"),
+    };
+    Some(caches.join("quarry"))
+}
+
 impl Scratch {
     /// Moves the folder to its final name, where it stays in use by us.
     pub fn publish(mut self, path: &Path) -> Result<Option<Lock>> {
-        fs::create_dir_all(crate::base::paths::parent(path))?;
+        fs::create_dir_all(paths::parent(path))?;
         fs::rename(&self.path, path)?;
         self.lock.take().map(Lock::into_shared).transpose()
     }

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -39,6 +40,7 @@ pub struct Entry {
     lock: Lock,
 }
 
+/// What the store has under a key.
 pub enum Lookup {
     Found(Box<Entry>),
     Damaged,
@@ -46,6 +48,7 @@ pub enum Lookup {
 }
 
 impl Entry {
+    /// The folder with the files that were built.
     pub fn files(&self) -> PathBuf {
         self.path.join(FILES)
     }
@@ -61,6 +64,7 @@ impl Entry {
             .with_context(|| format!("{} is damaged", self.path.join(INPUTS).display()))
     }
 
+    /// Records a use, for cleaning up by age.
     pub fn touch(&self) {
         self.lock.touch();
     }
@@ -74,6 +78,7 @@ impl Entry {
         if files::read_json(&self.path.join(STAMP)) == Some(stamp) {
             return Ok(true);
         }
+
         let tree = tree::scan(&self.files())?;
         let intact = tree == self.output.tree && Digest::of_json(&tree)? == self.output.content;
         if intact {
@@ -88,6 +93,7 @@ impl Cache {
         self.area(Area::Store).join(name).join(key.to_string())
     }
 
+    /// Looks for the build of the component `name` with `key`, and checks its files.
     pub fn lookup(&self, name: &str, key: Digest) -> Result<Lookup> {
         let path = self.entry_path(name, key);
         let Some(lock) = Lock::shared(&path)? else {
@@ -97,11 +103,10 @@ impl Cache {
             return Ok(Lookup::Damaged);
         };
         let entry = Entry { output, path, lock };
-        Ok(if entry.is_intact().unwrap_or(false) {
-            Lookup::Found(Box::new(entry))
-        } else {
-            Lookup::Damaged
-        })
+        if !entry.is_intact().unwrap_or(false) {
+            return Ok(Lookup::Damaged);
+        }
+        Ok(Lookup::Found(Box::new(entry)))
     }
 
     /// The input descriptions of a component's stored builds, the last used first.
@@ -112,7 +117,12 @@ impl Cache {
             .flatten();
         let mut entries: Vec<_> = entries.collect();
         entries.sort_by_cached_key(|entry| {
-            std::cmp::Reverse(entry.metadata().and_then(|it| it.modified()).ok())
+            Reverse(
+                entry
+                    .metadata()
+                    .and_then(|metadata| metadata.modified())
+                    .ok(),
+            )
         });
         entries
             .iter()
@@ -140,6 +150,7 @@ impl Cache {
                 files::sync(entry.path())?;
             }
         }
+
         let path = self.entry_path(name, key);
         let _only_writer = Lock::own_folder(paths::parent(&path), || {})?;
         if let Lookup::Found(first) = self.lookup(name, key)? {

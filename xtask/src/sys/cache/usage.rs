@@ -18,12 +18,14 @@ pub struct Item {
     path: PathBuf,
 }
 
+/// How much a sweep leaves in the cache.
 #[derive(Default)]
 pub struct Policy {
     pub max_bytes: Option<u64>,
     pub max_age: Option<Duration>,
 }
 
+/// What a sweep removed, and what it could not.
 #[derive(Default)]
 pub struct Sweep {
     pub removed: Vec<Item>,
@@ -31,6 +33,7 @@ pub struct Sweep {
 }
 
 impl Cache {
+    /// All that the cache holds, but for its notes.
     pub fn items(&self) -> Vec<Item> {
         // The store comes first, so that a file which work folders share counts there.
         let areas = [
@@ -49,16 +52,21 @@ impl Cache {
                 .min_depth(depth)
                 .max_depth(depth);
             for entry in walk.into_iter().flatten() {
-                let Ok(last_used) = entry.path().metadata().and_then(|it| it.modified()) else {
+                let Ok(last_used) = entry
+                    .path()
+                    .metadata()
+                    .and_then(|metadata| metadata.modified())
+                else {
                     continue;
                 };
                 let path = entry.into_path();
-                let name = paths::file_name(if depth == 2 {
+                // An item two levels down is named for its component.
+                let named = if depth == 2 {
                     paths::parent(&path)
                 } else {
                     &path
-                })
-                .into_owned();
+                };
+                let name = paths::file_name(named).into_owned();
                 items.push(Item {
                     area,
                     name,
@@ -72,7 +80,8 @@ impl Cache {
     }
 
     /// Removes leftovers and what `policy` does not allow. Under a size limit, what is cheapest
-    /// to lose goes first (work folders, toolchains, downloads, then builds), and of those the oldest.
+    /// to lose goes first (work folders, toolchains, downloads, then builds), and of those the
+    /// oldest.
     pub fn sweep(&self, policy: &Policy, dry_run: bool) -> Result<Sweep> {
         let mut items = self.items();
         let is_expired = |item: &Item| {
@@ -100,12 +109,15 @@ impl Cache {
     }
 }
 
+/// The bytes that `path` takes on disk. `counted` keeps a hard-linked file from counting twice.
 fn disk_usage(path: &Path, counted: &mut HashSet<u64>) -> u64 {
-    let all = walkdir::WalkDir::new(path)
-        .into_iter()
-        .flatten()
-        .filter_map(|entry| entry.metadata().ok());
-    all.filter(|it| it.nlink() == 1 || counted.insert(it.ino()))
-        .map(|it| it.blocks() * 512)
-        .sum()
+    let mut bytes = 0;
+    for entry in walkdir::WalkDir::new(path).into_iter().flatten() {
+        if let Ok(metadata) = entry.metadata()
+            && (metadata.nlink() == 1 || counted.insert(metadata.ino()))
+        {
+            bytes += metadata.blocks() * 512;
+        }
+    }
+    bytes
 }

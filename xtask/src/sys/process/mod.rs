@@ -3,6 +3,10 @@
 pub mod sandbox;
 pub mod supervisor;
 
+use crate::base::error::bullets;
+use crate::base::sync::locked;
+use std::fmt;
+
 use crate::sys::cache::lock::Lock;
 use anyhow::{Context, Result, bail};
 use nix::sys::signal::{Signal, kill};
@@ -10,21 +14,24 @@ use nix::unistd::Pid;
 use sandbox::Sandbox;
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Output, Stdio};
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::sync::Mutex;
 use supervisor::Job;
 
+/// The `PATH` that every program starts with.
 pub const SYSTEM_PATH: &str = "/usr/bin:/bin:/usr/sbin:/sbin";
 /// This program, even after its file has been replaced by a newer build.
 pub const SELF: &str = "/proc/self/exe";
 const MAX_LINE_BYTES: u64 = 1 << 20;
 
+/// The supervisors that are running, for `stop_on_signals` to end.
 static SUPERVISORS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 
+/// A command to run, with its whole environment.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Process {
     program: OsString,
@@ -36,6 +43,7 @@ pub struct Process {
 }
 
 impl Process {
+    /// `program`, with no arguments and only `PATH` and `LC_ALL` set.
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         let process = Self {
             program: program.as_ref().into(),
@@ -58,16 +66,19 @@ impl Process {
         }
     }
 
+    /// Adds an argument.
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
         self.args([arg])
     }
 
+    /// Adds arguments.
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         self.args
             .extend(args.into_iter().map(|arg| arg.as_ref().into()));
         self
     }
 
+    /// Sets a variable.
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.env.insert(name.to_owned(), value.as_ref().into());
         self
@@ -75,14 +86,15 @@ impl Process {
 
     /// Passes on those of our own variables that are named and set.
     pub fn inherit(mut self, names: &[&str]) -> Self {
-        self.env.extend(
-            names
-                .iter()
-                .filter_map(|name| Some((name.to_string(), std::env::var_os(name)?))),
-        );
+        for name in names {
+            if let Some(value) = std::env::var_os(name) {
+                self = self.env(name, value);
+            }
+        }
         self
     }
 
+    /// Sets the folder that it runs in.
     pub fn dir(mut self, dir: impl AsRef<Path>) -> Self {
         self.dir = Some(dir.as_ref().into());
         self
@@ -118,6 +130,7 @@ impl Process {
         if let Some(dir) = &self.dir {
             command.current_dir(dir);
         }
+
         // The signal is sent when the starting thread ends, so that thread waits for the child.
         let prepare = move || {
             nix::sys::signal::SigSet::empty().thread_set_mask()?;
@@ -132,6 +145,7 @@ impl Process {
         format!("cannot run {}", self.program.display())
     }
 
+    /// Runs the program to its end, and returns its status and all that it printed.
     pub fn output(&self) -> Result<Output> {
         let input = self.input.as_ref().map(std::fs::File::open).transpose()?;
         self.command(Signal::SIGKILL)
@@ -154,7 +168,7 @@ impl Process {
             bail!(
                 "`{self}` failed ({}):{}",
                 output.status,
-                crate::base::error::bullets(said.trim().lines())
+                bullets(said.trim().lines())
             );
         }
         Ok(stdout.into_owned())
@@ -179,22 +193,19 @@ impl Process {
     pub fn interactive(&self, sandbox: Option<&Sandbox>, lock: &Lock) -> Result<ExitStatus> {
         // The supervisor's own stdin carries the job.
         let stdin = std::io::stdin().as_fd().try_clone_to_owned()?;
-        let (lock, input) = (lock.as_raw_fd(), stdin.as_raw_fd());
-        let (process, parent) = (self.clone(), std::process::id());
+        let input = stdin.as_raw_fd();
+        let lock = lock.as_raw_fd();
         let job = Job {
-            process,
+            process: self.clone(),
             sandbox: sandbox.cloned(),
-            parent,
+            parent: std::process::id(),
             lock: Some(lock),
             input: Some(input),
         };
-        let mut command = Process::new(SELF)
-            .arg(supervisor::COMMAND)
-            .command(Signal::SIGTERM);
+        let mut command = supervisor_command();
         let inherit = move || {
-            [lock, input]
-                .into_iter()
-                .try_for_each(|fd| supervisor::set_inherited(fd, true))
+            supervisor::set_inherited(lock, true)?;
+            supervisor::set_inherited(input, true)
         };
         // SAFETY: fcntl is allowed between fork and exec, and both files are open until we return.
         unsafe { command.pre_exec(inherit) };
@@ -216,7 +227,7 @@ impl Process {
         &self,
         sandbox: Option<&Sandbox>,
         lock: Option<&Lock>,
-        mut on_line: impl FnMut(&str) -> Result<()>,
+        on_line: impl FnMut(&str) -> Result<()>,
     ) -> Result<ExitStatus> {
         let lock = lock.map(|lock| lock.as_raw_fd());
         let job = Job {
@@ -227,9 +238,8 @@ impl Process {
             input: None,
         };
         let (reader, writer) = std::io::pipe()?;
-        let mut command = Process::new(SELF)
-            .arg(supervisor::COMMAND)
-            .command(Signal::SIGTERM);
+        let mut command = supervisor_command();
+
         // In a group of its own, it survives a signal to ours for long enough to clean up.
         command
             .process_group(0)
@@ -237,48 +247,64 @@ impl Process {
             .stdout(writer.try_clone()?)
             .stderr(writer);
         if let Some(lock) = lock {
-            // SAFETY: fcntl is allowed between fork and exec, and `lock` is borrowed until we return.
+            // SAFETY: fcntl is allowed between fork and exec, and `lock` is borrowed until we
+            // return.
             unsafe { command.pre_exec(move || supervisor::set_inherited(lock, true)) };
         }
+
         let (mut child, pid) = {
-            let mut supervisors = crate::base::sync::locked(&SUPERVISORS);
+            let mut supervisors = locked(&SUPERVISORS);
             let child = command.spawn().with_context(|| self.cannot_start())?;
             let pid = Pid::from_raw(child.id() as i32);
             supervisors.push(pid);
             (child, pid)
         };
+        // It holds the pipe's other end, which must close for the reading to end.
         drop(command);
 
-        let mut follow = || -> Result<()> {
-            let mut stdin = child.stdin.take().context("the supervisor has no input")?;
-            std::io::Write::write_all(&mut stdin, &serde_json::to_vec(&job)?)?;
-            drop(stdin);
-            let mut reader = BufReader::new(&reader);
-            let mut line = Vec::new();
-            while reader
-                .by_ref()
-                .take(MAX_LINE_BYTES)
-                .read_until(b'\n', &mut line)?
-                > 0
-            {
-                on_line(String::from_utf8_lossy(&line).trim_end_matches(['\n', '\r']))?;
-                line.clear();
-            }
-            Ok(())
-        };
-        let followed = follow();
+        let followed = send_job(&mut child, &job).and_then(|()| read_lines(&reader, on_line));
         if followed.is_err() {
             kill(pid, Signal::SIGTERM).ok();
         }
-        crate::base::sync::locked(&SUPERVISORS).retain(|other| *other != pid);
+        locked(&SUPERVISORS).retain(|other| *other != pid);
         let status = child.wait()?;
         followed.map(|()| status)
     }
 }
 
+/// The command that starts this program as a supervisor.
+fn supervisor_command() -> Command {
+    Process::new(SELF)
+        .arg(supervisor::COMMAND)
+        .command(Signal::SIGTERM)
+}
+
+/// Writes `job` to a supervisor's stdin, and closes that.
+fn send_job(supervisor: &mut Child, job: &Job) -> Result<()> {
+    let mut stdin = supervisor
+        .stdin
+        .take()
+        .context("the supervisor has no input")?;
+    Ok(stdin.write_all(&serde_json::to_vec(job)?)?)
+}
+
+/// Hands each line of `output` to `on_line`. A very long one comes in pieces.
+fn read_lines(output: impl Read, mut on_line: impl FnMut(&str) -> Result<()>) -> Result<()> {
+    let mut reader = BufReader::new(output);
+    let mut line = Vec::new();
+    loop {
+        line.clear();
+        let mut piece = reader.by_ref().take(MAX_LINE_BYTES);
+        if piece.read_until(b'\n', &mut line)? == 0 {
+            return Ok(());
+        }
+        on_line(String::from_utf8_lossy(&line).trim_end_matches(['\n', '\r']))?;
+    }
+}
+
 /// The command as it would be typed in a shell.
-impl std::fmt::Display for Process {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Process {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let words: Vec<_> = [&self.program]
             .into_iter()
             .chain(&self.args)
@@ -298,7 +324,7 @@ pub fn stop_on_signals(farewell: impl FnOnce() + Send + 'static) -> Result<()> {
             return;
         };
         // Held to the end: no worker can start a command, or report a stopped one as failed.
-        let supervisors = crate::base::sync::locked(&SUPERVISORS);
+        let supervisors = locked(&SUPERVISORS);
         for pid in supervisors.iter() {
             kill(*pid, Signal::SIGTERM).ok();
         }

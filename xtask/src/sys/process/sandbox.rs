@@ -3,6 +3,7 @@
 //! We mount by ourselves because bubblewrap can cover a file but not make it absent, and CMake
 //! would still find a covered `/usr/lib/libroctx64.so`.
 
+use crate::base::{files, paths};
 use anyhow::{Context, Result};
 use fs_err as fs;
 use nix::mount::{MntFlags, MsFlags, mount, umount2};
@@ -18,6 +19,7 @@ const OLD_ROOT: &str = "/.machine";
 const BUILD_USER: u32 = 1000;
 const NONE: Option<&str> = None;
 
+/// All that a sandboxed command can see.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Sandbox {
     pub mounts: Vec<Mount>,
@@ -27,6 +29,7 @@ pub struct Sandbox {
     pub links: BTreeMap<PathBuf, PathBuf>,
 }
 
+/// A file or folder of the machine's, shown at the path `to`.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Mount {
     /// A path on the machine with no link among its folders. If it is a link, it stays one.
@@ -38,7 +41,8 @@ pub struct Mount {
 impl Sandbox {
     /// Leaves the machine's namespaces. The next child is process 1 of the new ones.
     pub(super) fn unshare() -> Result<()> {
-        let (user, group) = (nix::unistd::geteuid(), nix::unistd::getegid());
+        let user = nix::unistd::geteuid();
+        let group = nix::unistd::getegid();
         let namespaces = CloneFlags::CLONE_NEWUSER
             | CloneFlags::CLONE_NEWNS
             | CloneFlags::CLONE_NEWNET
@@ -52,6 +56,7 @@ impl Sandbox {
         Ok(())
     }
 
+    /// Makes the sandbox this process's root. It must have been started after `unshare`.
     pub(super) fn enter(&self) -> Result<()> {
         mount(NONE, "/", NONE, MsFlags::MS_REC | MsFlags::MS_PRIVATE, NONE)
             .context("cannot mount")?;
@@ -66,8 +71,25 @@ impl Sandbox {
             show(from, to, *writable)?;
         }
         for (link, target) in &self.links {
-            crate::base::files::symlink(target, link)?;
+            files::symlink(target, link)?;
         }
+
+        self.hide_paths()?;
+
+        make_devices()?;
+        fs::create_dir("/proc")?;
+        let flags = MsFlags::MS_NOSUID | MsFlags::MS_NODEV | MsFlags::MS_NOEXEC;
+        mount(Some("proc"), "/proc", Some("proc"), flags, NONE).context("cannot mount /proc")?;
+
+        umount2(OLD_ROOT, MntFlags::MNT_DETACH)?;
+        fs::remove_dir(OLD_ROOT)?;
+        make_read_only(Path::new("/"))?;
+        nix::unistd::sethostname("quarry")?;
+        Ok(nix::sys::prctl::set_no_new_privs()?)
+    }
+
+    /// Covers each folder that holds a hidden path, then shows all its other entries again.
+    fn hide_paths(&self) -> Result<()> {
         // In this order a folder comes before those inside it.
         let folders: BTreeSet<&Path> = self
             .hidden
@@ -84,19 +106,11 @@ impl Sandbox {
             }
             make_read_only(folder)?;
         }
-        make_devices()?;
-        fs::create_dir("/proc")?;
-        let flags = MsFlags::MS_NOSUID | MsFlags::MS_NODEV | MsFlags::MS_NOEXEC;
-        mount(Some("proc"), "/proc", Some("proc"), flags, NONE).context("cannot mount /proc")?;
-
-        umount2(OLD_ROOT, MntFlags::MNT_DETACH)?;
-        fs::remove_dir(OLD_ROOT)?;
-        make_read_only(Path::new("/"))?;
-        nix::unistd::sethostname("quarry")?;
-        Ok(nix::sys::prctl::set_no_new_privs()?)
+        Ok(())
     }
 }
 
+/// Where the machine's `path` is while the new root is put together.
 fn on_machine(path: &Path) -> PathBuf {
     Path::new(OLD_ROOT).join(path.strip_prefix("/").unwrap_or(path))
 }
@@ -112,17 +126,16 @@ fn mount_empty(folder: &Path) -> Result<()> {
     .with_context(|| format!("cannot mount on {}", folder.display()))
 }
 
+/// Makes the machine's `from` appear at `to`.
 fn show(from: &Path, to: &Path, writable: bool) -> Result<()> {
     let from = on_machine(from);
     let kind = fs::symlink_metadata(&from)?.file_type();
-    fs::create_dir_all(if kind.is_dir() {
-        to
-    } else {
-        crate::base::paths::parent(to)
-    })?;
+    let folder = if kind.is_dir() { to } else { paths::parent(to) };
+    fs::create_dir_all(folder)?;
     if kind.is_symlink() {
         return Ok(fs::os::unix::fs::symlink(fs::read_link(&from)?, to)?);
     }
+
     if !to.exists() {
         fs::File::create(to)?;
     }
@@ -167,6 +180,7 @@ fn make_devices() -> Result<()> {
             show(&device, &device, true)?;
         }
     }
+
     for (name, target) in [
         ("fd", ""),
         ("stdin", "/0"),

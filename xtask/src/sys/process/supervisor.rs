@@ -17,10 +17,12 @@ use std::io::Write;
 use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 use std::process::Stdio;
 
+/// The hidden command that starts Quarry as a supervisor.
 pub const COMMAND: &str = "__supervise";
 /// The exit code that stands for a command ended by SIGKILL, as in a shell.
 pub const KILLED: i32 = 128 + Signal::SIGKILL as i32;
 
+/// What a supervisor is to run, as it reads it from its stdin.
 #[derive(serde::Serialize, serde::Deserialize)]
 pub struct Job {
     pub process: Process,
@@ -31,6 +33,7 @@ pub struct Job {
     pub input: Option<RawFd>,
 }
 
+/// Sets whether `fd` stays open in the programs that this process starts.
 pub fn set_inherited(fd: RawFd, inherited: bool) -> std::io::Result<()> {
     let flags = if inherited { 0 } else { libc::FD_CLOEXEC };
     // SAFETY: F_SETFD takes an integer and touches no memory.
@@ -51,6 +54,7 @@ pub fn main() -> Result<i32> {
     if std::os::unix::process::parent_id() != job.parent {
         return Ok(1);
     }
+
     if let Some(lock) = job.lock {
         set_inherited(lock, false)?;
     }
@@ -66,6 +70,7 @@ pub fn main() -> Result<i32> {
         end_descendants();
         return report_usage(&job, code?);
     };
+
     Sandbox::unshare()?;
     // SAFETY: this process has one thread, so the child may do anything.
     match unsafe { nix::unistd::fork() }? {
@@ -111,10 +116,12 @@ fn start(Job { process, input, .. }: &Job) -> Result<Pid> {
     } else {
         Stdio::null()
     };
-    let child = process.command(Signal::SIGKILL).stdin(stdin).spawn();
-    Ok(Pid::from_raw(
-        child.with_context(|| process.cannot_start())?.id() as i32,
-    ))
+    let mut command = process.command(Signal::SIGKILL);
+    let child = command
+        .stdin(stdin)
+        .spawn()
+        .with_context(|| process.cannot_start())?;
+    Ok(Pid::from_raw(child.id() as i32))
 }
 
 /// Reaps children until `main_child` has ended or we are told to stop.
@@ -144,6 +151,7 @@ fn end_descendants() {
     }
 }
 
+/// This process's children, from `/proc`.
 fn children() -> Vec<Pid> {
     let own = std::process::id().to_string();
     let as_child = |entry: std::fs::DirEntry| {

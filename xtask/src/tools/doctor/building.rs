@@ -3,6 +3,7 @@
 use super::Finding;
 use crate::base::size::{GIB, Size};
 use crate::engine::host::{self, Host, packages, view};
+use crate::engine::pinned::machine;
 use crate::engine::selection::{self, Selection, Wanted};
 use crate::model::project::Project;
 use crate::sys::cache::Cache;
@@ -38,7 +39,7 @@ pub fn check(project: &Project, cache: &Cache) -> Result<Vec<Finding>> {
 }
 
 fn pinned_tools() -> Finding {
-    match crate::engine::pinned::machine::check() {
+    match machine::check() {
         Ok(()) => Finding::ok(
             "tools",
             "builds use the pinned toolchain, which this machine can run",
@@ -51,13 +52,14 @@ fn tools(host: &Host, memo: &mut Memo) -> Vec<Finding> {
     let mut found: Vec<String> = host
         .installed
         .iter()
-        .map(|(name, it)| format!("{name} {}", it.version))
+        .map(|(name, installed)| format!("{name} {}", installed.version))
         .collect();
     for (name, tool) in &host.tools {
-        let said = VERSIONED
-            .contains(&name.as_str())
-            .then(|| memo.output(&tool.path, &["--version"]).ok());
-        let numbers = programs::version_in(&said.flatten().unwrap_or_default());
+        let mut said = String::new();
+        if VERSIONED.contains(&name.as_str()) {
+            said = memo.output(&tool.path, &["--version"]).unwrap_or_default();
+        }
+        let numbers = programs::version_in(&said);
         let version = numbers
             .iter()
             .take(3)
@@ -66,8 +68,11 @@ fn tools(host: &Host, memo: &mut Memo) -> Vec<Finding> {
             .join(".");
         found.push(format!("{name} {version}").trim_end().to_owned());
     }
-    let mut findings =
-        Vec::from_iter((!found.is_empty()).then(|| Finding::ok("tools", found.join(", "))));
+
+    let mut findings = Vec::new();
+    if !found.is_empty() {
+        findings.push(Finding::ok("tools", found.join(", ")));
+    }
     if !host.missing.is_empty() {
         let mut lack = Finding::of_error("tools", packages::report(&host.missing), "install them");
         lack.fix = lack
@@ -82,35 +87,31 @@ fn disk(cache: &Cache, selection: &Selection) -> Result<Finding> {
     let sizes = selection
         .components
         .iter()
-        .map(|it| it.component.recipe.resources.disk.0);
-    let (needed, free) = (
-        Size(sizes.fold(0, u64::saturating_add)),
-        Size(capacity::free_disk(&cache.root)?),
-    );
+        .map(|selected| selected.component.recipe.resources.disk.0);
+    let needed = Size(sizes.fold(0, u64::saturating_add));
+    let free = Size(capacity::free_disk(&cache.root)?);
     let message = format!(
         "{free} free in {}; a cold build needs about {needed}",
         cache.root.display()
     );
-    Ok(match free < needed {
-        true => Finding::warning(
-            "disk",
-            message,
-            "run `quarry cache gc`, or choose another disk with `--cache DIR`",
-        ),
-        false => Finding::ok("disk", message),
-    })
+    if free < needed {
+        let fix = "run `quarry cache gc`, or choose another disk with `--cache DIR`";
+        return Ok(Finding::warning("disk", message, fix));
+    }
+    Ok(Finding::ok("disk", message))
 }
 
 fn memory(selection: &Selection) -> Finding {
     let resources = selection
         .components
         .iter()
-        .map(|it| it.component.recipe.resources);
+        .map(|selected| selected.component.recipe.resources);
     let largest = resources
-        .map(|it| it.compile_memory.max(it.link_memory))
+        .map(|needs| needs.compile_memory.max(needs.link_memory))
         .fold(Size(GIB), Size::max);
     let available = Size(capacity::Memory::now().available);
-    let (cores, jobs) = (capacity::cores(), capacity::default_jobs());
+    let cores = capacity::cores();
+    let jobs = capacity::default_jobs();
     let message = format!("{available} available and {cores} cores, so builds run with -j {jobs}");
     if available < largest {
         let message = format!("{message}; one job can need {largest}");
@@ -134,7 +135,8 @@ fn sandbox() -> Result<Finding> {
             format!(
                 "none is allowed ({obstacle}); builds rely on a clean environment and the audit"
             ),
-            "allow user namespaces (on Ubuntu: sysctl kernel.apparmor_restrict_unprivileged_userns=0)",
+            "allow user namespaces (on Ubuntu: sysctl \
+             kernel.apparmor_restrict_unprivileged_userns=0)",
         ),
     })
 }

@@ -14,16 +14,15 @@ const UNKNOWN: &str = "NOASSERTION";
 
 /// The part of an SPDX id that is a component's own. Such ids cannot hold `_` or `+`.
 fn id(name: &str) -> String {
-    let keep = |c: char| c.is_ascii_alphanumeric() || c == '-';
-    name.chars()
-        .map(|c| {
-            if keep(c) {
-                c.into()
-            } else {
-                format!(".{:x}.", c as u32)
-            }
-        })
-        .collect()
+    let mut id = String::new();
+    for c in name.chars() {
+        if c.is_ascii_alphanumeric() || c == '-' {
+            id.push(c);
+        } else {
+            id += &format!(".{:x}.", c as u32);
+        }
+    }
+    id
 }
 
 fn package_id(name: &str) -> String {
@@ -52,6 +51,7 @@ fn package(component: &Component) -> Value {
     if !component.description.is_empty() {
         package["summary"] = json!(component.description);
     }
+
     let origin = match &component.origin {
         Origin::Archive { sha256, urls } => {
             let is_public = |text: &&String| {
@@ -65,7 +65,8 @@ fn package(component: &Component) -> Value {
             format!("Built from the archive with this checksum{places}.")
         }
         Origin::Host { .. } => format!(
-            "Copied from the build machine, with the libraries that it loads; {LICENSES}/{} has their licences.",
+            "Copied from the build machine, with the libraries that it \
+             loads; {LICENSES}/{} has their licences.",
             component.name
         ),
         Origin::Checkout { .. } => "Built from a local folder.".into(),
@@ -74,7 +75,7 @@ fn package(component: &Component) -> Value {
     let patches = component
         .patches
         .iter()
-        .map(|it| format!("\nPatched with {} (SHA-256 {}).", it.name, it.sha256));
+        .map(|patch| format!("\nPatched with {} (SHA-256 {}).", patch.name, patch.sha256));
     package["sourceInfo"] = json!(origin + &patches.collect::<String>());
     package
 }
@@ -98,8 +99,12 @@ fn bundled_package(id: &str, bundled: &BundledPackage) -> Value {
     package
 }
 
+fn relation(from: &str, kind: &str, to: &str) -> Value {
+    json!({ "spdxElementId": from, "relationshipType": kind, "relatedSpdxElement": to })
+}
+
+/// The SPDX document for the SDK that `entry` publishes.
 pub fn document(entry: &Entry, manifest: &Manifest) -> Result<Value> {
-    let relation = |from: &str, kind: &str, to: &str| json!({ "spdxElementId": from, "relationshipType": kind, "relatedSpdxElement": to });
     let mut relations = vec![relation("SPDXRef-DOCUMENT", "DESCRIBES", SDK)];
     let mut packages = vec![json!({
         "SPDXID": SDK,
@@ -118,12 +123,9 @@ pub fn document(entry: &Entry, manifest: &Manifest) -> Result<Value> {
         } else {
             relation(&own, "BUILD_DEPENDENCY_OF", SDK)
         });
-        relations.extend(
-            component
-                .depends
-                .iter()
-                .map(|name| relation(&own, "DEPENDS_ON", &package_id(name))),
-        );
+        for name in &component.depends {
+            relations.push(relation(&own, "DEPENDS_ON", &package_id(name)));
+        }
         for bundled in &component.bundled {
             let id = format!(
                 "SPDXRef-Bundled-{}",
@@ -135,25 +137,23 @@ pub fn document(entry: &Entry, manifest: &Manifest) -> Result<Value> {
                 packages.push(package);
             }
         }
-        licenses.extend(
-            component
-                .license
-                .iter()
-                .filter(|it| !is_listed(it))
-                .map(|license| {
-                    json!({
-                        "licenseId": format!("LicenseRef-{}", id(&component.name)),
-                        "extractedText": format!("{license}; see {LICENSES}/{}", component.name),
-                    })
-                }),
-        );
+        if let Some(license) = &component.license
+            && !is_listed(license)
+        {
+            licenses.push(json!({
+                "licenseId": format!("LicenseRef-{}", id(&component.name)),
+                "extractedText": format!("{license}; see {LICENSES}/{}", component.name),
+}));
+        }
     }
+
+    let identity = Digest::of_json(&(&entry.name, &entry.date, manifest))?;
     Ok(json!({
         "spdxVersion": "SPDX-2.3",
         "dataLicense": "CC0-1.0",
         "SPDXID": "SPDXRef-DOCUMENT",
         "name": entry.name,
-        "documentNamespace": format!("urn:quarry:spdx:{}", Digest::of_json(&(&entry.name, &entry.date, manifest))?),
+        "documentNamespace": format!("urn:quarry:spdx:{identity}"),
         "creationInfo": {
             "created": entry.date.midnight(),
             "creators": [concat!("Tool: quarry-", env!("CARGO_PKG_VERSION"))],

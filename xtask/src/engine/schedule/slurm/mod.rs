@@ -12,7 +12,7 @@ use crate::base::digest::Digest;
 use crate::base::error::{Problem, bullets};
 use crate::base::events::{Event, Phase};
 use crate::base::files;
-use crate::engine::plan::StepId;
+use crate::engine::plan::{Step, StepId};
 use crate::engine::run::{ReadyStep, Run};
 use crate::engine::status::{CacheStatus, StepResult};
 use crate::model::gfx;
@@ -66,6 +66,7 @@ impl Slurm {
     }
 }
 
+/// A job in Slurm's queue, and the files that it writes.
 struct Submitted {
     id: JobId,
     name: String,
@@ -75,6 +76,82 @@ struct Submitted {
     log: PathBuf,
 }
 
+/// What the jobs of one run share while they are submitted.
+struct Batch<'a> {
+    slurm: &'a Slurm,
+    run: &'a Run<'a>,
+    sizer: cluster::JobSizer<'a>,
+    /// Sets this run's job names apart from any other's.
+    mark: String,
+    logs: PathBuf,
+}
+
+impl<'a> Batch<'a> {
+    fn new(slurm: &'a Slurm, run: &'a Run<'a>) -> Result<Self> {
+        let sizer = cluster::JobSizer::new(&slurm.sbatch_args)?;
+        let mark = Digest::of_json(&(std::process::id(), SystemTime::now()))?.short();
+        let cache = run.builder.cache;
+        let logs = cache.area(Area::Logs).join(format!("slurm-{mark}"));
+        fs_err::create_dir_all(&logs)?;
+        Ok(Self {
+            slurm,
+            run,
+            sizer,
+            mark,
+            logs,
+        })
+    }
+
+    /// Queues the job that builds `step` once the jobs `after` have succeeded.
+    fn submit(&mut self, step: &Step, after: &[JobId], reason: &str) -> Result<Submitted> {
+        let slurm = self.slurm;
+        let component = step.name();
+        let cores = if step.compiles() {
+            slurm.cores
+        } else {
+            Some(1)
+        };
+        let allocation = self.sizer.size(step.component.recipe.resources, cores)?;
+        let command = slurm.command.clone().args([
+            format!("--gfx={}", gfx::join(&self.run.plan().targets, ",")),
+            format!("--jobs={}", allocation.cores),
+            component.to_owned(),
+        ]);
+
+        let name = format!("quarry-{component}-{}", self.mark);
+        let report = self.logs.join(format!("{component}.json"));
+        let log = self.logs.join(format!("{component}.log"));
+        let job = cluster::Job {
+            name: &name,
+            command: &command,
+            remote_cache: slurm.remote_cache.as_deref(),
+            allocation,
+            after,
+            stdout: &report,
+            stderr: &log,
+        };
+        let id = cluster::submit(&job, &slurm.sbatch_args)?;
+
+        let builder = &self.run.builder;
+        builder.ui.note(format!(
+            "{component}: Slurm job {id}, logging to {}",
+            log.display()
+        ));
+        builder.send(Event::Phase {
+            component,
+            phase: Phase::Queued,
+        });
+        Ok(Submitted {
+            id,
+            name,
+            reason: reason.to_owned(),
+            report,
+            log,
+        })
+    }
+}
+
+/// Follows the jobs that it submitted.
 pub(super) struct SlurmExecutor<'a> {
     run: &'a Run<'a>,
     jobs: BTreeMap<StepId, Submitted>,
@@ -103,65 +180,15 @@ impl<'a> SlurmExecutor<'a> {
         let bootstrap = plan.closure(plan.ninja, |_| true);
         uncached.sort_by_key(|id| !bootstrap.contains(id));
 
-        let mut sizer = cluster::JobSizer::new(&slurm.sbatch_args)?;
-        let mark = Digest::of_json(&(std::process::id(), SystemTime::now()))?.short();
-        let folder = run
-            .builder
-            .cache
-            .area(Area::Logs)
-            .join(format!("slurm-{mark}"));
-        fs_err::create_dir_all(&folder)?;
+        let mut batch = Batch::new(slurm, run)?;
         for id in uncached {
             let step = &plan.steps[id];
-            let component = step.name();
-            let cores = if step.compiles() {
-                slurm.cores
-            } else {
-                Some(1)
-            };
-            let allocation = sizer.size(step.component.recipe.resources, cores)?;
-            let command = slurm.command.clone().args([
-                format!("--gfx={}", gfx::join(&plan.targets, ",")),
-                format!("--jobs={}", allocation.cores),
-                component.to_owned(),
-            ]);
             let earlier = plan
                 .prerequisites(step)
                 .filter_map(|earlier| executor.jobs.get(&earlier));
             let after: Vec<JobId> = earlier.map(|job| job.id).collect();
-            let name = format!("quarry-{component}-{mark}");
-            let report = folder.join(format!("{component}.json"));
-            let log = folder.join(format!("{component}.log"));
-            let job = cluster::Job {
-                name: &name,
-                command: &command,
-                remote_cache: slurm.remote_cache.as_deref(),
-                allocation,
-                after: &after,
-                stdout: &report,
-                stderr: &log,
-            };
-
-            let job_id = cluster::submit(&job, &slurm.sbatch_args)?;
-            run.builder.ui.note(format!(
-                "{component}: Slurm job {job_id}, logging to {}",
-                log.display()
-            ));
-            run.builder.send(Event::Phase {
-                component,
-                phase: Phase::Queued,
-            });
-            let reason = statuses[id].reason().to_owned();
-            executor.jobs.insert(
-                id,
-                Submitted {
-                    id: job_id,
-                    name,
-                    reason,
-                    report,
-                    log,
-                },
-            );
+            let submitted = batch.submit(step, &after, statuses[id].reason())?;
+            executor.jobs.insert(id, submitted);
         }
         Ok(executor)
     }
@@ -200,9 +227,11 @@ impl<'a> SlurmExecutor<'a> {
         {
             bail!(job.failure(state));
         }
+
         if let Some(remote) = &self.run.planned.remote {
             remote.look_again(self.run.builder.cache, self.run.builder.ui);
         }
+
         let CacheStatus::Cached(built) = self.run.lookup().obtain(&ready.inputs)? else {
             let problem = Problem::new(format!(
                 "Slurm job {} ended, but the cache lacks the build that was planned; see {}",
@@ -210,7 +239,8 @@ impl<'a> SlurmExecutor<'a> {
                 job.log.display()
             ));
             bail!(problem.help(
-                "the root must not change while jobs wait, and the nodes need this machine's host tools; \
+                "the root must not change while jobs wait, \
+                 and the nodes need this machine's host tools; \
                  if theirs differ, use a remote cache with `--push` and `--accept-remote-host`"
             ));
         };

@@ -1,0 +1,287 @@
+//! Drives the build systems. This file has what CMake, Meson and Autotools share.
+
+mod autotools;
+mod ccache;
+mod cmake;
+mod meson;
+
+use super::diagnosis::Cause;
+use super::runner::Runner;
+use super::workspace::Workspace;
+use crate::base::error::Problem;
+use crate::base::events::Phase;
+use crate::base::paths::InnerPath;
+use crate::engine::plan::spec::Method;
+use crate::engine::slots::Slot;
+use crate::sys::process::Process;
+use anyhow::{Result, bail};
+use std::path::{Path, PathBuf};
+
+/// DT_RPATH, unlike DT_RUNPATH, outranks an older ROCm on LD_LIBRARY_PATH.
+const LINK_FLAGS: &str = "-Wl,--disable-new-dtags -Wl,--as-needed";
+
+/// A job that holds a slot, and may run its build system.
+struct Build<'a, 'b> {
+    runner: &'a mut Runner<'b>,
+    workspace: &'a mut Workspace,
+    slot: Slot<'a>,
+}
+
+/// Configures, compiles and installs into the workspace's stage.
+pub fn build<'a>(
+    runner: &'a mut Runner,
+    workspace: &'a mut Workspace,
+    slot: Slot<'a>,
+) -> Result<()> {
+    let job = runner.job;
+    runner.provide_tools(&workspace.host_paths)?;
+    let mut build = Build {
+        runner,
+        workspace,
+        slot,
+    };
+    match &job.spec().method {
+        Method::Cmake {
+            dir,
+            defines,
+            targets,
+            install_targets,
+        } => {
+            build.configure_cmake(dir, defines)?;
+            build.compile_with_ninja(targets)?;
+            build.install_cmake(install_targets)?;
+        }
+        Method::Meson { dir, options } => {
+            build.configure_meson(dir, options)?;
+            build.compile_with_ninja(&[])?;
+            build.install_meson()?;
+        }
+        Method::Autotools {
+            dir,
+            autoreconf,
+            configure,
+            make,
+            install,
+        } => {
+            build.configure_autotools(dir, *autoreconf, configure)?;
+            build.make(make, install)?;
+        }
+        Method::FromHost(_) | Method::FromPinned(_) | Method::Copy => {}
+    }
+    build.workspace.read_traces(job)
+}
+
+/// Configures and compiles a CMake project, and installs nothing.
+pub fn compile_only<'a>(
+    runner: &'a mut Runner,
+    workspace: &'a mut Workspace,
+    slot: Slot<'a>,
+) -> Result<()> {
+    let spec = runner.job.spec();
+    let Method::Cmake {
+        dir,
+        defines,
+        targets,
+        ..
+    } = &spec.method
+    else {
+        bail!(Problem::new(format!("{} is not built with CMake here", spec.name)).wrong_call());
+    };
+
+    runner.provide_tools(&workspace.host_paths)?;
+    let mut build = Build {
+        runner,
+        workspace,
+        slot,
+    };
+    build.configure_cmake(dir, defines)?;
+    build.compile_with_ninja(targets)
+}
+
+fn text(path: impl AsRef<Path>) -> String {
+    path.as_ref().to_string_lossy().into_owned()
+}
+
+/// Quotes `flag` for a shell, unless it is plain. shlex alone would quote every `=`.
+fn quote(flag: &str) -> Result<String> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_=/.,+:".contains(c);
+    if flag.chars().all(is_plain) {
+        return Ok(flag.to_owned());
+    }
+    Ok(shlex::try_quote(flag)?.into_owned())
+}
+
+impl Build<'_, '_> {
+    /// The toolbox's program `name`, in the build's environment.
+    fn tool(&self, name: &str) -> Result<Process> {
+        self.runner
+            .process(self.workspace, &self.runner.job.toolbox.program(name)?)
+    }
+
+    fn ninja(&self) -> Result<Process> {
+        let ninja = self.workspace.build_paths.tools().join("ninja");
+        self.runner.process(self.workspace, &ninja)
+    }
+
+    fn run(&mut self, phase: Phase, process: Process) -> Result<()> {
+        self.runner.run(self.workspace, phase, &process)
+    }
+
+    fn fill(&self, value: &str) -> Result<String> {
+        self.runner.fill(&self.workspace.build_paths, value)
+    }
+
+    /// The folder `dir` of the source, which must hold `file`.
+    fn project_folder(&self, dir: &InnerPath, file: &str) -> Result<PathBuf> {
+        let folder = self.workspace.host_paths.source().join(dir);
+        if !folder.join(file).exists() {
+            let problem = Problem::new(format!(
+                "the source has no {}",
+                text(dir.as_ref().join(file))
+            ));
+            bail!(problem.help(format!(
+                "set `dir` in the recipe to the folder that holds {file}"
+            )));
+        }
+        Ok(self.workspace.build_paths.source().join(dir))
+    }
+
+    /// The C and the C++ compiler, as the build sees them.
+    fn compilers(&self) -> Result<[String; 2]> {
+        let toolbox = &self.runner.job.toolbox;
+        Ok(match &self.runner.job.spec().toolchain {
+            Some(toolchain) => [&toolchain.cc, &toolchain.cxx]
+                .map(|path| text(self.workspace.build_paths.deps().join(path))),
+            None => [text(toolbox.program("cc")?), text(toolbox.program("c++")?)],
+        })
+    }
+
+    /// The compilers' flags, quoted for a shell. The maps keep this build's folders out of
+    /// `__FILE__` and debug data.
+    fn compile_flags(&self) -> Result<String> {
+        let build_paths = &self.workspace.build_paths;
+        let spec = self.runner.job.spec();
+        let maps = [
+            (build_paths.source(), spec.name.clone()),
+            (build_paths.build(), format!("{}-build", spec.name)),
+            (build_paths.deps(), "sdk".into()),
+        ];
+        let mut flags: Vec<_> = maps
+            .iter()
+            .map(|(from, to)| format!("-ffile-prefix-map={}={to}", from.display()))
+            .collect();
+        let pinned = self.runner.job.toolbox.pinned();
+        for environment in pinned.iter().flat_map(|pinned| pinned.environments()) {
+            flags.push(format!(
+                "-ffile-prefix-map={}=pinned",
+                environment.prefix.display()
+            ));
+        }
+
+        for flag in spec.toolchain.iter().flat_map(|toolchain| &toolchain.flags) {
+            flags.push(match pinned {
+                Some(pinned) => flag.replace("{tools}", &text(pinned.prefix())),
+                None => flag.clone(),
+            });
+        }
+        let quoted: Vec<String> = flags
+            .iter()
+            .map(|flag| quote(flag))
+            .collect::<Result<_>>()?;
+        Ok(quoted.join(" "))
+    }
+
+    fn link_flags(&self) -> String {
+        let mut flags = vec![LINK_FLAGS];
+        if let Some(pinned) = self.runner.job.toolbox.pinned() {
+            flags.extend(pinned.settings.link_flags.iter().map(String::as_str));
+        }
+        flags.join(" ")
+    }
+
+    /// The recipe's value of the variable `name`, filled in. Empty if it sets none.
+    fn recipe_variable(&self, name: &str) -> Result<String> {
+        match self.runner.job.spec().env.get(name) {
+            Some(value) => self.fill(value),
+            None => Ok(String::new()),
+        }
+    }
+
+    /// Adds the variables through which Meson and Autotools learn compilers, flags and paths.
+    fn with_compilers(&self, process: Process, optimisation: &str) -> Result<Process> {
+        let build_paths = &self.workspace.build_paths;
+        let spec = self.runner.job.spec();
+        let [cc, cxx] = self.compilers()?;
+
+        // Autotools splits flags at spaces whatever the quoting, so such paths go unmapped.
+        let flags = self
+            .compile_flags()
+            .ok()
+            .filter(|flags| !flags.contains('\''))
+            .unwrap_or_default();
+        let flags = format!("{optimisation} {flags}");
+        let mut process = process
+            .env("CC", cc)
+            .env("CXX", cxx)
+            .env("CPATH", build_paths.deps().join("include"))
+            .env("LIBRARY_PATH", build_paths.deps().join("lib"))
+            // Unlike a flag, this reaches the linker with no make or shell to eat the `$`.
+            .env("LD_RUN_PATH", spec.run_paths.join(":"));
+        for (name, ours) in [
+            ("CFLAGS", flags.as_str()),
+            ("CXXFLAGS", &flags),
+            ("LDFLAGS", &self.link_flags()),
+        ] {
+            let theirs = self.recipe_variable(name)?;
+            process = process.env(name, format!("{ours} {theirs}").trim());
+        }
+        Ok(process)
+    }
+
+    fn compile_with_ninja(&mut self, targets: &[String]) -> Result<()> {
+        let has_jobserver = self.runner.job.ninja_has_jobserver;
+        let ninja = match self.runner.job.spec().method {
+            Method::Meson { .. } => self.with_compilers(self.ninja()?, "")?,
+            _ => self.with_ccache(self.ninja()?)?,
+        };
+        self.compile(ninja.args(targets), has_jobserver)
+    }
+
+    /// Runs `tool` within the job budget, and again with fewer jobs after an out-of-memory kill.
+    fn compile(&mut self, tool: Process, mut joins_jobserver: bool) -> Result<()> {
+        let builder = self.runner.builder;
+        let job = self.runner.job;
+        let mut most = builder.slots.fitting(job.resources.compile_memory.0);
+        loop {
+            let process = if joins_jobserver {
+                self.slot.join();
+                let fifo = self.runner.jobserver(self.workspace);
+                tool.clone().env(
+                    "MAKEFLAGS",
+                    format!("-j{most} --jobserver-auth=fifo:{}", fifo.display()),
+                )
+            } else {
+                most = self.slot.share(most);
+                tool.clone().arg(format!("-j{most}"))
+            };
+            let was_alone = most == 1 && builder.slots.ceiling() == 1;
+            let Err(failure) = self
+                .runner
+                .attempt(self.workspace, Phase::Compile, &process)?
+            else {
+                return Ok(());
+            };
+            if failure.cause != Some(Cause::OutOfMemory) || was_alone {
+                bail!(failure.problem);
+            }
+
+            most = builder.slots.back_off(most);
+            joins_jobserver = false;
+            builder.ui.warn(format!(
+                "{}: a job was killed, most likely for lack of memory; \
+                 retrying with {most} at a time",
+                job.name()
+            ));
+        }
+    }
+}

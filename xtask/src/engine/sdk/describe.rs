@@ -1,0 +1,117 @@
+//! Writes a component's entry in an SDK's manifest.
+
+use super::manifest::{Component, Origin, Patch};
+use crate::base::files;
+use crate::base::location::Location;
+use crate::base::pin::Archive;
+use crate::base::tree::{Node, Tree};
+use crate::engine::bundled::{self, BundledPackage};
+use crate::engine::plan::spec::Method;
+use crate::engine::plan::{Plan, Source, Step};
+use crate::engine::status::Built;
+use crate::model::project::DependencyKind;
+use crate::model::project::pinned::TOOLS;
+use anyhow::Result;
+
+/// The entry for `step`, whose files in the SDK are `shipped`.
+pub(super) fn component(
+    plan: &Plan,
+    step: &Step,
+    built: &Built,
+    shipped: &Tree,
+) -> Result<Component> {
+    let recipe = &step.component.recipe;
+    let archive = archive(plan, step, built)?;
+    let version = archive
+        .and_then(|archive| archive.version.as_ref())
+        .unwrap_or(&step.version);
+
+    let mut depends = Vec::new();
+    for &(id, kind) in &step.dependencies {
+        if kind == DependencyKind::Runtime {
+            depends.push(plan.steps[id].name().to_owned());
+        }
+    }
+    depends.sort();
+
+    let patches = step.spec.patches.iter().map(|patch| Patch {
+        name: patch.entry.name.clone(),
+        sha256: patch.sha256,
+    });
+    let checks = recipe.checks.iter().map(|check| check.get_ref().clone());
+    Ok(Component {
+        name: step.name().to_owned(),
+        version: version.clone(),
+        description: recipe.description.clone(),
+        license: recipe.license.clone(),
+        in_sdk: step.in_sdk,
+        depends,
+        origin: origin(step, archive),
+        patches: patches.collect(),
+        options: step.spec.options.clone(),
+        targets: step.spec.targets.clone(),
+        size: shipped.values().map(Node::size).sum(),
+        system_libs: recipe.system_libs.clone(),
+        device_code: recipe.device_code.clone(),
+        checks: checks.collect(),
+        bundled: bundled_packages(plan, step, built)?,
+    })
+}
+
+/// The archive that the component was built from, or the pinned package that it was taken from.
+fn archive<'a>(plan: &Plan<'a>, step: &Step<'a>, built: &Built) -> Result<Option<&'a Archive>> {
+    if let Some(toolchain) = plan.pinned
+        && let Method::FromPinned(copy) = &step.spec.method
+    {
+        let environment = toolchain.environment(&copy.environment)?;
+        return Ok(environment.package(&copy.package)?.pin.archives.first());
+    }
+
+    let Some(pin) = step.pin() else {
+        return Ok(None);
+    };
+    let mut archives = pin.archives.iter();
+    Ok(archives.find(|archive| Some(archive.sha256) == built.archive))
+}
+
+fn origin(step: &Step, archive: Option<&Archive>) -> Origin {
+    if let Some(archive) = archive {
+        // A local path would make the SDK differ between machines.
+        let public = archive
+            .urls
+            .iter()
+            .filter(|url| !matches!(url, Location::File(_)));
+        return Origin::Archive {
+            sha256: archive.sha256,
+            urls: public.map(ToString::to_string).collect(),
+        };
+    }
+
+    if let Source::Checkout(checkout) = &step.source {
+        return Origin::Checkout {
+            content: checkout.content,
+        };
+    }
+    match step.spec.host.get(step.name()) {
+        Some(&identity) => Origin::Host { identity },
+        None => Origin::Recipe,
+    }
+}
+
+/// The packages whose files the component holds, and those that the pinned linker put into it.
+fn bundled_packages(plan: &Plan, step: &Step, built: &Built) -> Result<Vec<BundledPackage>> {
+    let list = built.entry.files().join(bundled::list_path(step.name()));
+    let mut packages: Vec<BundledPackage> = files::read_json(&list).unwrap_or_default();
+
+    let is_ready_made = matches!(step.spec.method, Method::FromPinned(_));
+    let has_binaries = !built.entry.output.requires.is_empty();
+    if let Some(toolchain) = plan.pinned
+        && has_binaries
+        && !is_ready_made
+    {
+        for name in &toolchain.linked_in {
+            packages.push(toolchain.environment(TOOLS)?.package(name)?.into());
+        }
+    }
+    Ok(packages)
+}
