@@ -85,7 +85,7 @@ fn what_is_lacking_fails_the_run_even_if_the_program_hides_it() {
 }
 
 #[test]
-fn the_launcher_passes_on_exit_codes_and_explains_wrong_calls() {
+fn the_launcher_passes_on_exit_codes_and_explains_usage_errors() {
     expect(&attempt("--gfx gfx1201", "exit 3", ""), 3, "");
     expect(
         &attempt("--gfx gfx1201", "kill -TERM $PPID; exec sleep 60", ""),

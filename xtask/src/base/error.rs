@@ -67,7 +67,7 @@ pub struct Problem {
     message: String,
     place: Option<Box<Place>>,
     help: Option<String>,
-    wrong_call: bool,
+    is_usage_error: bool,
 }
 
 impl Problem {
@@ -77,7 +77,7 @@ impl Problem {
             message: message.into(),
             place: None,
             help: None,
-            wrong_call: false,
+            is_usage_error: false,
         }
     }
 
@@ -111,8 +111,8 @@ impl Problem {
     }
 
     /// Marks a mistake on the command line, which exits with 2.
-    pub fn wrong_call(mut self) -> Self {
-        self.wrong_call = true;
+    pub fn usage_error(mut self) -> Self {
+        self.is_usage_error = true;
         self
     }
 }
@@ -156,12 +156,16 @@ impl std::error::Error for Problem {}
 
 /// 2 for a mistake on the command line, and 1 for any other error.
 pub fn exit_code(error: &anyhow::Error) -> u8 {
-    let wrong_call = |cause: &(dyn std::error::Error + 'static)| {
+    let is_usage_error = |cause: &(dyn std::error::Error + 'static)| {
         cause
             .downcast_ref::<Problem>()
-            .is_some_and(|problem| problem.wrong_call)
+            .is_some_and(|problem| problem.is_usage_error)
     };
-    if error.chain().any(wrong_call) { 2 } else { 1 }
+    if error.chain().any(is_usage_error) {
+        2
+    } else {
+        1
+    }
 }
 
 /// The advice that goes with any error that a full disk caused.

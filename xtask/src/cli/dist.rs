@@ -84,7 +84,7 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
         !args.run.offline || args.publish.as_ref().is_none_or(Address::is_local),
         Problem::new("--offline forbids publishing to a bucket")
             .help("leave out `--publish`, and run `quarry publish` later")
-            .wrong_call()
+            .usage_error()
     );
     let (project, cache) = (global.project()?, global.cache()?);
     let planned = args.request.plan(&project, &cache, ui, &args.run)?;

@@ -45,7 +45,7 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<u8> {
         !global.json,
         Problem::new("the output of `emulate` is the program's own, so it cannot be JSON")
             .help("leave out `--json`, or put it after `--` if it is for the program")
-            .wrong_call()
+            .usage_error()
     );
     let manifest = Manifest::read(&args.sdk)?;
     let targets = manifest.targets.into_iter();

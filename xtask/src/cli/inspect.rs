@@ -36,7 +36,7 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
         bail!(
             Problem::new(format!("`--gfx {list}` gives no GPU"))
                 .help("name one, as in `--gfx gfx1151`")
-                .wrong_call()
+                .usage_error()
         );
     }
 

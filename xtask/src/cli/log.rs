@@ -14,7 +14,7 @@ pub struct Args {
 pub fn run(global: &Global, args: &Args) -> Result<()> {
     let project = global.project()?;
     let component = project.component(&args.component);
-    let name = &component.map_err(Problem::wrong_call)?.name;
+    let name = &component.map_err(Problem::usage_error)?.name;
 
     let path = global.cache()?.log(name);
     let bytes = std::fs::read(&path).map_err(|_| {

@@ -34,7 +34,7 @@ impl ComponentArgs {
             ([name], []) => Ok(name),
             _ => Err(Problem::new("this command is for one component")
                 .help("name only one")
-                .wrong_call()),
+                .usage_error()),
         }
     }
 
@@ -49,7 +49,7 @@ impl ComponentArgs {
         let name = self.name()?;
         let project = global.project()?;
         let cache = global.cache()?;
-        let component = project.component(name).map_err(Problem::wrong_call)?;
+        let component = project.component(name).map_err(Problem::usage_error)?;
         if is_tested && component.recipe.test.is_none() {
             let problem =
                 Problem::new(format!("the recipe for {name} does not say how to test it"));
@@ -74,7 +74,11 @@ impl ComponentArgs {
             && planned.plan.targets.is_empty()
         {
             let problem = Problem::new(format!("{} is built for each GPU", step.name()));
-            bail!(problem.help("name one, as in `--gfx gfx1151`").wrong_call());
+            bail!(
+                problem
+                    .help("name one, as in `--gfx gfx1151`")
+                    .usage_error()
+            );
         }
 
         let step = planned.plan.take_step(name)?;
@@ -82,7 +86,7 @@ impl ComponentArgs {
             let problem = Problem::new(format!(
                 "{name} is copied, not compiled, so it has no build environment"
             ));
-            bail!(problem.wrong_call());
+            bail!(problem.usage_error());
         }
 
         let fetcher = Fetcher::new(&cache, ui, self.run.offline);

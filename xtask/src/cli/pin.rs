@@ -50,7 +50,9 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     let (name, version) = match (&args.command, &args.name, &args.version) {
         (Some(Command::Check { names }), None, None) => return check::run(global, ui, names),
         (None, Some(name), Some(version)) => (name, version.trim()),
-        _ => bail!(Problem::new("write either `pin NAME --version V` or `pin check`").wrong_call()),
+        _ => {
+            bail!(Problem::new("write either `pin NAME --version V` or `pin check`").usage_error())
+        }
     };
     let wanted = NewPin {
         name,

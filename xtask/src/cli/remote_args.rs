@@ -121,7 +121,7 @@ impl EngineArgs {
         Err(
             Problem::new("`--slurm-arg` and `--node-cache` are for builds on Slurm")
                 .help("add `--on slurm`")
-                .wrong_call(),
+                .usage_error(),
         )
     }
 }

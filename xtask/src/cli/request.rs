@@ -268,7 +268,7 @@ impl RequestArgs {
             let (component, folder) = text
                 .split_once('=')
                 .ok_or_else(|| malformed("--source", text, "COMPONENT=DIR"))?;
-            project.component(component).map_err(Problem::wrong_call)?;
+            project.component(component).map_err(Problem::usage_error)?;
             let checkout = source::open_checkout(Path::new(folder))
                 .with_context(|| format!("--source {component}"))?;
             ui.note(format!(
@@ -289,12 +289,12 @@ fn set_option(overrides: &mut Overrides, project: &Project, text: &str) -> Resul
 
     let recipe = &project
         .component(component)
-        .map_err(Problem::wrong_call)?
+        .map_err(Problem::usage_error)?
         .recipe;
     let declared = recipe.settable_options();
     let Some(option) = declared.get(name) else {
         let problem = Problem::new(format!("{component} has no option `{name}`"));
-        bail!(problem.suggest(name, declared.keys()).wrong_call());
+        bail!(problem.suggest(name, declared.keys()).usage_error());
     };
 
     if !option.values.iter().any(|allowed| allowed == value) {
@@ -302,7 +302,7 @@ fn set_option(overrides: &mut Overrides, project: &Project, text: &str) -> Resul
             "`{value}` is not a value of {component}.{name} ({})",
             option.description
         ));
-        bail!(problem.suggest(value, &option.values).wrong_call());
+        bail!(problem.suggest(value, &option.values).usage_error());
     }
 
     let chosen = overrides.options.entry(component.to_owned()).or_default();
@@ -318,7 +318,7 @@ fn set_option(overrides: &mut Overrides, project: &Project, text: &str) -> Resul
 fn malformed(flag: &str, text: &str, form: &str) -> Problem {
     Problem::new(format!("cannot read `{flag} {text}`"))
         .help(format!("write it as `{flag} {form}`"))
-        .wrong_call()
+        .usage_error()
 }
 
 /// `--NAME=VALUE`, as it would be typed.

@@ -22,7 +22,7 @@ impl SysrootArgs {
         Err(
             Problem::new(format!("the sysroot {} is not a folder", folder.display()))
                 .help("name the folder that holds sys/ and dev/")
-                .wrong_call(),
+                .usage_error(),
         )
     }
 }

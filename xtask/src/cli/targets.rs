@@ -79,7 +79,7 @@ fn choose(table: &GpuTable, ui: &Ui, query: &str) -> Result<BTreeSet<String>> {
     }
 
     let problem = match table.devices(query) {
-        Ok(targets) if targets.is_empty() => return Err(table.unknown(query).wrong_call().into()),
+        Ok(targets) if targets.is_empty() => return Err(table.unknown(query).usage_error().into()),
         Ok(targets) => return Ok(targets.into_iter().map(|target| target.processor).collect()),
         Err(problem) => problem,
     };

@@ -213,7 +213,7 @@ impl<'a> Graph<'a> {
     fn add_wanted(&mut self, project: &'a Project, wanted: &Wanted) -> Result<()> {
         let compiler = wanted.compiler(project);
         for name in wanted.names {
-            let component = project.component(name).map_err(Problem::wrong_call)?;
+            let component = project.component(name).map_err(Problem::usage_error)?;
             let node = self.add(project, component, compiler)?;
             self.edges[node].is_wanted = true;
             self.edges[node].is_named = true;
@@ -230,7 +230,7 @@ impl<'a> Graph<'a> {
         for set in wanted_sets {
             let Some(members) = sets.get(set) else {
                 let problem = Problem::new(format!("the manifest has no set `{set}`"));
-                bail!(problem.suggest(set, sets.keys()).wrong_call());
+                bail!(problem.suggest(set, sets.keys()).usage_error());
             };
             for name in members {
                 let node = self.add(project, project.component(name.get_ref())?, compiler)?;

@@ -71,7 +71,7 @@ impl SecretKey {
             !is_key || path.exists(),
             Problem::new("a key was given in place of its path")
                 .help("put the secret key in a file")
-                .wrong_call()
+                .usage_error()
         );
 
         let bytes = read_limited(path, MAX_SIGNATURE_BYTES)?;

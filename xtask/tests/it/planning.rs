@@ -76,7 +76,7 @@ fn every_spelling_of_a_target_list_has_one_key() {
 }
 
 #[test]
-fn a_wrong_call_exits_with_2_and_advice() {
+fn a_usage_error_exits_with_2_and_advice() {
     let toy = Toy::new().with_app();
     for (arguments, advice) in [
         ("--gfx gfx115l", "did you mean `gfx1151`"),

@@ -35,7 +35,7 @@ impl QueueArgs {
         let fetcher = Fetcher::new(&cache, ui, self.offline);
         let component = project
             .component(&self.component)
-            .map_err(Problem::wrong_call)?;
+            .map_err(Problem::usage_error)?;
 
         let context = PatchContext {
             project: &project,
@@ -62,7 +62,7 @@ pub(super) fn named_components<'a>(
     names: &[String],
 ) -> Result<Vec<&'a Component>, Problem> {
     for name in names {
-        project.component(name).map_err(Problem::wrong_call)?;
+        project.component(name).map_err(Problem::usage_error)?;
     }
 
     let mut components: Vec<&Component> = project.components.values().collect();

@@ -85,7 +85,7 @@ impl<'a> Resolver<'a, '_> {
                 let problem = Problem::new(format!(
                     "`{name}` is not built from a source, so it takes no `--source`"
                 ));
-                bail!(problem.wrong_call());
+                bail!(problem.usage_error());
             }
             return Ok(Source::None);
         };

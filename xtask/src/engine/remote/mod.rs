@@ -134,7 +134,7 @@ impl Remote {
                     "no key is given to check the builds in {address} with"
                 ))
                 .help("pass `--public-key KEY`, or set QUARRY_REMOTE_CACHE_KEY")
-                .wrong_call()
+                .usage_error()
             );
         }
 

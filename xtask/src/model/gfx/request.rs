@@ -36,7 +36,7 @@ impl GpuTable {
         let mut notes = Vec::new();
 
         for name in self.resolve(list, &mut notes)? {
-            let targets = self.expand(&name).map_err(Problem::wrong_call)?;
+            let targets = self.expand(&name).map_err(Problem::usage_error)?;
             let mut typed: Target = name.parse().map_err(Problem::new)?;
             if let Some((family, _)) = self.family(&typed.processor) {
                 typed.processor = family.clone();
@@ -52,7 +52,7 @@ impl GpuTable {
         if targets.is_empty() {
             return Err(Problem::new("no GPU target given")
                 .help("name one, as in `--gfx gfx1151`")
-                .wrong_call());
+                .usage_error());
         }
         refuse_mixed_features(&targets)?;
 
@@ -69,7 +69,7 @@ impl GpuTable {
     pub fn devices(&self, list: &str) -> Result<BTreeSet<Target>, Problem> {
         let mut devices = BTreeSet::new();
         for name in self.resolve(list, &mut Vec::new())? {
-            devices.extend(self.expand_known(&name).map_err(Problem::wrong_call)?);
+            devices.extend(self.expand_known(&name).map_err(Problem::usage_error)?);
         }
         Ok(devices)
     }
@@ -93,7 +93,7 @@ impl GpuTable {
                 } else if self.stands_alone(name) {
                     resolved.push(text);
                 } else {
-                    let found = self.cards_in(name).map_err(Problem::wrong_call)?;
+                    let found = self.cards_in(name).map_err(Problem::usage_error)?;
                     notes.push(format!("`{name}` is {}", found.join(", ")));
                     resolved.extend(found.into_iter().map(str::to_owned));
                     if let Some(last) = resolved.last_mut() {
@@ -182,7 +182,7 @@ fn refuse_mixed_features(targets: &BTreeSet<Target>) -> Result<(), Problem> {
             let help = "set a feature in every entry for a processor or in none; \
                 code without it loads in both modes";
             let problem = Problem::new(format!("`{one}` and `{other}` cannot be in one build"));
-            return Err(problem.help(help).wrong_call());
+            return Err(problem.help(help).usage_error());
         }
     }
     Ok(())

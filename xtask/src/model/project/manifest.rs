@@ -72,7 +72,7 @@ impl Manifest {
                 self.file.path.display()
             ))
             .help("add a [pinned] table to it, or use `--compiler host`")
-            .wrong_call()
+            .usage_error()
         })
     }
 

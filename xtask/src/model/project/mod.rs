@@ -259,7 +259,7 @@ fn choose_manifest<'a>(
         Some(name) => manifests.get_key_value(name).ok_or_else(|| {
             Problem::new(format!("unknown manifest `{name}`"))
                 .suggest(name, manifests.keys())
-                .wrong_call()
+                .usage_error()
         }),
         None if manifests.len() == 1 => Ok(first),
         None => {
@@ -267,7 +267,7 @@ fn choose_manifest<'a>(
             let help = format!("choose one with `--manifest NAME`: {names}");
             Err(Problem::new("there is more than one manifest")
                 .help(help)
-                .wrong_call())
+                .usage_error())
         }
     }
 }

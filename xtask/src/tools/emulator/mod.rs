@@ -70,7 +70,7 @@ pub fn choose(wanted: &[String]) -> Result<String> {
         _ => Problem::new(format!("{} cannot be emulated", wanted.join(", "))),
     };
     let help = format!("`--gfx` can name one of {}", known.join(", "));
-    Err(problem.help(help).wrong_call().into())
+    Err(problem.help(help).usage_error().into())
 }
 
 impl Emulator {

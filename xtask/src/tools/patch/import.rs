@@ -54,7 +54,7 @@ pub fn import(
     exclusive: bool,
 ) -> Result<Vec<PatchChange>> {
     WorkTree::refuse_if_open(context.project, component)?;
-    let guards = draft::guards(context, gfx, exclusive).map_err(Problem::wrong_call)?;
+    let guards = draft::guards(context, gfx, exclusive).map_err(Problem::usage_error)?;
     let targets = if gfx.is_empty() {
         BTreeSet::new()
     } else {

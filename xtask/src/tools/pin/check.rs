@@ -26,7 +26,7 @@ pub fn check_urls<'a>(
     let pins = &manifest.sources;
     if let Some(name) = names.iter().find(|name| !pins.contains_key(*name)) {
         let problem = Problem::new(format!("the manifest pins no `{name}`"));
-        bail!(problem.suggest(name, pins.keys()).wrong_call());
+        bail!(problem.suggest(name, pins.keys()).usage_error());
     }
 
     // Each download has a slot for its result, so the order stays that of the manifest.

@@ -74,7 +74,7 @@ fn refuse_unknown_source(project: &Project, name: &str) -> Result<(), Problem> {
         return Ok(());
     }
 
-    let problem = Problem::new(format!("no source is named `{name}`")).wrong_call();
+    let problem = Problem::new(format!("no source is named `{name}`")).usage_error();
     let component = project.components.get(name);
     Err(match component.and_then(Component::source_name) {
         Some(source) => problem.help(format!("{name} is built from `{source}`: pin that")),
@@ -105,7 +105,7 @@ fn derived_urls(
         let problem = Problem::new(
             "no URL of the pin holds its version, so the new one cannot be worked out",
         );
-        return Err(problem.help("give it with `--url`").wrong_call());
+        return Err(problem.help("give it with `--url`").usage_error());
     }
     for url in left_out {
         ui.warn(format!("leaving out {url}: it does not hold the version"));
@@ -130,7 +130,7 @@ fn download(
 
     for text in urls {
         let url = Location::try_from(text.clone())
-            .map_err(|reason| Problem::new(format!("--url: {reason}")).wrong_call())?;
+            .map_err(|reason| Problem::new(format!("--url: {reason}")).usage_error())?;
         let download = match fetcher.try_unpinned(name, &url)? {
             Ok(download) => download,
             Err(reason) => {

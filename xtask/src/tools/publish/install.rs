@@ -57,7 +57,7 @@ fn entries_for<'a>(index: &'a Index, list: &str) -> Result<Vec<&'a Entry>> {
         .filter(|name| !name.is_empty())
         .map(str::parse)
         .collect::<Result<Vec<Target>, _>>()
-        .map_err(|message| Problem::new(message).wrong_call())?;
+        .map_err(|message| Problem::new(message).usage_error())?;
 
     let fits = |entry: &&Entry| wanted.iter().all(|typed| is_for(entry, typed, &gpus));
     let entries: Vec<&Entry> = index.sdks.iter().filter(fits).collect();

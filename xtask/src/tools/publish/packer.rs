@@ -50,7 +50,7 @@ impl Naming {
             longest.len() <= index::MAX_NAME_BYTES,
             Problem::new("the list of targets is too long for a file's name")
                 .help("name a family, or add one to manifests/gfx.toml")
-                .wrong_call()
+                .usage_error()
         );
         Ok(naming)
     }

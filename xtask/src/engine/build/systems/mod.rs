@@ -85,7 +85,7 @@ pub fn compile_only<'a>(
         ..
     } = &spec.method
     else {
-        bail!(Problem::new(format!("{} is not built with CMake here", spec.name)).wrong_call());
+        bail!(Problem::new(format!("{} is not built with CMake here", spec.name)).usage_error());
     };
 
     runner.provide_tools(&workspace.host_paths)?;

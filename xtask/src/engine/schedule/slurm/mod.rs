@@ -60,7 +60,7 @@ impl Slurm {
             let problem = Problem::new(format!(
                 "{name} is built from a folder, so it cannot travel through the remote cache"
             ));
-            bail!(problem.help("leave out `--node-cache`").wrong_call());
+            bail!(problem.help("leave out `--node-cache`").usage_error());
         }
         Ok(())
     }

@@ -70,7 +70,7 @@ fn needs_of(typed: &str) -> Result<(String, Needs)> {
         .ok_or_else(|| {
             Problem::new(format!("unknown consumer `{typed}`"))
                 .suggest(typed, consumers.keys())
-                .wrong_call()
+                .usage_error()
                 .into()
         })
 }

@@ -153,7 +153,7 @@ fn what_finished_before_a_failure_is_pushed() {
 }
 
 #[test]
-fn wrong_calls_are_explained() {
+fn usage_errors_are_explained() {
     let Shared { toy, .. } = Shared::new(Toy::new().with_data());
     toy.build("--remote-cache ../remote")
         .exits(2)
