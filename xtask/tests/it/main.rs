@@ -1,8 +1,10 @@
-//! Tests of the real binary, grouped by behaviour.
+//! The quick tier: tests of the real binary that need no server, no root and no download.
+//!
+//! `cargo test` runs them in about a minute. A test that takes more than a few seconds, or needs
+//! LLVM or a rare program, belongs in `../full`.
 
 #![allow(clippy::disallowed_methods)]
 
-mod archives;
 mod caching;
 mod crashes;
 mod emulating;
@@ -12,20 +14,19 @@ mod fetching_packages;
 mod first_minutes;
 mod hermetic;
 mod host;
-mod jobs;
-mod kills;
+mod layers;
 mod machine;
 mod maintain;
 mod mistakes;
 mod patching;
 mod pinned;
 mod planning;
-mod precompiling;
 mod publish;
 mod released;
 mod relocation;
 mod reporting;
 mod sdk;
+#[path = "../support/mod.rs"]
 mod support;
 mod systems;
 mod verifying;

@@ -93,38 +93,6 @@ fn an_edit_in_the_sdk_does_not_reach_the_cache_and_is_undone() {
 }
 
 #[test]
-fn two_cold_builds_give_the_same_bytes() {
-    for sandbox in ["--sandbox require", "--sandbox off"] {
-        let toy = Toy::new().with_app();
-        let main = "#include <stdio.h>\nint main() { puts(__FILE__ __DATE__ __TIME__); }\n";
-        let source = crate::support::projects::c_project(
-            "add_executable(dated main.c)\ninstall(TARGETS dated)",
-            main,
-        );
-        toy.component(
-            "dated",
-            "[cmake]\ndefines = { CMAKE_BUILD_TYPE = \"Debug\" }",
-            &source,
-        );
-        let mut other = toy.build_command(
-            &["sh", "-c", "umask 077; exec \"$0\" \"$@\""],
-            &format!("{sandbox} -j1 dated app"),
-        );
-        other
-            .env("TZ", "Asia/Tokyo")
-            .env("LC_ALL", "POSIX")
-            .env("USER", "other")
-            .run()
-            .ok();
-        assert_eq!(
-            snapshot(&toy.sdk),
-            toy.clean_sdk(&format!("{sandbox} -j4")),
-            "{sandbox}"
-        );
-    }
-}
-
-#[test]
 fn check_lists_the_files_that_differ_in_a_second_build() {
     let toy = Toy::new().with_data();
     let body =

@@ -1,6 +1,6 @@
 //! `doctor`, on made-up machines.
 
-use super::{Machine, column};
+use crate::support::machine::{Machine, column};
 use crate::support::{QUARRY, Run, Runnable, write};
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};

@@ -1,6 +1,6 @@
 //! The built-in recipes, `init`, completions, `--help` and colour.
 
-use super::Machine;
+use crate::support::machine::Machine;
 use crate::support::{QUARRY, Runnable, read, snapshot, write};
 use std::process::Command;
 

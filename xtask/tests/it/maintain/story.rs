@@ -1,4 +1,4 @@
-//! The guide in docs/patches.md, from start to end.
+//! The guide in docs/guides/bring-up-a-gpu.md, from start to end, with a conflict and a bound.
 
 use super::*;
 use crate::support::projects::data;

@@ -1,8 +1,7 @@
 //! The index in a folder: retention, replacement, and other people's files.
 
-use super::{listed, sdk_name, true_index};
+use crate::support::publishing::{listed, publish_at_once, sdk_name, true_index};
 use crate::support::*;
-use std::process::Stdio;
 
 #[test]
 fn retention_counts_each_target_and_spares_releases() {
@@ -87,39 +86,6 @@ fn a_users_own_files_are_never_overwritten() {
     write(&toy.dist_folder().join("rocm-notes.txt"), "mine");
     toy.dist("--keep 1").ok();
     assert_eq!(read(toy.dist_folder().join("rocm-notes.txt")), "mine");
-}
-
-/// Publishes six SDKs to `place` at once, and returns what the index should then list.
-pub fn publish_at_once(toy: &Toy, place: &str, variables: &[(&str, &str)]) -> &'static str {
-    toy.run("keygen ../ci").ok();
-    let jobs = ["gfx1100", "gfx1151"]
-        .map(|gfx| [1, 2, 3].map(|day| (gfx, day)))
-        .concat();
-    for (gfx, day) in &jobs {
-        toy.run(&format!(
-            "dist --gfx {gfx} --date 2025010{day} --out ../{gfx}-{day}"
-        ))
-        .ok();
-    }
-    let start = |(gfx, day): &(&str, i32)| {
-        let mut command = toy.command(&format!(
-            "publish ../{gfx}-{day} --to {place} --keep 2 --sign-key ../ci.key"
-        ));
-        command
-            .envs(variables.iter().copied())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap()
-    };
-    for job in jobs.iter().map(start).collect::<Vec<_>>() {
-        Run::from(job.wait_with_output().unwrap()).ok();
-    }
-    let mut install = toy.command(&format!(
-        "install --from {place} --gfx gfx1100 --public-key ../ci.pub ../sdk"
-    ));
-    install.envs(variables.iter().copied()).run().ok();
-    "gfx1100@2025-01-03 gfx1151@2025-01-03 gfx1100@2025-01-02 gfx1151@2025-01-02"
 }
 
 #[test]

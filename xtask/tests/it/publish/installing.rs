@@ -1,6 +1,6 @@
 //! `install`.
 
-use super::{sdk_name, true_index};
+use crate::support::publishing::{sdk_name, true_index};
 use crate::support::server::{Server, respond, respond_partly};
 use crate::support::*;
 

@@ -1,8 +1,7 @@
 //! What `dist` writes.
 
-use super::servers::tool;
-use super::{noise, sdk_name, true_index};
 use crate::support::projects::{c_project, data, scripted};
+use crate::support::publishing::{sdk_name, true_index};
 use crate::support::*;
 use std::process::Command;
 
@@ -51,23 +50,6 @@ fn both_tarballs_hold_the_sdk_that_build_makes() {
         index["latest"]["gfx1151"],
         format!("{}.tar.zst", sdk_name())
     );
-}
-
-#[test]
-fn the_bytes_depend_on_no_job_count_cache_or_umask() {
-    let toy = Toy::new();
-    // Several blocks for each compressor.
-    toy.component("data", "[cmake]\n", &data("data", &noise(20 << 20)));
-    let dist = |umask: &str, extra: &str| {
-        let script = format!("umask {umask}; exec \"$0\" \"$@\"");
-        let line =
-            format!("dist --gfx gfx1151 --date 20250101 --format zst,gz --out ../{umask} {extra}");
-        toy.command_under(&["sh", "-c", &script], &line).run().ok();
-        true_index(&toy.folder.join(umask))
-    };
-    assert_eq!(dist("022", "-j 1"), dist("077", "-j 5 --cache ../other"));
-    let gz = find(&toy.folder.join("077"), ".tar.gz").remove(0);
-    Command::new("gzip").arg("--test").arg(gz).run().ok();
 }
 
 #[test]
@@ -161,52 +143,4 @@ fn the_runtime_runs_programs_and_has_nothing_to_build_with() {
     );
     toy.install("").ok();
     assert!(gone.iter().all(|path| toy.sdk.join(path).exists()));
-}
-
-#[test]
-fn the_bill_of_materials_passes_spdx_validation() {
-    let toy = Toy::new();
-    let archive = tarball(&data("data", "one\n"));
-    // The first URL serves, so the second is only quoted.
-    toy.pin(
-        "data",
-        &archive,
-        &[
-            toy.host_file(&archive),
-            "https://example.org/data-1.0.tar.gz".into(),
-        ],
-    );
-    toy.recipe("data", "license = \"Apache-2.0 WITH LLVM-exception\"\nbuild-depends = [\"odd_name\"]\ndepends = [\"bare\"]\n[cmake]\n");
-    toy.series(
-        "data",
-        &[("two.patch", &diff("data.txt", "one\n", "two\n"))],
-    );
-    toy.recipe(
-        "odd_name",
-        "source = false\nlicense = \"ask the author\"\nfiles.odd = \"empty\"\n",
-    );
-    toy.recipe("bare", "source = false\nfiles.bare = \"empty\"\n");
-    for name in ["odd_name", "bare"] {
-        toy.write(&format!("components/{name}/empty"), "");
-    }
-    toy.set_default(&["data"]);
-    toy.dist("--offline").ok();
-
-    let path = toy.dist_folder().join(format!("{}.spdx.json", sdk_name()));
-    let validate = || Command::new(tool("pyspdxtools")).arg("-i").arg(&path).run();
-    validate().ok();
-    let text = read(&path);
-    let parts = [
-        &sha256(&archive),
-        "two.patch",
-        "\"Apache-2.0 WITH LLVM-exception\"",
-        "ask the author",
-        "BUILD_DEPENDENCY_OF",
-    ];
-    assert!(parts.iter().all(|part| text.contains(part)), "{text}");
-    assert!(
-        text.contains("\"downloadLocation\": \"https://example.org/") && !text.contains("file:")
-    );
-    write(&path, text.replace("LLVM-exception", "no-exception"));
-    validate().exits(1);
 }

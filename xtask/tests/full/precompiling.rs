@@ -1,6 +1,6 @@
 //! The hook that precompiles a HIP library's headers, with the machine's Clang and no ROCm.
 
-use crate::machine::llvm;
+use crate::support::machine::llvm;
 use crate::support::projects::cmake;
 use crate::support::{Toy, files};
 

@@ -1,9 +1,9 @@
 //! A remote cache that is down, read-only, incomplete or not to be trusted.
 
 use super::Shared;
-use crate::publish::servers::S3;
 use crate::support::projects::data;
 use crate::support::server::{Server, respond};
+use crate::support::servers::S3;
 use crate::support::{Runnable, Toy, diff, find, read, write};
 use std::fs;
 

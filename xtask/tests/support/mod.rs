@@ -1,7 +1,13 @@
 //! Toy roots of tiny real projects, and the real binary to run on them.
 
+// Both tiers compile this, and neither uses all of it.
+#![allow(dead_code)]
+
+pub mod machine;
 pub mod projects;
+pub mod publishing;
 pub mod server;
+pub mod servers;
 
 use sha2::{Digest, Sha256};
 use std::cell::RefCell;

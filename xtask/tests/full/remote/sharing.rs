@@ -1,9 +1,9 @@
 //! Builds that travel through a folder, HTTP and S3.
 
 use super::Shared;
-use crate::publish::servers::S3;
 use crate::support::projects::{data, scripted};
 use crate::support::server::{Server, respond};
+use crate::support::servers::S3;
 use crate::support::{Runnable, Toy, diff, find, snapshot, write};
 
 fn serve(shared: &Shared) -> Server {

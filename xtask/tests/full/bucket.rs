@@ -1,9 +1,8 @@
 //! Publishing to a real S3 server.
 
-use super::index::publish_at_once;
-use super::servers::{S3, SECRET};
-use super::{listed, noise, true_index};
 use crate::support::projects::data;
+use crate::support::publishing::{listed, noise, publish_at_once, sdk_name, true_index};
+use crate::support::servers::{S3, SECRET};
 use crate::support::*;
 use std::process::Stdio;
 use std::time::{Duration, SystemTime};
@@ -128,7 +127,7 @@ fn an_upload_that_fails_leaves_a_true_index() {
     // A folder in its place makes the server refuse the second of the files.
     write(
         &s3.files
-            .join(format!("{}-20250102.spdx.json/x", super::sdk_name())),
+            .join(format!("{}-20250102.spdx.json/x", sdk_name())),
         "",
     );
     publish("--date 20250102 --keep 1").fails(&["cannot write", "spdx.json"]);

@@ -1,7 +1,7 @@
 //! One job budget over all components, with a jobserver and without.
 
 use crate::support::projects::scripted;
-use crate::support::{Runnable, Toy, read, write};
+use crate::support::{Run, Runnable, Toy, read, write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -72,7 +72,7 @@ fn pinned_ninja() -> &'static str {
     &FOLDER
 }
 
-fn build_with_each_ninja(test: impl Fn(&Toy, &dyn Fn(&str) -> crate::support::Run)) {
+fn build_with_each_ninja(test: impl Fn(&Toy, &dyn Fn(&str) -> Run)) {
     for path in [
         "/usr/bin:/bin".to_owned(),
         format!("{}:/usr/bin:/bin", pinned_ninja()),

@@ -1,8 +1,8 @@
 //! `plan --matrix`, and the script and the workflows that use it.
 
 use super::Shared;
-use crate::publish::servers::{S3, tool};
 use crate::support::projects::data;
+use crate::support::servers::{S3, tool};
 use crate::support::{QUARRY, Runnable, Toy, diff, read};
 use serde_json::Value;
 use std::path::{Path, PathBuf};

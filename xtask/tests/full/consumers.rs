@@ -1,6 +1,6 @@
 //! `verify --for`.
 
-use super::llvm;
+use crate::support::machine::llvm;
 use crate::support::{Run, Runnable, Toy, write};
 use serde_json::json;
 use std::process::Command;

@@ -1,8 +1,7 @@
 //! `inspect`, on files that the real Clang makes.
 
-use super::{Machine, column, llvm};
-use crate::support::Run;
-use crate::support::{Runnable, write};
+use crate::support::machine::{Machine, column, llvm};
+use crate::support::{Run, Runnable, write};
 use std::process::Command;
 
 impl Machine {

@@ -1,0 +1,26 @@
+//! The full tier: tests that are slow, or need servers, root, LLVM or a browser.
+//!
+//! `cargo test` leaves it out. `ci/test` installs what it needs and runs it, and after that so does
+//! `cargo test --test full`.
+
+#![allow(clippy::disallowed_methods)]
+
+mod archives;
+mod bill_of_materials;
+mod bucket;
+mod consumers;
+mod gpu_table;
+mod huge_pages;
+mod incremental;
+mod inspect;
+mod jobs;
+mod kills;
+mod minisign;
+mod precompiling;
+mod remote;
+mod report_page;
+mod reproducing;
+#[path = "../support/mod.rs"]
+mod support;
+mod systems;
+mod verifying;
