@@ -12,11 +12,14 @@ use serde::Deserialize;
 use std::collections::BTreeMap;
 use toml::Spanned;
 
+/// One release: `manifests/NAME.toml`, read and checked.
 pub struct Manifest {
+    /// The file's name, without `.toml`.
     pub name: String,
     pub file: TextFile,
     pub version: String,
     pub sets: BTreeMap<String, Vec<Spanned<String>>>,
+    /// The pins, by name.
     pub sources: BTreeMap<String, Pin>,
     pub toolchains: BTreeMap<String, Toolchain>,
     pub pinned: Option<PinnedToolchain>,
@@ -36,6 +39,7 @@ pub struct Toolchain {
     pub pinned_flags: Vec<String>,
 }
 
+/// A manifest as it is in its file.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct WrittenManifest {
@@ -51,6 +55,7 @@ struct WrittenManifest {
     pinned: Option<Spanned<WrittenToolchain>>,
 }
 
+/// A `[sources.NAME]` table. Its first archive is written inline, and the others below it.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct WrittenPin {
@@ -61,6 +66,23 @@ struct WrittenPin {
     layout: BTreeMap<InnerPath, InnerPath>,
     #[serde(default)]
     alternatives: Vec<Archive>,
+}
+
+impl WrittenPin {
+    fn into_pin(self, name: String) -> Pin {
+        let mut archives = vec![Archive {
+            version: None,
+            sha256: self.sha256,
+            urls: self.urls,
+            layout: self.layout,
+        }];
+        archives.extend(self.alternatives);
+        Pin {
+            name,
+            version: self.version.trim().to_owned(),
+            archives,
+        }
+    }
 }
 
 impl Manifest {
@@ -76,46 +98,34 @@ impl Manifest {
         })
     }
 
+    /// Reads the manifest `name` from `file`.
     pub fn parse(name: &str, file: TextFile) -> Result<Self> {
         let written: WrittenManifest = file.parse_toml()?;
+
         let mut sources = BTreeMap::new();
         for (key, pin) in written.sources {
-            let mut archives = vec![Archive {
-                version: None,
-                sha256: pin.sha256,
-                urls: pin.urls,
-                layout: pin.layout,
-            }];
-            archives.extend(pin.alternatives);
-            if archives.iter().any(|archive| archive.urls.is_empty()) {
-                let problem = Problem::new(format!("an archive of `{key}` has no URL"));
-                bail!(
-                    problem
-                        .at(file.place_of(&key))
-                        .help("list at least one under `urls`")
-                );
+            let pin = pin.into_pin(key.get_ref().clone());
+            if pin.archives.iter().any(|archive| archive.urls.is_empty()) {
+                let problem = Problem::new(format!("an archive of `{key}` has no URL"))
+                    .at(file.place_of(&key))
+                    .help("list at least one under `urls`");
+                bail!(problem);
             }
-            let name = key.into_inner();
-            sources.insert(
-                name.clone(),
-                Pin {
-                    name,
-                    version: pin.version.trim().to_owned(),
-                    archives,
-                },
-            );
+            sources.insert(key.into_inner(), pin);
         }
+
+        let pinned = match written.pinned {
+            Some(table) => Some(PinnedToolchain::load(table, &file)?),
+            None => None,
+        };
         Ok(Self {
             name: name.to_owned(),
+            file,
             version: written.version.trim().to_owned(),
             sets: written.sets,
             sources,
             toolchains: written.toolchains,
-            pinned: written
-                .pinned
-                .map(|table| PinnedToolchain::load(table, &file))
-                .transpose()?,
-            file,
+            pinned,
         })
     }
 }

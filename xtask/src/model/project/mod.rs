@@ -18,13 +18,14 @@ use anyhow::{Result, bail};
 use manifest::Manifest;
 use queue::Queue;
 use recipe::{Name, Recipe, SourceName};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 const RECIPE_FOLDERS: [&str; 2] = ["components", "third-party"];
 const MAX_OWN_FILE_BYTES: u64 = 16 * MIB;
 
+/// A root, with one of its manifests chosen.
 pub struct Project {
     pub root: PathBuf,
     pub manifest: Manifest,
@@ -34,8 +35,10 @@ pub struct Project {
     pub built_in_copy: Option<Box<dyn Send + Sync>>,
 }
 
+/// One thing to build: its recipe, and the files that go with that.
 pub struct Component {
     pub name: String,
+    /// The recipe's text, for errors to point into.
     pub file: TextFile,
     pub recipe: Recipe,
     pub queue: Queue,
@@ -43,9 +46,12 @@ pub struct Component {
     pub own_files: BTreeMap<InnerPath, Arc<[u8]>>,
 }
 
+/// Why one component needs another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DependencyKind {
+    /// `depends`: to build and to run, so it goes into the SDK too.
     Runtime,
+    /// `build-depends`, or a part of the toolchain: only to build.
     Build,
 }
 
@@ -67,6 +73,7 @@ impl Project {
         }
     }
 
+    /// Reads and checks the root. `manifest_name` may be left out if it has only one manifest.
     pub fn load(root: &Path, manifest_name: Option<&str>) -> Result<Self> {
         let root = std::path::absolute(root)?;
         let mut manifests = toml_files(&root.join("manifests"))?;
@@ -74,21 +81,8 @@ impl Project {
         let gpus = Self::gpus_of(&root)?;
         let (name, path) = choose_manifest(&root, &manifests, manifest_name)?;
         let manifest = Manifest::parse(name, TextFile::read(path)?)?;
+        let components = load_components(&root, &gpus)?;
 
-        let mut components: BTreeMap<String, Component> = BTreeMap::new();
-        for folder in RECIPE_FOLDERS {
-            for (name, path) in toml_files(&root.join(folder))? {
-                if let Some(first) = components.get(&name) {
-                    let (first, second) = (first.file.path.display(), path.display());
-                    bail!(
-                        Problem::new(format!("both {first} and {second} define `{name}`"))
-                            .help("remove or rename one")
-                    );
-                }
-                let queue = Queue::load(&root.join("patches").join(&name), &gpus)?;
-                components.insert(name.clone(), Component::load(name, &path, queue)?);
-            }
-        }
         let project = Self {
             root,
             manifest,
@@ -103,10 +97,10 @@ impl Project {
 
     /// A queue in a misspelt folder would otherwise be left out without a word.
     fn refuse_stray_queues(&self) -> Result<()> {
-        for entry in std::fs::read_dir(self.root.join("patches"))
-            .into_iter()
-            .flatten()
-        {
+        let Ok(entries) = std::fs::read_dir(self.root.join("patches")) else {
+            return Ok(());
+        };
+        for entry in entries {
             let folder = entry?.path();
             let name = paths::file_name(&folder);
             if !self.components.contains_key(name.as_ref()) && folder.join("series").exists() {
@@ -120,6 +114,7 @@ impl Project {
         Ok(())
     }
 
+    /// The component `name`, or an error that suggests the nearest.
     pub fn component(&self, name: &str) -> Result<&Component, Problem> {
         self.components.get(name).ok_or_else(|| {
             Problem::new(format!("unknown component `{name}`"))
@@ -136,10 +131,11 @@ impl Project {
             .toolchain
             .as_ref()
             .and_then(|name| self.manifest.toolchains.get(name.get_ref()));
-        let for_build = recipe
-            .build_depends
-            .iter()
-            .chain(toolchain.into_iter().flat_map(|it| &it.components));
+        let for_build = recipe.build_depends.iter().chain(
+            toolchain
+                .into_iter()
+                .flat_map(|toolchain| &toolchain.components),
+        );
         let for_runtime = recipe
             .depends
             .iter()
@@ -147,24 +143,40 @@ impl Project {
         for_runtime.chain(for_build.map(|name| (name, DependencyKind::Build)))
     }
 
+    /// All that a component depends on, directly or not.
+    pub fn reached_from<'a>(&'a self, component: &'a Component) -> BTreeSet<&'a str> {
+        let mut reached = BTreeSet::new();
+        let mut pending = vec![component];
+        while let Some(component) = pending.pop() {
+            for (name, _) in self.dependency_names(&component.recipe) {
+                if reached.insert(name.get_ref().as_str()) {
+                    pending.extend(self.components.get(name.get_ref()));
+                }
+            }
+        }
+        reached
+    }
+
     /// The pin that a component is built from, unless its recipe says that it has none.
     pub fn pin(&self, component: &Component) -> Result<Option<&Pin>, Problem> {
-        let written = component.recipe.source.as_ref();
         let Some(name) = component.source_name() else {
             return Ok(None);
         };
-        let sources = &self.manifest.sources;
-        sources.get(name).map(Some).ok_or_else(|| {
-            let manifest = self.manifest.file.path.display();
-            Problem::new(format!(
-                "`{}` needs a `[sources.{name}]` table in {manifest}",
-                component.name
-            ))
-            .at(component
-                .file
-                .place(written.map_or(0, |source| source.span().start)))
-            .suggest(name, sources.keys())
-        })
+        let pins = &self.manifest.sources;
+        if let Some(pin) = pins.get(name) {
+            return Ok(Some(pin));
+        }
+
+        let manifest = self.manifest.file.path.display();
+        let written = component.recipe.source.as_ref();
+        let offset = written.map_or(0, |source| source.span().start);
+        let problem = Problem::new(format!(
+            "`{}` needs a `[sources.{name}]` table in {manifest}",
+            component.name
+        ));
+        Err(problem
+            .at(component.file.place(offset))
+            .suggest(name, pins.keys()))
     }
 }
 
@@ -183,8 +195,11 @@ impl Component {
             let problem = Problem::new(format!("{} cannot name a component", path.display()));
             bail!(problem.help("use only letters, digits and `-_.+` in a recipe's file name"));
         }
+
         let file = TextFile::read(path)?;
         let recipe: Recipe = file.parse_toml()?;
+
+        let own_folder = path.with_file_name(&name);
         let installed = recipe.files.values().map(|own| (own.get_ref(), own.span()));
         let for_checks = recipe
             .checks
@@ -192,8 +207,7 @@ impl Component {
             .flat_map(|check| check.get_ref().files.iter().map(|own| (own, check.span())));
         let mut own_files = BTreeMap::new();
         for (own, span) in installed.chain(for_checks) {
-            let bytes =
-                text::read_limited(&path.with_file_name(&name).join(own), MAX_OWN_FILE_BYTES);
+            let bytes = text::read_limited(&own_folder.join(own), MAX_OWN_FILE_BYTES);
             let bytes = bytes.map_err(|error| {
                 Problem::new(format!("{error:#}"))
                     .at(file.place(span.start))
@@ -213,6 +227,25 @@ impl Component {
     }
 }
 
+fn load_components(root: &Path, gpus: &GpuTable) -> Result<BTreeMap<String, Component>> {
+    let mut components: BTreeMap<String, Component> = BTreeMap::new();
+    for folder in RECIPE_FOLDERS {
+        for (name, path) in toml_files(&root.join(folder))? {
+            if let Some(other) = components.get(&name) {
+                let first = other.file.path.display();
+                let second = path.display();
+                let problem = Problem::new(format!("both {first} and {second} define `{name}`"));
+                bail!(problem.help("remove or rename one"));
+            }
+
+            let queue = Queue::load(&root.join("patches").join(&name), gpus)?;
+            components.insert(name.clone(), Component::load(name, &path, queue)?);
+        }
+    }
+    Ok(components)
+}
+
+/// Whether `name` is safe as the name of a file or a program.
 pub fn is_plain_name(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name
@@ -220,24 +253,20 @@ pub fn is_plain_name(name: &str) -> bool {
             .all(|c| c.is_ascii_alphanumeric() || "-_.+".contains(c))
 }
 
+/// The TOML files in `folder`, by their names without the extension.
 fn toml_files(folder: &Path) -> Result<BTreeMap<String, PathBuf>> {
     let mut found = BTreeMap::new();
-    if folder.is_dir() {
-        for entry in fs_err::read_dir(folder)? {
-            let path = entry?.path();
-            let name = path
-                .file_stem()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned();
-            // Editors and macOS leave hidden files beside the real ones.
-            if path
-                .extension()
-                .is_some_and(|it| it.eq_ignore_ascii_case("toml"))
-                && !name.starts_with('.')
-            {
-                found.insert(name, path);
-            }
+    if !folder.is_dir() {
+        return Ok(found);
+    }
+
+    for entry in fs_err::read_dir(folder)? {
+        let path = entry?.path();
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        let extension = path.extension().unwrap_or_default();
+        // Editors and macOS leave hidden files beside the real ones.
+        if extension.eq_ignore_ascii_case("toml") && !name.starts_with('.') {
+            found.insert(name.into_owned(), path);
         }
     }
     Ok(found)

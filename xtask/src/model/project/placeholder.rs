@@ -2,7 +2,8 @@
 
 use crate::base::error::Problem;
 
-/// Filled in by the planner, as are `{option:NAME}` and `{major:NAME}`. They enter the cache key by value.
+/// Filled in by the planner, as are `{option:NAME}` and `{major:NAME}`. They enter the cache key by
+/// value.
 pub const VALUES: [&str; 5] = ["gfx", "version", "release", "prefix", "pinned"];
 /// Filled in by the executor, as is `{root:NAME}`, so that no local path enters a key.
 pub const FOLDERS: [&str; 3] = ["deps", "source", "build"];
@@ -12,62 +13,77 @@ enum Piece<'a> {
     Name(&'a str),
 }
 
-/// `{{` and `}}` are single braces, and `${…}` is left for CMake or the shell.
+/// Splits `text` into plain text and placeholders. `{{` and `}}` are single braces, and `${…}` is
+/// left for CMake or the shell.
 fn pieces(text: &str) -> Result<Vec<Piece<'_>>, Problem> {
     let mut pieces = Vec::new();
     let mut rest = text;
     while let Some(start) = rest.find(['{', '}']) {
         let (before, brace) = rest.split_at(start);
         pieces.push(Piece::Text(before));
-        let (piece, length) = if brace.starts_with("{{") || brace.starts_with("}}") {
-            (Piece::Text(&brace[..1]), 2)
-        } else {
-            match brace.find('}').filter(|end| *end > 0) {
-                Some(end) if before.ends_with('$') => (Piece::Text(&brace[..=end]), end + 1),
-                Some(end) => (Piece::Name(&brace[1..end]), end + 1),
-                None => {
-                    return Err(Problem::new(format!("`{text}` has an unmatched brace"))
-                        .help("write `{{` or `}}` for a brace that is not a placeholder"));
-                }
-            }
+        if brace.starts_with("{{") || brace.starts_with("}}") {
+            pieces.push(Piece::Text(&brace[..1]));
+            rest = &brace[2..];
+            continue;
+        }
+
+        let Some(end) = brace.find('}').filter(|end| *end > 0) else {
+            return Err(Problem::new(format!("`{text}` has an unmatched brace"))
+                .help("write `{{` or `}}` for a brace that is not a placeholder"));
         };
-        pieces.push(piece);
-        rest = &brace[length..];
+        if before.ends_with('$') {
+            pieces.push(Piece::Text(&brace[..=end]));
+        } else {
+            pieces.push(Piece::Name(&brace[1..end]));
+        }
+        rest = &brace[end + 1..];
     }
     pieces.push(Piece::Text(rest));
     Ok(pieces)
 }
 
+/// The placeholders in `text`, without their braces.
 pub fn names(text: &str) -> Result<Vec<&str>, Problem> {
-    let name = |piece| {
+    let mut names = Vec::new();
+    for piece in pieces(text)? {
         if let Piece::Name(name) = piece {
-            Some(name)
-        } else {
-            None
+            names.push(name);
         }
-    };
-    Ok(pieces(text)?.into_iter().filter_map(name).collect())
+    }
+    Ok(names)
 }
 
 /// Fills in the placeholders that `value` knows, and keeps the others for `fill`.
 pub fn fill_some(text: &str, value: impl Fn(&str) -> Option<String>) -> Result<String, Problem> {
+    // The result is read again, so a brace in it must not start a placeholder.
     let escape = |text: &str| text.replace('{', "{{").replace('}', "}}");
-    let filled = pieces(text)?.into_iter().map(|piece| match piece {
-        Piece::Text(text) => escape(text),
-        Piece::Name(name) => {
-            value(name).map_or_else(|| format!("{{{name}}}"), |text| escape(&text))
-        }
-    });
-    Ok(filled.collect())
+
+    let mut filled = String::new();
+    for piece in pieces(text)? {
+        filled += &match piece {
+            Piece::Text(text) => escape(text),
+            Piece::Name(name) => match value(name) {
+                Some(text) => escape(&text),
+                None => format!("{{{name}}}"),
+            },
+        };
+    }
+    Ok(filled)
 }
 
+/// Fills in every placeholder. It is an error if `value` does not know one.
 pub fn fill(text: &str, value: impl Fn(&str) -> Option<String>) -> Result<String, Problem> {
-    let filled = pieces(text)?.into_iter().map(|piece| match piece {
-        Piece::Text(text) => Ok(text.to_owned()),
-        Piece::Name(name) => value(name)
-            .ok_or_else(|| Problem::new(format!("`{{{name}}}` has no value in `{text}`"))),
-    });
-    filled.collect()
+    let mut filled = String::new();
+    for piece in pieces(text)? {
+        match piece {
+            Piece::Text(text) => filled += text,
+            Piece::Name(name) => {
+                let unknown = || Problem::new(format!("`{{{name}}}` has no value in `{text}`"));
+                filled += &value(name).ok_or_else(unknown)?;
+            }
+        }
+    }
+    Ok(filled)
 }
 
 #[cfg(test)]

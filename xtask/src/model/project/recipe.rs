@@ -11,9 +11,12 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use toml::Spanned;
 
+/// A string with its place in the file, so that an error can point at it.
 pub type Name = Spanned<String>;
+/// A table of defines, options or variables.
 pub type Settings = BTreeMap<String, Spanned<Setting>>;
 
+/// How one component is built: `components/NAME.toml`.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Recipe {
@@ -61,6 +64,7 @@ const BUILD_TYPES: [&str; 3] = ["Release", "RelWithDebInfo", "Debug"];
     untagged,
     expecting = "expected the name of a pinned source, or false for none"
 )]
+/// The value of `source`: a pin's name, `true` for the component's own name, or `false` for none.
 pub enum SourceName {
     Pinned(String),
     Present(bool),
@@ -71,6 +75,7 @@ pub enum SourceName {
     untagged,
     expecting = "expected a string, a whole number, true, false or a list of strings"
 )]
+/// The value of a define, an option or a variable.
 pub enum Setting {
     Switch(bool),
     Number(i64),
@@ -85,6 +90,7 @@ pub enum EngineTool {
     Ninja,
 }
 
+/// A program or a file that a build takes from the machine: an entry of `[needs]`.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Need {
@@ -103,6 +109,7 @@ pub struct Packages {
     pub arch: Option<String>,
 }
 
+/// The memory that one job of a build takes, and the disk that the whole build does.
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Resources {
@@ -111,6 +118,7 @@ pub struct Resources {
     pub disk: Size,
 }
 
+/// A choice that `--option` can make: `[options.NAME]`.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct BuildOption {
@@ -119,6 +127,7 @@ pub struct BuildOption {
     pub values: Vec<String>,
 }
 
+/// The `[cmake]` table.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Cmake {
@@ -138,6 +147,7 @@ pub struct UpstreamTests {
     pub known_failures: BTreeMap<String, String>,
 }
 
+/// The `[meson]` table.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Meson {
@@ -145,17 +155,20 @@ pub struct Meson {
     pub options: Settings,
 }
 
+/// The `[autotools]` table.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Autotools {
     pub dir: InnerPath,
     pub autoreconf: bool,
     pub configure: Vec<Name>,
+    /// The arguments of each run of `make`: to build, and below to install.
     pub make: Option<Vec<Vec<String>>>,
     pub install: Option<Vec<Vec<String>>>,
 }
 
-/// How to take a component from the machine, with `--compiler host`.
+/// How to take a component from the machine, with `--compiler host`. The fields that are serialized
+/// enter the cache key. The others only say where to look.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct HostCopy {
@@ -191,6 +204,7 @@ pub enum Versions {
 }
 
 impl Versions {
+    /// Each of the versions.
     pub fn all(&self) -> &[String] {
         match self {
             Self::One(version) => std::slice::from_ref(version),
@@ -242,6 +256,7 @@ pub struct Check {
 }
 
 impl Setting {
+    /// The value as text, with a build system's own words for a switch and its own list separator.
     pub fn render(&self, [on, off]: [&str; 2], separator: &str) -> String {
         match self {
             Self::Switch(true) => on.to_owned(),
@@ -256,20 +271,19 @@ impl Setting {
 impl Recipe {
     /// The options that `--option` can set.
     pub fn settable_options(&self) -> BTreeMap<&str, BuildOption> {
-        let build_type = self.cmake.as_ref().map(|_| BuildOption {
-            description: "CMake's build type".to_owned(),
-            default: BUILD_TYPES[0].to_owned(),
-            values: BUILD_TYPES.map(str::to_owned).into(),
-        });
-        let declared = self
-            .options
-            .iter()
-            .map(|(name, option)| (name.get_ref().as_str(), option.clone()));
-        build_type
-            .map(|option| (BUILD_TYPE, option))
-            .into_iter()
-            .chain(declared)
-            .collect()
+        let mut options = BTreeMap::new();
+        if self.cmake.is_some() {
+            let build_type = BuildOption {
+                description: "CMake's build type".to_owned(),
+                default: BUILD_TYPES[0].to_owned(),
+                values: BUILD_TYPES.map(str::to_owned).into(),
+            };
+            options.insert(BUILD_TYPE, build_type);
+        }
+        for (name, option) in &self.options {
+            options.insert(name.get_ref().as_str(), option.clone());
+        }
+        options
     }
 
     /// Where the component is in the SDK, if others can name that as `{root:NAME}`.
@@ -278,6 +292,7 @@ impl Recipe {
         self.host.as_ref().map(|host| &host.into).or(pinned)
     }
 
+    /// Whether it names a build system.
     pub fn compiles(&self) -> bool {
         self.cmake.is_some() || self.meson.is_some() || self.autotools.is_some()
     }
