@@ -80,7 +80,11 @@ impl GpuTable {
 
     /// Reads and checks a table.
     pub fn parse(file: &TextFile) -> Result<Self> {
-        let table: Self = file.parse_toml()?;
+        let mut table: Self = file.parse_toml()?;
+        // A processor that has just been given a table of its own may still be among the others.
+        table
+            .others
+            .retain(|name, _| !table.targets.contains_key(name));
 
         for name in table.targets.keys().chain(table.others.keys()) {
             if name.get_ref().parse() != Ok(Target::plain(name.get_ref())) {

@@ -195,6 +195,10 @@ fn a_table_of_ones_own_needs_only_elf_ids() {
     machine.toy.write("manifests/gfx.toml", table);
     assert_eq!(found(&machine, ""), "gfx1400 gfx1401");
     assert_eq!(built_for(&machine, "future1 gfx1400"), "gfx1400 gfx1401");
+
+    let left_behind = format!("{table}[others]\ngfx1400 = {{ elf-id = 0x70 }}\n");
+    machine.toy.write("manifests/gfx.toml", left_behind);
+    assert_eq!(found(&machine, ""), "gfx1400 gfx1401");
 }
 
 #[test]

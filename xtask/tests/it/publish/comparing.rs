@@ -1,8 +1,8 @@
 //! `diff`.
 
 use crate::support::projects::data;
-use crate::support::*;
 use crate::support::publishing::sdk_name;
+use crate::support::*;
 use serde_json::json;
 
 const RECIPE: &str = "[cmake]\n[options.mode]\ndescription = \"a mode\"\ndefault = \"slow\"\nvalues = [\"slow\", \"fast\"]\n";
