@@ -1,7 +1,8 @@
 //! The GPU table against LLVM.
 
-use crate::support::Runnable;
-use crate::support::machine::{Machine, llvm};
+use crate::support::machine::{Machine, checkout, llvm};
+use crate::support::{Runnable, Toy};
+use std::path::PathBuf;
 
 #[test]
 fn the_table_agrees_with_llvm() {
@@ -45,4 +46,31 @@ fn the_table_agrees_with_llvm() {
                 .prints(&[&wavefront]);
         }
     }
+}
+
+#[test]
+fn the_repositorys_own_root_plans_and_refuses_what_llvm_19_lacks() {
+    let toy = Toy::new();
+    let plan = |targets| {
+        toy.command(&format!("plan --json --compiler host --gfx {targets}"))
+            .arg("--root")
+            .arg(checkout())
+            .env("QUARRY_HOST_LLVM", llvm_19())
+            .run()
+    };
+    let igpus = plan("gfx115X-igpu")
+        .ok()
+        .says(&["leaving gfx1153 out of its family"]);
+    assert_eq!(
+        igpus.component("rocrand")["targets"],
+        serde_json::json!(["gfx1150", "gfx1151", "gfx1152"])
+    );
+    assert_eq!(igpus.component("clr")["targets"], serde_json::json!([]));
+    plan("gfx950").fails(&["llvm 19", "does not know gfx950", "rocrand"]);
+}
+
+/// The prefix of the LLVM that the tests use, even if the machine has a newer one too.
+fn llvm_19() -> PathBuf {
+    let program = PathBuf::from(llvm("llc").get_program());
+    program.ancestors().nth(2).unwrap().to_owned()
 }

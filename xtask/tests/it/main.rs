@@ -6,7 +6,6 @@
 #![allow(clippy::disallowed_methods)]
 
 mod caching;
-mod crashes;
 mod emulating;
 mod failures;
 mod fetching;
@@ -23,7 +22,6 @@ mod pinned;
 mod planning;
 mod publish;
 mod released;
-mod relocation;
 mod reporting;
 mod sdk;
 #[path = "../support/mod.rs"]

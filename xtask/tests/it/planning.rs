@@ -1,5 +1,6 @@
 //! The graph, targets and what `plan` prints.
 
+use crate::support::machine::checkout;
 use crate::support::projects::{APP_RECIPE, data};
 use crate::support::{Toy, read};
 
@@ -150,21 +151,16 @@ fn options_enter_the_key_and_are_checked() {
 }
 
 #[test]
-fn the_repositorys_own_root_plans_and_refuses_what_its_compiler_lacks() {
-    let toy = Toy::new();
-    let plan = |targets| {
-        toy.run(&format!(
-            "plan --json --gfx {targets} --root '{}/..'",
-            env!("CARGO_MANIFEST_DIR")
+fn the_repositorys_own_root_plans_with_no_download() {
+    let root = checkout().display();
+    let plan = Toy::new()
+        .run(&format!(
+            "plan --json --offline --gfx gfx115X-igpu --root '{root}'"
         ))
-    };
-    let igpus = plan("gfx115X-igpu")
-        .ok()
-        .says(&["leaving gfx1153 out of its family"]);
+        .ok();
     assert_eq!(
-        igpus.component("rocrand")["targets"],
-        serde_json::json!(["gfx1150", "gfx1151", "gfx1152"])
+        plan.component("rocrand")["targets"],
+        serde_json::json!(["gfx1150", "gfx1151", "gfx1152", "gfx1153"])
     );
-    assert_eq!(igpus.component("clr")["targets"], serde_json::json!([]));
-    plan("gfx950").fails(&["llvm 19", "does not know gfx950", "rocrand"]);
+    assert_eq!(plan.component("clr")["targets"], serde_json::json!([]));
 }

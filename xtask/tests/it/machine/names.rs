@@ -144,13 +144,30 @@ fn which_apus_work() {
         )
     };
     assert_eq!(["gfx90c", "gfx1103", "gfx1151"].map(works), [Some(true); 3]);
-    assert_eq!(["gfx1153", "gfx1100"].map(works), [Some(false), None]);
+    assert_eq!(["gfx1153", "gfx1100"].map(works), [Some(true), None]);
     machine
         .run_outside("targets apus")
         .ok()
-        .prints(&["Steam Deck", "Radeon 8060S", "none"]);
+        .prints(&["Steam Deck", "Radeon 8060S"]);
+}
+
+#[test]
+fn a_gpu_that_is_newer_than_the_roots_compiler_is_not_supported() {
+    let machine = Machine::with_gpus(&[]);
+    let recipe = r#"[host]
+        version = "19"
+        prefixes = ["/nowhere"]
+        version-command = ["bin/llvm-config"]
+        targets-command = ["bin/llc"]
+        into = "lib/llvm"
+        ship = ["bin/*"]"#;
+    machine.toy.recipe("llvm", recipe);
+
+    let entry = &machine.run("targets --json gfx1153").ok().json()["targets"][0];
+    assert_eq!(entry["supported"], serde_json::json!([]));
+    machine.run("targets apus").ok().prints(&["none"]);
     machine
-        .run_outside("targets 820M")
+        .run("targets 820M")
         .ok()
         .prints(&["gfx1153 needs LLVM 20 or later"]);
 }

@@ -8,7 +8,7 @@ use std::process::Command;
 fn the_built_in_recipes_build_in_any_folder() {
     let machine = Machine::with_gpus(&[]);
     machine
-        .run_outside("build --gfx gfx1151 rocm-agent-enumerator")
+        .run_outside("build --gfx gfx1151 --compiler host rocm-agent-enumerator")
         .ok()
         .says(&["built-in recipes"]);
     let enumerator = machine
@@ -36,7 +36,7 @@ fn the_built_in_recipes_build_in_any_folder() {
 fn init_writes_a_root_whose_edits_take_effect() {
     let machine = Machine::with_gpus(&[]);
     machine
-        .run_outside("build --gfx gfx1151 rocm-agent-enumerator")
+        .run_outside("build --gfx gfx1151 --compiler host rocm-agent-enumerator")
         .ok();
     machine
         .run_outside("init 'my root'")
@@ -48,7 +48,7 @@ fn init_writes_a_root_whose_edits_take_effect() {
     }
     let plan = || {
         machine
-            .command("plan --json --gfx gfx1151 rocm-agent-enumerator")
+            .command("plan --json --gfx gfx1151 --compiler host rocm-agent-enumerator")
             .current_dir(&root)
             .run()
             .ok()

@@ -190,7 +190,10 @@ fn a_full_disk_is_named_and_the_rerun_keeps_its_objects() {
     let body = "add_library(first OBJECT main.c)\nadd_custom_target(big ALL head -c 8M /dev/zero > big)\nadd_dependencies(big first)";
     toy.component("big", "[cmake]", &c_project(body, "int first;"));
     std::fs::create_dir(&toy.cache).unwrap();
-    let script = "mount -t tmpfs -o size=4M none ../cache; ! \"$0\" \"$@\" && mount -o remount,size=40M ../cache && \"$0\" \"$@\" && \"$0\" log big";
+    // Without `--options-source`, mount repeats the owner's ID, which the namespace does not know.
+    let script = r#"mount -t tmpfs -o size=4M none ../cache; ! "$0" "$@" &&
+        mount --options-source disable -o remount,size=40M ../cache &&
+        "$0" "$@" && "$0" log big"#;
     let run = toy
         .build_command(&["unshare", "-Urm", "sh", "-c", script], "")
         .run()
