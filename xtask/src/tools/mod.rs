@@ -8,6 +8,7 @@ pub mod init;
 pub mod inspect;
 pub mod patch;
 pub mod pin;
+pub mod pinned_tools;
 pub mod publish;
 pub mod sdk_manifest;
 pub mod verify;

@@ -65,6 +65,19 @@ impl<'a> Fetcher<'a> {
         }
     }
 
+    /// Whether `pip:` URLs fail only because nothing on this machine says where the index is.
+    pub fn needs_python(&self) -> bool {
+        !self.offline
+            && pip_settings::PipSettings::read().is_ok_and(|settings| settings.lack_index())
+    }
+
+    /// A new fetcher, which asks the pip of `python` where the index is.
+    pub fn with_python(&self, python: PathBuf) -> Self {
+        let mut fetcher = Self::new(self.cache, self.ui, self.offline);
+        fetcher.transport.python = Some(python);
+        fetcher
+    }
+
     /// The archive of `pin`. A later call for a pin of the same name gets the same result.
     pub fn get(&self, pin: &Pin) -> Result<Arc<Download>> {
         let slot = Arc::clone(locked(&self.results).entry(pin.name.clone()).or_default());

@@ -77,11 +77,14 @@ impl PipSettings {
     }
 
     /// Each page that may list the files of `project`, or why its address is not known.
-    pub fn pages(&self, project: &str) -> Vec<Result<Endpoint, Failure>> {
+    /// `python` has the pip whose default applies, if that is not the machine's.
+    pub fn pages(&self, project: &str, python: Option<&Path>) -> Vec<Result<Endpoint, Failure>> {
         let no_index = self.get("no-index").unwrap_or_default().to_lowercase();
         let mut indexes = Vec::new();
         if !["y", "yes", "t", "true", "on", "1"].contains(&no_index.as_str()) {
-            let address = self.get("index-url").map_or_else(default_index, Ok);
+            let address = self
+                .get("index-url")
+                .map_or_else(|| default_index(python), Ok);
             indexes.push(address.and_then(|address| parse_address("index-url", &address)));
             indexes.extend(self.addresses("extra-index-url"));
         }
@@ -89,6 +92,13 @@ impl PipSettings {
         let folder = format!("{}/", pip_index::normalise(project));
         let pages = indexes.into_iter().map(|index| Ok(index?.join(&folder)));
         pages.chain(self.addresses("find-links")).collect()
+    }
+
+    /// Whether neither a setting nor the machine's pip names an index.
+    pub fn lack_index(&self) -> bool {
+        self.get("no-index").is_none()
+            && self.get("index-url").is_none()
+            && default_index(None).is_err()
     }
 
     /// A client with pip's `cert` and `proxy`, on top of the machine's own settings.
@@ -145,8 +155,11 @@ fn config_files() -> Vec<PathBuf> {
 }
 
 /// The index that an installed pip uses when no setting names one.
-fn default_index() -> Result<String, Failure> {
-    let address = programs::find("python3").and_then(|python| default_index_of(&python));
+fn default_index(python: Option<&Path>) -> Result<String, Failure> {
+    let python = python
+        .map(Path::to_owned)
+        .or_else(|| programs::find("python3"));
+    let address = python.and_then(|python| default_index_of(&python));
     address.ok_or_else(|| {
         Failure::Final(
             "no Python package index is known; set PIP_INDEX_URL to one, or install pip".into(),

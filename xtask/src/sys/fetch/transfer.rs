@@ -49,6 +49,8 @@ pub struct Transport<'a> {
     patient_client: OnceLock<Client>,
     apt: Apt,
     debian_indexes: DebianIndexes,
+    /// Stands in for the machine's Python.
+    pub python: Option<PathBuf>,
 }
 
 impl<'a> Transport<'a> {
@@ -62,6 +64,7 @@ impl<'a> Transport<'a> {
             patient_client: OnceLock::new(),
             apt: Apt::default(),
             debian_indexes: DebianIndexes::default(),
+            python: None,
         }
     }
 
@@ -167,7 +170,7 @@ impl<'a> Transport<'a> {
             sha256: request.sha256,
         };
 
-        first_success(settings.pages(name), |page| {
+        first_success(settings.pages(name, self.python.as_deref()), |page| {
             let link = pip_index::find(&client, request.policy, &page?, &wanted)?;
             // A file that has no pin yet must at least be what the index says.
             let sha256 = request.sha256.or(link.sha256);

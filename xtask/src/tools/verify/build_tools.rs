@@ -6,13 +6,10 @@
 use crate::base::events::Ui;
 use crate::base::tree::Tree;
 use crate::base::{files, paths};
-use crate::engine::built_in;
-use crate::engine::host::view;
-use crate::engine::pinned::{InstalledEnvironments, Installer};
-use crate::model::project::pinned::TOOLS;
 use crate::sys::cache::Cache;
 use crate::sys::fetch::Fetcher;
 use crate::sys::programs;
+use crate::tools::pinned_tools::PinnedTools;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 
@@ -23,7 +20,7 @@ pub struct BuildTools {
     /// For the start of `PATH`.
     pub folders: Vec<PathBuf>,
     /// Keeps the pinned ones from being cleaned up.
-    _environments: InstalledEnvironments,
+    _pinned: Option<PinnedTools>,
 }
 
 impl BuildTools {
@@ -51,26 +48,13 @@ impl BuildTools {
             "this machine has no {}; using the pinned toolchain's",
             absent.join(" or ")
         ));
-        let project = built_in::load(cache, None)?;
-        let environment = project.manifest.pinned_toolchain()?.environment(TOOLS)?;
-        // The same copy as builds use, so that it is not unpacked twice.
-        let sandboxed = view::sandbox_obstacle()?.is_none();
-        let installed = Installer {
-            cache,
-            fetcher,
-            ui,
-            sandboxed,
-        }
-        .install_all(&[environment])?;
+        let pinned = PinnedTools::install(cache, fetcher, ui)?;
         // Links to these alone, so that the checks do not meet the pinned GCC.
         for name in absent {
-            files::symlink(
-                installed[TOOLS].files().join("bin").join(name),
-                &links.join(name),
-            )?;
+            files::symlink(pinned.program(name), &links.join(name))?;
         }
         tools.folders.push(links.to_owned());
-        tools._environments = installed;
+        tools._pinned = Some(pinned);
         Ok(tools)
     }
 }
