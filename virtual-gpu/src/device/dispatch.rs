@@ -97,7 +97,9 @@ impl Worker {
     fn schedule(&mut self, job: &Job, limit: u64) {
         let progress = &self.device.progress;
         let mut rounds = 0;
-        let mut last_progress = (progress.load(Relaxed), Instant::now());
+        let mut last_progress = progress.load(Relaxed);
+        // The sum of the pauses, since a clock would also count the time for which the process is stopped.
+        let mut stalled = Duration::ZERO;
 
         while self.interpreter.executed < limit && !job.stopped.load(Relaxed) {
             if self.resident.is_empty() && !self.admit(job) {
@@ -121,16 +123,15 @@ impl Worker {
             }
 
             let now = progress.load(Relaxed);
-            if now != last_progress.0 {
-                last_progress = (now, Instant::now());
+            if now != last_progress {
+                (last_progress, stalled) = (now, Duration::ZERO);
             }
-            let stalled = last_progress.1.elapsed();
             if stalled > self.device.settings.patience {
                 self.report_deadlock(job.launch);
             }
-            std::thread::sleep(
-                (stalled / 8).clamp(Duration::from_micros(1), Duration::from_millis(20)),
-            );
+            let pause = (stalled / 8).clamp(Duration::from_micros(1), Duration::from_millis(20));
+            std::thread::sleep(pause);
+            stalled += pause;
         }
     }
 

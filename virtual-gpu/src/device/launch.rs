@@ -148,16 +148,19 @@ impl Launch {
 
         // A thread's coordinates have ten bits each, and only the enabled ones are set.
         let enabled = (1 << (10 * (second >> 11 & 3).min(2) + 10)) - 1;
-        let row = first_thread / width;
-        let (mut x, mut y, mut z) = (first_thread % width, row % height, row / height);
-        for lane in 0..self.lanes {
-            wave.set_lane(0, lane, (x | y << 10 | z << 20) & enabled);
-            x += 1;
-            if x == width {
-                (x, y) = (0, y + 1);
-            }
-            if y == height {
-                (y, z) = (0, z + 1);
+        for half in 0..self.lanes / 32 {
+            let first = first_thread + 32 * half as u32;
+            let row = first / width;
+            let (mut x, mut y, mut z) = (first % width, row % height, row / height);
+            for value in wave.thread_ids(half) {
+                *value = (x | y << 10 | z << 20) & enabled;
+                x += 1;
+                if x == width {
+                    (x, y) = (0, y + 1);
+                    if y == height {
+                        (y, z) = (0, z + 1);
+                    }
+                }
             }
         }
         Ok(())

@@ -140,8 +140,13 @@ impl Wave {
         }
     }
 
+    /// The register in which a wave's lanes find their coordinates at the start.
+    pub fn thread_ids(&mut self, half: usize) -> &mut Row {
+        &mut self.banks[half].0[0]
+    }
+
     #[inline(always)]
-    pub fn set_lane(&mut self, register: u16, lane: usize, value: u32) {
+    fn set_lane(&mut self, register: u16, lane: usize, value: u32) {
         self.banks[lane / 32].0[usize::from(register)][lane % 32] = value;
     }
 

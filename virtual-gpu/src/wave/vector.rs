@@ -20,26 +20,46 @@ pub struct Staging {
 impl Wave {
     #[inline(always)]
     pub(super) fn vector_arithmetic(&mut self, vector: &Vector, staging: &mut Staging) {
+        const KEEPS_DENORMALS: u32 = READS_F32_DENORMALS | WRITES_F32_DENORMALS;
+        let is_plain = self.banks.len() == 1
+            && self.mode & KEEPS_DENORMALS == KEEPS_DENORMALS
+            && vector.dpp.is_none()
+            && vector.output.is_none();
+        if is_plain {
+            self.compute::<true>(vector, staging);
+        } else {
+            self.compute::<false>(vector, staging);
+        }
+    }
+
+    /// Compiled twice, so that the usual instruction does not pay for the rare features.
+    #[inline(never)]
+    fn compute<const IS_PLAIN: bool>(&mut self, vector: &Vector, staging: &mut Staging) {
         let exec = self.exec();
         let flags_in = self.scalar(vector.flags_in);
-        let flushes = if vector.uses_f32 { !self.mode } else { 0 };
+        let flushes = if !IS_PLAIN && vector.uses_f32 {
+            !self.mode
+        } else {
+            0
+        };
         let flush = flushes & READS_F32_DENORMALS != 0;
         let mut flags_out = 0;
 
-        for half in 0..self.banks.len() {
+        let halves = if IS_PLAIN { 1 } else { self.banks.len() };
+        for half in 0..halves {
             let mut active = (exec >> (32 * half)) as u32;
             if active == 0 && !matches!(vector.destination, Destination::Scalar(_)) {
                 continue;
             }
             let [old, first, second, third] = &mut staging.operands;
             let first = match &vector.dpp {
-                None => self.fetch(&vector.operands[1], half, flush, first),
-                Some(dpp) => {
+                Some(dpp) if !IS_PLAIN => {
                     let mut rows = *self.fetch(&vector.operands[1], half, flush, first);
                     active &= shuffle(dpp, &mut rows[0], active, half);
                     *first = rows;
                     first
                 }
+                _ => self.fetch(&vector.operands[1], half, flush, first),
             };
             let inputs = Inputs {
                 operands: [
@@ -58,7 +78,7 @@ impl Wave {
             flags_out |= u64::from(flags & active) << (32 * half);
 
             let kind = vector.operands[0].kind;
-            if let Some((factor, clamp)) = vector.output {
+            if !IS_PLAIN && let Some((factor, clamp)) = vector.output {
                 adjust_output(result, kind, factor, clamp);
             }
             if flushes & WRITES_F32_DENORMALS != 0 && kind == Kind::F32 {

@@ -69,7 +69,8 @@ BOTH f16 small(u64 bits) { return f16(int(bits % 64) - 32); }
 #define ALL(EACH)                                                                                            \
   EACH(wide, a * b + (a >> (b & 63)) - (b << (c & 63)) + (int64_t(c) >> (a & 63)))                           \
   EACH(wide_quotient, a / (b | 1) + u32(a) % (u32(c) | 1) + int(b) / (int(c & ~2) | 1))                      \
-  EACH(products, u64(int64_t(int(a)) * int(b)) + c + (u64(u32(a)) * u32(b) >> 32) + (u32(a) & 0xffffff) * u8(c)) \
+  EACH(products, u64(int64_t(int(a)) * int(b)) + c + (u64(u32(a)) * u32(b) >> 32))                           \
+  EACH(short_products, (a & 0xffffff) * (b & 0xffffff) ^ u32(short(a) * short(c)))                           \
   EACH(order, u32(std::max(std::min(int(a), int(b)), int(c))) + (int64_t(a) < int64_t(b)) + 2 * (u16(a) > u16(c))) \
   EACH(counts, __builtin_popcountll(a) | __builtin_clzll(b | 1) << 8 | __builtin_ctzll(c | 1ull << 63) << 16) \
   EACH(reversed, __builtin_bitreverse64(a) ^ __builtin_bswap32(b) ^ __builtin_rotateleft32(c, a))            \
