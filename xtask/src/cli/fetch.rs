@@ -7,6 +7,7 @@ use crate::base::events::Ui;
 use crate::sys::fetch::{Fetcher, mirror};
 use anyhow::Result;
 use serde_json::json;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 /// The arguments of `quarry fetch`.
@@ -44,6 +45,7 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
         ));
     }
 
+    let pins: BTreeMap<_, _> = pins.iter().map(|pin| (&pin.name, pin)).collect();
     let mut sources = Vec::new();
     let mut rows = Vec::new();
     for (name, download) in &downloads {
@@ -52,15 +54,15 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
         } else {
             "cached"
         };
-        let version = project.manifest.sources[name].version_of(&download.archive);
+        let version = pins[name].version_of(&download.archive);
         let sha256 = download.archive.sha256;
         sources.push(json!({
-                    "name": name,
-                    "version": version,
-                    "action": action,
-                    "sha256": sha256,
-                    "url": download.origin,
-                    "path": download.path,
+            "name": name,
+            "version": version,
+            "action": action,
+            "sha256": sha256,
+            "url": download.origin,
+            "path": download.path,
         }));
         rows.push([
             name.clone(),

@@ -133,6 +133,10 @@ fn show(from: &Path, to: &Path, writable: bool) -> Result<()> {
     let folder = if kind.is_dir() { to } else { paths::parent(to) };
     fs::create_dir_all(folder)?;
     if kind.is_symlink() {
+        // Below /tmp, which lasts for a whole build, an earlier command has made it already.
+        if to.is_symlink() {
+            return Ok(());
+        }
         return Ok(fs::os::unix::fs::symlink(fs::read_link(&from)?, to)?);
     }
 
