@@ -16,7 +16,11 @@ unsafe extern "C" {
 }
 
 fn check(status: c_int) -> Result<(), String> {
-    if status == 0 { Ok(()) } else { Err(format!("HIP error {status}")) }
+    if status == 0 {
+        Ok(())
+    } else {
+        Err(format!("HIP error {status}"))
+    }
 }
 
 fn main() -> Result<(), String> {
@@ -35,7 +39,12 @@ fn main() -> Result<(), String> {
         check(hipMalloc(&mut buffer, size_of_val(&values)))?;
         check(launch_fill(buffer.cast(), COUNT as c_int))?;
         check(launch_scale(buffer.cast(), COUNT as c_int, 2.0))?;
-        check(hipMemcpy(values.as_mut_ptr().cast(), buffer, size_of_val(&values), DEVICE_TO_HOST))?;
+        check(hipMemcpy(
+            values.as_mut_ptr().cast(),
+            buffer,
+            size_of_val(&values),
+            DEVICE_TO_HOST,
+        ))?;
         check(hipFree(buffer))?;
     }
     if values != std::array::from_fn(|index| 2.0 * index as f32) {
