@@ -7,6 +7,7 @@ use super::verify::GpuArgs;
 use super::{Global, plan};
 use crate::base::error::Problem;
 use crate::base::events::Ui;
+use crate::base::files;
 use crate::engine::plan::{Plan, Source};
 use crate::engine::schedule;
 use crate::engine::sdk::contents::Contents;
@@ -86,10 +87,13 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
             .help("leave out `--publish`, and run `quarry publish` later")
             .usage_error()
     );
-    let (project, cache) = (global.project()?, global.cache()?);
+    let project = global.project()?;
+    let cache = global.cache()?;
     let planned = args.request.plan(&project, &cache, ui, &args.run)?;
     let plan = &planned.plan;
     refuse_checkouts(plan)?;
+
+    // All that can be refused is, before the build.
     let date = args.date.clone().map_or_else(Date::today, Ok)?;
     let nightly = args.nightly || args.date.is_some();
     let naming = Naming::new(
@@ -101,10 +105,10 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     let policy = args.policy.policy(args.run.remote.sign_key.as_deref())?;
     let out = Site::in_folder(&args.out)?;
     let remote = args.publish.as_ref().map(Site::open).transpose()?;
-    [&out]
-        .into_iter()
-        .chain(&remote)
-        .try_for_each(|site| site.check(&policy, ui))?;
+    out.check(&policy, ui)?;
+    if let Some(remote) = &remote {
+        remote.check(&policy, ui)?;
+    }
 
     let fetcher = Fetcher::new(&cache, ui, args.run.offline);
     let place = args.request.place(&project, &cache, &planned, &args.run)?;
@@ -112,8 +116,15 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     let step_results = schedule::execute(&run, &place)?;
     let rows = plan::result_rows(plan, &step_results);
     let mut result = json!({
-        "targets": plan.targets, "components": rows, "tarball": null, "files": [], "index": null, "published": null,
+        "targets": plan.targets,
+        "components": rows,
+        "tarball": null,
+        "files": [],
+        "index": null,
+        "published": null,
     });
+
+    // What was done is printed as JSON even if a later part of this fails.
     let mut finish = || -> Result<Vec<String>> {
         let results = run.all_built(&step_results)?;
         let scratch = cache.scratch()?;
@@ -131,10 +142,10 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
             threads: args.run.jobs(),
             folder: &scratch.path,
         };
-        let runtime = args
-            .runtime
-            .then(|| Contents::runtime(&project, plan, &results))
-            .transpose()?;
+        let mut runtime = None;
+        if args.runtime {
+            runtime = Some(Contents::runtime(&project, plan, &results)?);
+        }
         let entry = packer.write(&Contents::new(&project, plan, &results)?, runtime.as_ref())?;
         let tarball = entry.file(Kind::Sdk).map(|file| file.name.clone());
         let offers = [Offer {
@@ -149,11 +160,10 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
             .into_iter()
             .map(|name| out.storage.name(name))
             .collect();
-        (result["tarball"], result["files"], result["index"]) = (
-            json!(paths.last()),
-            json!(added),
-            json!(out.index_address()),
-        );
+        result["tarball"] = json!(paths.last());
+        result["files"] = json!(added);
+        result["index"] = json!(out.index_address());
+
         if args.with_sources {
             mirror_sources(
                 args,
@@ -183,13 +193,14 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
 fn refuse_checkouts(plan: &Plan) -> Result<()> {
     for step in &plan.steps {
         if let Source::Checkout(checkout) = &step.source {
-            let (name, folder) = (step.name(), checkout.path.display());
-            bail!(
-                Problem::new(format!(
-                    "{name} comes from the checkout {folder}, and only pinned sources are published"
-                ))
-                .help("leave out `--source`, or turn the changes into patches with `quarry patch save`")
-            );
+            let problem = Problem::new(format!(
+                "{} comes from the checkout {}, and only pinned sources are published",
+                step.name(),
+                checkout.path.display()
+            ));
+            bail!(problem.help(
+                "leave out `--source`, or turn the changes into patches with `quarry patch save`"
+            ));
         }
     }
     Ok(())
@@ -205,23 +216,20 @@ fn mirror_sources(
     ui: &Ui,
 ) -> Result<()> {
     let mut lacking = Vec::new();
-    // With Ninja whatever this machine has, since the mirror serves others.
-    for pin in args
-        .request
-        .selection
-        .for_any_machine(project)?
-        .pins(project)?
-    {
-        let held = pin
-            .archives
-            .iter()
-            .map(|it| site.has_source(it.sha256))
-            .collect::<Result<Vec<_>>>()?;
-        lacking.extend((!held.contains(&true)).then_some(pin));
+    let selection = args.request.selection.for_any_machine(project)?;
+    for pin in selection.pins(project)? {
+        let mut is_held = false;
+        for archive in &pin.archives {
+            is_held |= site.has_source(archive.sha256)?;
+        }
+        if !is_held {
+            lacking.push(pin);
+        }
     }
+
     let scratch = cache.scratch()?;
     for download in fetcher.get_all(&lacking)?.values() {
-        crate::base::files::copy(
+        files::copy(
             &download.path,
             &scratch.path.join(download.archive.sha256.to_string()),
         )?;

@@ -7,6 +7,7 @@ use crate::base::error::bullets;
 use crate::model::gfx::topology;
 use crate::tools::doctor::{self, Finding, Status, access, building, driver, gpus, shadows};
 use anyhow::{Result, ensure};
+use serde_json::json;
 use std::collections::BTreeSet;
 
 #[derive(clap::Args)]
@@ -22,16 +23,14 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
     let sysroot = args.sysroot.folder()?;
     let table = global.gpus()?;
     let nodes = topology::nodes(&sysroot);
-    let mut wanted: Vec<_> = nodes
-        .iter()
-        .map(|it| (format!("node {}", it.number), it.processor.clone()))
-        .collect();
-    let asked = table.devices(&args.gfx.join(","))?;
-    wanted.extend(
-        asked
-            .into_iter()
-            .map(|target| ("--gfx".to_owned(), target.processor)),
-    );
+    // Each GPU to check for, with where it was named.
+    let mut wanted = Vec::new();
+    for node in &nodes {
+        wanted.push((format!("node {}", node.number), node.processor.clone()));
+    }
+    for target in table.devices(&args.gfx.join(","))? {
+        wanted.push(("--gfx".to_owned(), target.processor));
+    }
 
     let mut findings = Vec::new();
     // The rest of the machine is worth checking even without a cache.
@@ -65,20 +64,18 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
         .filter(|finding| finding.status == Status::Problem)
         .collect();
     if global.json {
-        let gpus = nodes
-            .iter()
-            .map(|it| serde_json::json!({ "node": it.number, "target": it.processor }));
-        let gpus: Vec<_> = gpus.collect();
-        print_json(
-            &serde_json::json!({ "passed": problems.is_empty(), "gpus": gpus, "findings": findings }),
-        )?;
+        let mut gpus = Vec::new();
+        for node in &nodes {
+            gpus.push(json!({ "node": node.number, "target": node.processor }));
+        }
+        print_json(&json!({ "passed": problems.is_empty(), "gpus": gpus, "findings": findings }))?;
     } else {
         findings.iter().try_for_each(print)?;
     }
     let summaries = problems
         .iter()
-        .filter_map(|it| it.message.lines().next())
-        .map(|it| it.trim_end_matches(':'));
+        .filter_map(|problem| problem.message.lines().next())
+        .map(|line| line.trim_end_matches(':'));
     ensure!(
         problems.is_empty(),
         "this machine is not ready:{}",

@@ -69,13 +69,11 @@ fn show(report: &Report) -> Result<()> {
             (Verdict::Failed, _) => print(format!("FAILED   {}", test.name))?,
         }
     }
-    let [passed, failed, known, skipped] = [
-        Verdict::Passed,
-        Verdict::Failed,
-        Verdict::KnownFailure,
-        Verdict::Skipped,
-    ]
-    .map(|it| report.count(it));
+
+    let passed = report.count(Verdict::Passed);
+    let failed = report.count(Verdict::Failed);
+    let known = report.count(Verdict::KnownFailure);
+    let skipped = report.count(Verdict::Skipped);
     print(format!(
         "{passed} passed, {failed} failed, {known} known to fail, {skipped} skipped"
     ))

@@ -90,7 +90,7 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
 }
 
 fn run_for(global: &Global, args: &Args, consumer: &str) -> Result<()> {
-    let report = verify::fitness::check(
+    let report = verify::downstream::check(
         &global.cache()?,
         &global.gpus()?.with_built_in()?,
         &args.sdk,

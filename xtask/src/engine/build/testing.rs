@@ -107,39 +107,46 @@ pub fn run(builder: &Builder, job: &Job, recipe: &Recipe, launcher: &[OsString])
     };
 
     let document = roxmltree::Document::parse(&text).context("cannot read CTest's results")?;
-    let test = |case: roxmltree::Node| {
-        let name = case.attribute("name").unwrap_or_default().to_owned();
-        let reason = recipe
-            .test
-            .as_ref()
-            .and_then(|it| it.get_ref().known_failures.get(&name))
-            .cloned();
-        // "notrun" also covers a test whose program is missing, which is a failure.
-        let chose_to_skip = case.children().any(|it| {
-            it.attribute("message")
-                .is_some_and(|it| it.starts_with("SKIP_"))
-        });
-        let result = match case.attribute("status") {
-            Some("run") => Verdict::Passed,
-            Some("disabled") => Verdict::Skipped,
-            _ if chose_to_skip => Verdict::Skipped,
-            _ if reason.is_some() => Verdict::KnownFailure,
-            _ => Verdict::Failed,
-        };
-        Test {
-            name,
-            result,
-            reason,
+    let mut tests = Vec::new();
+    for node in document.descendants() {
+        if node.has_tag_name("testcase") {
+            tests.push(judge(node, recipe));
         }
-    };
-    let mut tests: Vec<Test> = document
-        .descendants()
-        .filter(|it| it.has_tag_name("testcase"))
-        .map(test)
-        .collect();
+    }
     tests.sort_by(|one, other| one.name.cmp(&other.name));
     Ok(Report {
         tests,
         log: runner.log_path().to_owned(),
     })
+}
+
+/// The verdict on one `testcase` of CTest's JUnit file.
+fn judge(case: roxmltree::Node, recipe: &Recipe) -> Test {
+    let name = case.attribute("name").unwrap_or_default().to_owned();
+    let known_failures = recipe
+        .test
+        .as_ref()
+        .map(|test| &test.get_ref().known_failures);
+    let reason = known_failures.and_then(|known| known.get(&name)).cloned();
+
+    // The status "notrun" also covers a test whose program is missing, which is a failure.
+    let mut messages = case
+        .children()
+        .filter_map(|child| child.attribute("message"));
+    let chose_to_skip = messages.any(|message| message.starts_with("SKIP_"));
+    let status = case.attribute("status");
+    let result = if status == Some("run") {
+        Verdict::Passed
+    } else if status == Some("disabled") || chose_to_skip {
+        Verdict::Skipped
+    } else if reason.is_some() {
+        Verdict::KnownFailure
+    } else {
+        Verdict::Failed
+    };
+    Test {
+        name,
+        result,
+        reason,
+    }
 }

@@ -15,6 +15,7 @@ use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+/// The SDK's programs and libraries by path, or why one cannot be read.
 pub type Binaries<'a> = BTreeMap<&'a str, Result<Dynamic, String>>;
 
 fn regular_files<'a>(sdk: &'a Sdk) -> impl Iterator<Item = &'a str> {
@@ -24,6 +25,7 @@ fn regular_files<'a>(sdk: &'a Sdk) -> impl Iterator<Item = &'a str> {
         .map(|(path, _)| path.as_str())
 }
 
+/// Reads every program and library of the SDK.
 pub fn binaries<'a>(sdk: &'a Sdk) -> Result<Binaries<'a>> {
     let mut binaries = Binaries::new();
     for path in regular_files(sdk) {
@@ -34,49 +36,26 @@ pub fn binaries<'a>(sdk: &'a Sdk) -> Result<Binaries<'a>> {
     Ok(binaries)
 }
 
+/// Runs the checks that only read the SDK's files.
 pub fn check(sdk: &Sdk, binaries: &Binaries) -> Vec<Finding> {
-    let changes = tree::changes(&sdk.manifest.files, &sdk.tree)
-        .into_iter()
-        .filter(|(path, _)| *path != MANIFEST);
-    let links = sdk.tree.iter().filter_map(|(path, node)| match node {
-        Node::Link(target) if linkage::resolve(&sdk.tree, Path::new(path)).is_none() => Some(
-            format!("{path}: the link to {target} dangles or leaves the SDK"),
-        ),
-        _ => None,
-    });
-    let system_libs: Vec<String> = sdk
-        .manifest
-        .components
-        .iter()
-        .flat_map(|it| it.system_libs.clone())
-        .collect();
-    let libraries = binaries.iter().flat_map(|(path, dynamic)| match dynamic {
-        Ok(dynamic) => linkage::faults(path, dynamic, &sdk.tree, &system_libs, &|_| None),
-        Err(fault) => vec![fault.clone()],
-    });
-    let stated: Vec<String> = sdk
-        .manifest
-        .requires
-        .iter()
-        .map(|(family, version)| format!("{family} {version}"))
-        .collect();
+    let mut stated = Vec::new();
+    for (family, version) in &sdk.manifest.requires {
+        stated.push(format!("{family} {version}"));
+    }
+    let stated = stated.join(", ");
+    let targets = gfx::join(&sdk.manifest.targets, ", ");
     vec![
         Finding::new(
             "the files are those in the manifest",
-            Ok(changes
-                .map(|(path, change)| format!("{path}: {change}"))
-                .collect()),
+            Ok(changed_files(sdk)),
         ),
-        Finding::new("every link resolves", Ok(links.collect())),
+        Finding::new("every link resolves", Ok(dangling_links(sdk))),
         Finding::new(
             "every needed library is in the SDK, glibc or GCC's runtime",
-            Ok(libraries.collect()),
+            Ok(missing_libraries(sdk, binaries)),
         ),
         Finding::new(
-            format!(
-                "nothing needs more than the manifest states [{}]",
-                stated.join(", ")
-            ),
+            format!("nothing needs more than the manifest states [{stated}]"),
             Ok(floors(sdk, binaries)),
         ),
         Finding::new(
@@ -84,21 +63,62 @@ pub fn check(sdk: &Sdk, binaries: &Binaries) -> Vec<Finding> {
             leaks(sdk),
         ),
         Finding::new(
-            format!(
-                "device code is for exactly {}",
-                gfx::join(&sdk.manifest.targets, ", ")
-            ),
+            format!("device code is for exactly {targets}"),
             all_device_code(sdk),
         ),
     ]
 }
 
+fn changed_files(sdk: &Sdk) -> Vec<String> {
+    let mut faults = Vec::new();
+    for (path, change) in tree::changes(&sdk.manifest.files, &sdk.tree) {
+        if path != MANIFEST {
+            faults.push(format!("{path}: {change}"));
+        }
+    }
+    faults
+}
+
+fn dangling_links(sdk: &Sdk) -> Vec<String> {
+    let mut faults = Vec::new();
+    for (path, node) in &sdk.tree {
+        if let Node::Link(target) = node
+            && linkage::resolve(&sdk.tree, Path::new(path)).is_none()
+        {
+            faults.push(format!(
+                "{path}: the link to {target} dangles or leaves the SDK"
+            ));
+        }
+    }
+    faults
+}
+
+fn missing_libraries(sdk: &Sdk, binaries: &Binaries) -> Vec<String> {
+    let mut system_libs = Vec::new();
+    for component in &sdk.manifest.components {
+        system_libs.extend_from_slice(&component.system_libs);
+    }
+    let mut faults = Vec::new();
+    for (path, dynamic) in binaries {
+        match dynamic {
+            Ok(dynamic) => faults.extend(linkage::faults(
+                path,
+                dynamic,
+                &sdk.tree,
+                &system_libs,
+                &|_| None,
+            )),
+            Err(fault) => faults.push(fault.clone()),
+        }
+    }
+    faults
+}
+
+/// The binaries that need a newer glibc or GCC runtime than the manifest states.
 fn floors(sdk: &Sdk, binaries: &Binaries) -> Vec<String> {
     let mut faults = Vec::new();
-    for (path, dynamic) in binaries
-        .iter()
-        .filter_map(|(path, dynamic)| Some((path, dynamic.as_ref().ok()?)))
-    {
+    for (path, dynamic) in binaries {
+        let Ok(dynamic) = dynamic else { continue };
         let mut needed = sdk.manifest.requires.clone();
         dynamic.raise_floors(&mut needed);
         let above = tree::changes(&sdk.manifest.requires, &needed);
@@ -153,18 +173,20 @@ pub fn device_code_faults(
             .collect::<BTreeSet<_>>(),
         Err(error) => return vec![format!("{name}: {error:#}")],
     };
-    let lacking = wanted
-        .iter()
-        .filter(|target| needs_all && !found.contains(target));
-    let foreign = found.iter().filter(|target| !wanted.contains(target));
-    let lacking = lacking.map(|target| format!("{name}: it lacks code for {target}"));
-    lacking
-        .chain(
-            foreign.map(|target| {
-                format!("{name}: it holds code for {target}, which was not asked for")
-            }),
-        )
-        .collect()
+    let mut faults = Vec::new();
+    for target in wanted {
+        if needs_all && !found.contains(target) {
+            faults.push(format!("{name}: it lacks code for {target}"));
+        }
+    }
+    for target in &found {
+        if !wanted.contains(target) {
+            faults.push(format!(
+                "{name}: it holds code for {target}, which was not asked for"
+            ));
+        }
+    }
+    faults
 }
 
 fn all_device_code(sdk: &Sdk) -> Result<Vec<String>> {

@@ -11,6 +11,7 @@ use std::ffi::{CStr, CString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+/// The hidden command with which Quarry starts itself to load a library.
 pub const COMMAND: &str = "__dlopen";
 
 fn readable<'a>(binaries: &'a Binaries) -> impl Iterator<Item = (&'a str, &'a Dynamic)> {
@@ -60,7 +61,9 @@ pub(super) fn check(sdk: &Sdk, binaries: &Binaries) -> Vec<Finding> {
         )),
         Err(error) => Some(format!("{path}: {error:#}")),
     };
-    let (mut plain, mut shadowed) = (Vec::new(), Vec::new());
+
+    let mut plain = Vec::new();
+    let mut shadowed = Vec::new();
     for (path, dynamic) in
         readable(binaries).filter(|(_, dynamic)| dynamic.is_program || dynamic.is_library())
     {

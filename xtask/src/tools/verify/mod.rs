@@ -3,7 +3,7 @@
 mod build_tools;
 mod consumers;
 mod contents;
-pub mod fitness;
+pub mod downstream;
 pub mod kernels;
 pub mod loading;
 mod recipe_checks;

@@ -5,7 +5,7 @@ mod bitcode;
 use super::{Finding, Status};
 use crate::base::error::Problem;
 use crate::base::files;
-use crate::base::paths::{InnerPath, Pattern};
+use crate::base::paths::{self, InnerPath, Pattern};
 use crate::base::text::{FormatVersion, TextFile};
 use crate::engine::sdk::manifest::Manifest;
 use crate::model::gfx::{GpuTable, Target};
@@ -42,6 +42,7 @@ struct Needs {
     note: Option<String>,
 }
 
+/// How well an SDK suits one downstream project.
 #[derive(Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Report {
@@ -75,6 +76,7 @@ fn needs_of(typed: &str) -> Result<(String, Needs)> {
         })
 }
 
+/// Checks the SDK folder or tarball at `path` against what `consumer` looks for.
 pub fn check(cache: &Cache, gpus: &GpuTable, path: &Path, consumer: &str) -> Result<Report> {
     let (consumer, needs) = needs_of(consumer)?;
     let scratch = cache.scratch()?;
@@ -85,33 +87,29 @@ pub fn check(cache: &Cache, gpus: &GpuTable, path: &Path, consumer: &str) -> Res
     }
     let manifest = Manifest::read(&root)?;
 
-    let packages = needs.packages.iter().map(|(name, oldest)| {
-        let version = if oldest.is_empty() {
-            String::new()
-        } else {
-            format!(" {oldest} or later")
-        };
-        (
-            name.as_str(),
-            Finding::new(
-                format!("the CMake package {name}{version}"),
-                package(&root, name, oldest),
-            ),
-        )
-    });
-    let paths = needs.files.iter().map(|file| {
-        let fault = (!root.join(file).exists()).then(|| format!("{file} is missing"));
-        (
-            file.as_str(),
-            Finding::new(file.as_str(), Ok(fault.into_iter().collect())),
-        )
-    });
-    let (names, mut checks): (Vec<_>, Vec<_>) = packages.chain(paths).unzip();
-    let missing = names
-        .into_iter()
-        .zip(&checks)
-        .filter(|(_, check)| check.status == Status::Failed);
-    let missing = missing.map(|(name, _)| name.to_owned()).collect();
+    let mut checks = Vec::new();
+    let mut missing = Vec::new();
+    let mut add = |name: &str, finding: Finding| {
+        if finding.status == Status::Failed {
+            missing.push(name.to_owned());
+        }
+        checks.push(finding);
+    };
+    for (name, oldest) in &needs.packages {
+        let mut title = format!("the CMake package {name}");
+        if !oldest.is_empty() {
+            title += &format!(" {oldest} or later");
+        }
+        add(name, Finding::new(title, package(&root, name, oldest)));
+    }
+    for file in &needs.files {
+        let mut faults = Vec::new();
+        if !root.join(file).exists() {
+            faults.push(format!("{file} is missing"));
+        }
+        add(file.as_str(), Finding::new(file.as_str(), Ok(faults)));
+    }
+
     if let Some((program, arguments)) = needs.compile.split_first() {
         files::write(&scratch.path.join("kernel.hip"), KERNEL, false)?;
         let compiled = Process::new(root.join(program))
@@ -156,22 +154,26 @@ pub fn check(cache: &Cache, gpus: &GpuTable, path: &Path, consumer: &str) -> Res
     })
 }
 
+/// The oldest LLVM that knows each target, and that can read the SDK's bitcode.
 fn llvm_floors(
     gpus: &GpuTable,
     root: &Path,
     targets: &[Target],
     needs: &Needs,
 ) -> BTreeMap<String, u32> {
-    let for_gpus = targets
-        .iter()
-        .filter_map(|it| Some((it.processor.clone(), gpus.known(&it.processor)?.first_llvm?)));
-    let for_bitcode = needs.bitcode.iter().filter_map(|file| {
-        Some((
-            "the SDK's bitcode".to_owned(),
-            bitcode::llvm_major(&files::map(&root.join(file)).ok()?)?,
-        ))
-    });
-    for_gpus.chain(for_bitcode).collect()
+    let mut floors = BTreeMap::new();
+    for target in targets {
+        if let Some(first) = gpus.known(&target.processor).and_then(|gpu| gpu.first_llvm) {
+            floors.insert(target.processor.clone(), first);
+        }
+    }
+    if let Some(file) = &needs.bitcode
+        && let Ok(bytes) = files::map(&root.join(file))
+        && let Some(major) = bitcode::llvm_major(&bytes)
+    {
+        floors.insert("the SDK's bitcode".to_owned(), major);
+    }
+    floors
 }
 
 /// The faults of a package, which is looked for where `find_package` would.
@@ -189,7 +191,7 @@ fn package(root: &Path, name: &str, oldest: &str) -> Result<Vec<String>> {
         found.iter().find(|path| {
             names
                 .iter()
-                .any(|it| crate::base::paths::file_name(path).eq_ignore_ascii_case(it))
+                .any(|name| paths::file_name(path).eq_ignore_ascii_case(name))
         })
     };
     if file(["-config", "Config"]).is_none() {
@@ -206,9 +208,8 @@ fn package(root: &Path, name: &str, oldest: &str) -> Result<Vec<String>> {
         .split_once("set(PACKAGE_VERSION \"")
         .and_then(|(_, rest)| rest.split('"').next());
     let version = version.with_context(no_version)?;
-    let is_too_old = version_in(version) < version_in(oldest);
-    Ok(is_too_old
-        .then(|| format!("{name} is {version}, older than {oldest}"))
-        .into_iter()
-        .collect())
+    if version_in(version) < version_in(oldest) {
+        bail!("{name} is {version}, older than {oldest}");
+    }
+    Ok(Vec::new())
 }
