@@ -166,6 +166,13 @@ impl Installer<'_> {
                     _lock: lock,
                 });
             }
+            // A running build would lose its compilers.
+            drop(lock);
+            let Some(_only_user) = Lock::try_exclusive(&entry)? else {
+                let problem =
+                    Problem::new("its files in the cache were changed, and a run is using them");
+                bail!(problem.help("run the same command again when that one has ended"));
+            };
             self.ui.warn(format!(
                 "the pinned {} in the cache was changed; unpacking it again",
                 environment.name

@@ -170,7 +170,8 @@ fn default_index(python: Option<&Path>) -> Result<String, Failure> {
 /// pip's help is the one public place that gives its default, as `(default URL)`.
 fn default_index_of(python: &Path) -> Option<String> {
     let help = Process::new(python)
-        .args(["-I", "-m", "pip", "download", "--help"])
+        // Without -B it writes bytecode beside its modules, which may be the pinned toolchain's.
+        .args(["-I", "-B", "-m", "pip", "download", "--help"])
         .inherit(&["HOME"])
         // Wide enough for the option and its default to be on one line.
         .env("COLUMNS", "1000")

@@ -104,13 +104,27 @@ fn the_toolchain_is_mirrored_and_works_offline() {
 }
 
 #[test]
-fn an_edited_toolchain_is_unpacked_again_and_gc_removes_it() {
+fn an_edited_toolchain_is_unpacked_again_unless_in_use_and_gc_removes_it() {
     let toy = toy();
     toy.build("").ok();
     write(
         &find(&toy.cache.join("toolchain-v1"), "share/text")[0],
         "edited",
     );
+    let entry = std::fs::read_dir(toy.cache.join("toolchain-v1/tools"))
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
+    let in_use = std::fs::File::open(&entry).unwrap();
+    in_use.lock_shared().unwrap();
+    toy.build("--check")
+        .fails(&["were changed, and a run is using them"]);
+    assert_eq!(read(entry.join("files/share/text")), "edited");
+
+    // Dropping the file would not do: a child that another test is starting may hold it too.
+    in_use.unlock().unwrap();
     toy.build("--check")
         .ok()
         .says(&["was changed; unpacking it again", "identical"]);
