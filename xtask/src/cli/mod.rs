@@ -14,19 +14,23 @@ mod inspect;
 mod install;
 mod keygen;
 mod log;
+mod new;
 mod one_component;
 mod output;
 mod patch;
 mod pin;
 mod plan;
 mod publish;
+mod release;
 mod remote_args;
 mod request;
+mod rollback;
 mod shell;
 mod sysroot;
 mod targets;
 mod test;
 mod ui;
+mod upgrade;
 mod verify;
 
 use crate::base::error;
@@ -63,7 +67,7 @@ struct Global {
     #[arg(long, global = true, value_name = "DIR")]
     root: Option<PathBuf>,
     /// The release manifest to use, when the root has several
-    #[arg(long, global = true, value_name = "NAME")]
+    #[arg(long, global = true, env = "QUARRY_MANIFEST", value_name = "NAME")]
     manifest: Option<String>,
     /// Where downloads and builds are kept [default: ~/.cache/quarry]
     #[arg(long, global = true, env = "QUARRY_CACHE", value_name = "DIR")]
@@ -91,6 +95,10 @@ enum Command {
     Publish(publish::Args),
     /// Fetch, check and unpack a published SDK
     Install(install::Args),
+    /// Move an installed SDK to the newest of its channel
+    Upgrade(upgrade::Args),
+    /// Move an installed SDK back to the one before
+    Rollback(rollback::Args),
     /// Say what changed between two SDKs
     Diff(diff::Args),
     /// Make a pair of signing keys, in minisign's format
@@ -100,6 +108,11 @@ enum Command {
     Patch(patch::Command),
     /// Pin a source to another version, or check the pins' URLs
     Pin(pin::Args),
+    /// Write a first recipe and pin for a component
+    New(new::Args),
+    /// Bring up another version of ROCm
+    #[command(subcommand)]
+    Release(release::Command),
     /// Open a shell in a component's build environment
     Shell(Box<shell::Args>),
     /// Build and run a component's own tests
@@ -216,10 +229,14 @@ fn run() -> Result<u8> {
         Command::Dist(args) => dist::run(&global, &ui, &args),
         Command::Publish(args) => publish::run(&global, &ui, &args),
         Command::Install(args) => install::run(&global, &ui, &args),
+        Command::Upgrade(args) => upgrade::run(&global, &ui, &args),
+        Command::Rollback(args) => rollback::run(&global, &ui, &args),
         Command::Diff(args) => diff::run(&global, &args),
         Command::Keygen(args) => keygen::run(&global, &ui, &args),
         Command::Patch(command) => patch::run(&global, &ui, &command),
         Command::Pin(args) => pin::run(&global, &ui, &args),
+        Command::New(args) => new::run(&global, &ui, &args),
+        Command::Release(command) => release::run(&global, &ui, &command),
         Command::Shell(args) => shell::run(&global, &ui, &args),
         Command::Test(args) => test::run(&global, &ui, &args),
         Command::Targets(args) => targets::run(&global, &ui, &args),

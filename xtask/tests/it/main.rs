@@ -27,4 +27,5 @@ mod sdk;
 #[path = "../support/mod.rs"]
 mod support;
 mod systems;
+mod team;
 mod verifying;

@@ -1,0 +1,12 @@
+//! `quarry rollback`.
+
+use super::Global;
+use crate::base::events::Ui;
+use anyhow::{Result, bail};
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: &Global, _: &Ui, _: &Args) -> Result<()> {
+    bail!("`quarry rollback` is not written yet")
+}
