@@ -11,4 +11,5 @@ pub mod pin;
 pub mod size;
 pub mod sync;
 pub mod text;
+pub mod transaction;
 pub mod tree;
