@@ -9,7 +9,7 @@ use crate::sys::cache::lock::Lock;
 use crate::sys::fetch::Fetcher;
 use crate::tools::patch::change::{Action, PatchChange};
 use crate::tools::patch::{PatchContext, check};
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde::Serialize;
 use serde_json::json;
 use std::path::Path;
@@ -49,6 +49,14 @@ impl QueueArgs {
 
 /// The project, read once no other command is changing it, and the lock that keeps it so.
 pub fn locked_project(global: &Global, ui: &Ui) -> Result<(Project, Lock)> {
+    if global.find_root()?.is_none() {
+        let problem = Problem::new("there is no root here, and the built-in one cannot be changed");
+        bail!(
+            problem.usage_error().help(
+                "pass `--root DIR`, or make a root with `quarry init --extends built-in DIR`"
+            )
+        );
+    }
     let root = global.project()?.root;
     let lock = Lock::own_folder(&root, || {
         ui.note("waiting for another command that is changing this root")

@@ -3,11 +3,15 @@
 //! ```text
 //! 0001-for-all.patch -p0
 //! 0002-for-one-gpu.patch #+gfx1151 #exclusive
+//! #drop 0007-of-the-lower-root.patch
 //! ```
 //!
 //! A fuzzer compiles this file alone, so it imports nothing from the crate.
 
 use std::collections::HashMap;
+
+/// The first word of a line that leaves out a patch of the root below. To quilt it is a comment.
+pub const DROP: &str = "#drop";
 
 /// One line that names a patch.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,6 +41,15 @@ impl Entry {
             guards: Vec::new(),
             exclusive: false,
         }
+    }
+
+    /// Its guards and `#exclusive`, as words without `#` and `+`.
+    pub fn guard_words(&self) -> Vec<String> {
+        let mut words = self.guards.clone();
+        if self.exclusive {
+            words.push("exclusive".to_owned());
+        }
+        words
     }
 
     fn error(&self, message: String, help: &'static str) -> SyntaxError {
@@ -73,6 +86,16 @@ pub fn parse(text: &str) -> Result<Vec<Entry>, SyntaxError> {
         entries.push(entry);
     }
     Ok(entries)
+}
+
+/// The name in a line `#drop NAME`, which leaves out a patch of the root below. It is empty if the
+/// line has none.
+pub fn dropped_name(line: &str) -> Option<&str> {
+    let mut words = line.split_whitespace();
+    let keyword = words.next()?.trim_end_matches(':');
+    keyword
+        .eq_ignore_ascii_case(DROP)
+        .then(|| words.next().unwrap_or_default())
 }
 
 fn parse_line(text: &str, line: usize) -> Result<Option<Entry>, SyntaxError> {

@@ -4,13 +4,11 @@ use super::context::PatchContext;
 use super::draft;
 use super::git::Git;
 use super::header::{self, Header};
-use crate::base::digest::Digest;
 use crate::base::error::Problem;
 use crate::base::location::Location;
 use crate::base::paths;
 use crate::base::text::read_limited;
 use crate::model::project::queue::{MAX_PATCH_BYTES, Patch, Queue};
-use crate::model::project::series::Entry;
 use anyhow::{Result, bail};
 use fs_err as fs;
 use std::path::Path;
@@ -27,14 +25,8 @@ pub struct Incoming {
 
 impl Incoming {
     fn new(name: &str, bytes: Vec<u8>) -> Self {
-        let patch = Patch {
-            entry: Entry::plain(0, name.to_owned()),
-            targets: Vec::new(),
-            sha256: Digest::of(&bytes),
-            bytes: bytes.into(),
-        };
         Self {
-            patch,
+            patch: Patch::new(name, bytes),
             comments: Vec::new(),
             remark: String::new(),
         }
@@ -93,7 +85,9 @@ fn read_folder(context: &PatchContext, git: &Git, top: &Path) -> Result<Vec<Inco
 }
 
 fn read_series(context: &PatchContext, folder: &Path) -> Result<Vec<Incoming>> {
-    let Queue { series, patches } = Queue::load(folder, &context.project.gpus)?;
+    let Queue {
+        series, patches, ..
+    } = Queue::load(folder, &context.project.gpus)?;
     let lines: Vec<&str> = series.text.lines().collect();
 
     let mut found = Vec::new();

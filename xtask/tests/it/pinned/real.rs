@@ -94,7 +94,12 @@ fn the_real_toolchain_sees_nothing_of_the_machine_with_or_without_a_sandbox() {
     set_app(&toy, "[cmake]", "set(CMAKE_EXE_LINKER_FLAGS \"\")", MAIN);
     build(&toy, "").fails(&["bin/app: it needs GLIBCXX 3.4.", "promises 3.4.25"]);
 
-    set_app(&toy, "needs.dpkg = {}\n[cmake]", "# Not built before.", MAIN);
+    set_app(
+        &toy,
+        "needs.dpkg = {}\n[cmake]",
+        "# Not built before.",
+        MAIN,
+    );
     build(&toy, "").fails(&[
         "the pinned toolchain has no `dpkg`",
         "quarry pin --toolchain",
