@@ -34,6 +34,7 @@ mod upgrade;
 mod verify;
 
 use crate::base::error;
+use crate::base::invocation;
 use crate::base::pin::Pin;
 use crate::engine::built_in;
 use crate::model::gfx::GpuTable;
@@ -219,6 +220,11 @@ fn run() -> Result<u8> {
     let Cli { command, global } =
         Cli::from_arg_matches(&command_line().get_matches()).unwrap_or_else(|error| error.exit());
     raise_open_file_limit();
+    invocation::remember(invocation::Options {
+        root: global.root.clone(),
+        manifest: global.manifest.clone(),
+        cache: global.cache.clone(),
+    });
     let ui = ui::Terminal::default();
     match command {
         Command::Build(args) => build::run(&global, &ui, &args),

@@ -1,6 +1,7 @@
 //! Applies a patch with `git apply`: whole or not at all, with offsets but no fuzz.
 
 use crate::base::error::{Problem, bullets};
+use crate::base::invocation;
 use crate::model::project::queue::Patch;
 use crate::sys::cache::{Cache, Scratch};
 use crate::sys::process::Process;
@@ -81,21 +82,22 @@ impl Applier {
     pub fn apply_all(&self, component: &str, patches: &[Patch]) -> Result<()> {
         for (index, patch) in patches.iter().enumerate() {
             let which = format!(
-                "patch {} of {}, patches/{component}/{},",
+                "patch {} of {}, {},",
                 index + 1,
                 patches.len(),
-                patch.entry.name
+                patch.shown(component)
             );
+            let rebase = invocation::quarry(format!("patch rebase {component}"));
             let (message, mut help) = match self.apply(patch)? {
                 ApplyResult::Applied => continue,
                 ApplyResult::AlreadyPresent => (
                     format!("{which} is already applied in the source"),
-                    format!("take it out of the series, as `quarry patch rebase {component}` does"),
+                    format!("take it out of the series, as `{rebase}` does"),
                 ),
                 ApplyResult::Conflict(detail) => (
                     format!("{which} does not apply: {detail}"),
                     format!(
-                        "its context must match exactly; `quarry patch rebase {component}` \
+                        "its context must match exactly; `{rebase}` \
                          brings it up to date with the pinned source"
                     ),
                 ),

@@ -2,6 +2,7 @@
 
 use crate::base::digest::Digest;
 use crate::base::error::Problem;
+use crate::base::invocation;
 use crate::base::pin::Pin;
 use crate::model::gfx::Target;
 use crate::model::project::Component;
@@ -25,9 +26,9 @@ impl Edit {
         };
         let name = &component.name;
         let problem = Problem::new(format!("the open tree of {name} {fault}"));
-        bail!(problem.help(format!(
-            "run `quarry patch save {name}` or `quarry patch close {name}` first"
-        )))
+        let save = invocation::quarry(format!("patch save {name}"));
+        let close = invocation::quarry(format!("patch close {name}"));
+        bail!(problem.help(format!("run `{save}` or `{close}` first")))
     }
 
     fn fault(

@@ -96,6 +96,14 @@ impl Patch {
         }
     }
 
+    /// What messages call it: its path in the top root, or its whole path in a lower one.
+    pub fn shown(&self, component: &str) -> String {
+        match self.inherited {
+            Some(_) => self.path.display().to_string(),
+            None => format!("patches/{component}/{}", self.entry.name),
+        }
+    }
+
     /// Whether the patch is only for some targets.
     pub fn is_guarded(&self) -> bool {
         !self.entry.guards.is_empty()

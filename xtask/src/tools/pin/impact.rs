@@ -1,5 +1,6 @@
 //! What a new pin means for the components of a root.
 
+use crate::base::invocation;
 use crate::base::pin::Pin;
 use crate::engine::plan::bounds;
 use crate::tools::patch::PatchContext;
@@ -34,9 +35,8 @@ impl<'a> Impact<'a> {
 
             let findings = check::on_pin(context, component, &component.queue)?;
             if findings.iter().any(Finding::is_fault) {
-                ui.warn(format!(
-                    "the patches of {name} need `quarry patch rebase {name}`"
-                ));
+                let rebase = invocation::quarry(format!("patch rebase {name}"));
+                ui.warn(format!("the patches of {name} need `{rebase}`"));
             }
             impact.findings.extend(findings);
 

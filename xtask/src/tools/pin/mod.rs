@@ -5,4 +5,4 @@ pub mod impact;
 pub mod manifest_text;
 pub mod toolchain;
 pub mod update;
-mod version_in_url;
+pub mod version_in_url;
