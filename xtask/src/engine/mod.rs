@@ -11,6 +11,7 @@ pub mod job;
 pub mod layout;
 pub mod lookup;
 pub mod matrix;
+mod memory_budget;
 pub mod pinned;
 pub mod plan;
 pub mod planning;

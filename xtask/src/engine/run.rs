@@ -57,6 +57,7 @@ impl<'a> Run<'a> {
             bail!(packages::report(&planned.host.missing));
         }
 
+        builder.slots.learn_links(&planned.plan);
         Ok(Self {
             planned,
             builder,

@@ -1,6 +1,8 @@
 //! One budget of jobs for all running components, kept as tokens in a GNU-style jobserver fifo.
 
-use super::plan::StepId;
+use super::memory_budget::{self, Appetite, Links};
+use super::plan::spec::Method;
+use super::plan::{Plan, StepId};
 use crate::base::size::MIB;
 use crate::base::sync::locked;
 use crate::sys::cache::{Cache, Scratch};
@@ -41,8 +43,11 @@ pub struct JobSlots {
 struct State {
     /// Steps that wait for a slot, the most urgent first.
     waiting: BTreeSet<(Reverse<u64>, StepId)>,
-    /// Steps that hold a slot, and the memory that one of their jobs needs.
-    running: BTreeMap<StepId, u64>,
+    /// Steps that hold a slot, and the memory that their jobs need.
+    running: BTreeMap<StepId, Appetite>,
+    /// The tokens in all slots, which cannot be taken back before their steps end.
+    held: usize,
+    links: BTreeMap<StepId, Links>,
     /// Started steps that have not begun to compile.
     preparing: BTreeSet<StepId>,
     /// Tokens taken out of circulation for lack of memory.
@@ -102,6 +107,33 @@ impl JobSlots {
         ((self.memory / each.max(1)) as usize).clamp(1, self.total)
     }
 
+    /// How many links of `each` bytes one CMake build may run at once. They get half of the memory,
+    /// so that there is room for compiles beside them.
+    pub fn link_pool(&self, each: u64) -> usize {
+        self.fitting(each.saturating_mul(2))
+    }
+
+    /// Notes the memory that the links of each step in `plan` take, to keep it in the budget.
+    pub fn learn_links(&self, plan: &Plan) {
+        for (id, step) in plan.iter() {
+            let each = step.component.recipe.resources.link_memory.0;
+            // Only CMake is given a pool. In other builds, every job may be a link.
+            let at_once = match step.spec.method {
+                Method::Cmake { .. } => self.link_pool(each),
+                _ => self.total,
+            };
+            locked(&self.state)
+                .links
+                .insert(id, Links { each, at_once });
+        }
+    }
+
+    /// How many jobs of the running steps, and of a `newcomer`, fit in memory at once.
+    fn budget(&self, state: &State, newcomer: Option<Appetite>) -> usize {
+        let steps: Vec<Appetite> = state.running.values().copied().chain(newcomer).collect();
+        memory_budget::most_jobs(&steps, self.memory, self.total)
+    }
+
     /// Takes up to `most` tokens without waiting, and returns how many it got.
     fn take(&self, most: usize) -> usize {
         (&self.fifo).read(&mut vec![0; most]).unwrap_or(0)
@@ -134,10 +166,14 @@ impl JobSlots {
         locked(&self.state).waiting.insert(ticket);
         loop {
             let mut state = locked(&self.state);
-            let largest = state.running.values().copied().fold(job_memory, u64::max);
+            let appetite = Appetite {
+                compile: job_memory,
+                links: state.links.get(&step).copied().unwrap_or_default(),
+            };
             // Reading the free memory is not cheap, so it comes last.
             let fits = || {
-                state.running.len() < self.fitting(largest) && Memory::now().available >= job_memory
+                state.held < self.budget(&state, Some(appetite))
+                    && Memory::now().available >= job_memory
             };
             let may_start =
                 state.waiting.first() == Some(&ticket) && (state.running.is_empty() || fits());
@@ -145,7 +181,8 @@ impl JobSlots {
                 drop(self.line_moved.wait_timeout(state, MEMORY_INTERVAL));
             } else if self.take(1) == 1 {
                 state.waiting.remove(&ticket);
-                state.running.insert(step, job_memory);
+                state.running.insert(step, appetite);
+                state.held += 1;
                 self.withhold(&mut state, None);
                 self.line_moved.notify_all();
                 return Slot {
@@ -176,13 +213,14 @@ impl JobSlots {
     ///
     /// Returns whether more tokens should be withheld than could be taken.
     fn withhold(&self, state: &mut State, available: Option<u64>) -> bool {
-        let job_memory = state.running.values().copied().max().unwrap_or(0);
+        let compiles = state.running.values().map(|step| step.compile);
+        let job_memory = compiles.max().unwrap_or(0);
         let by_pressure = match available {
             Some(free) if free < job_memory => state.withheld + 1,
             Some(free) if free >= 2 * job_memory => state.withheld.saturating_sub(1),
             _ => state.withheld,
         };
-        let by_budget = self.total - self.fitting(job_memory).min(state.ceiling);
+        let by_budget = self.total - self.budget(state, None).min(state.ceiling);
         let wanted = by_pressure
             .max(by_budget)
             .min(self.total - state.running.len().max(1));
@@ -221,7 +259,11 @@ impl Slot<'_> {
             .filter(|step| state.running.contains_key(step))
             .count();
         let fair = (free + held_by_rivals).div_ceil(state.preparing.len() + 1);
-        self.tokens = fair.min(free).min(most).max(1);
+        state.held -= self.tokens;
+        // Tokens that are due to be withheld may not have been taken yet.
+        let room = self.jobs.budget(&state, None).saturating_sub(state.held);
+        self.tokens = fair.min(free).min(most).min(room).max(1);
+        state.held += self.tokens;
         self.jobs.put(free - self.tokens);
         self.tokens
     }
@@ -236,6 +278,7 @@ impl Drop for Slot<'_> {
     fn drop(&mut self) {
         let mut state = locked(&self.jobs.state);
         state.running.remove(&self.step);
+        state.held -= self.tokens;
         if state.running.is_empty() {
             // A killed tool never returns its tokens; with none running, they can be counted anew.
             self.jobs.take(self.jobs.total);

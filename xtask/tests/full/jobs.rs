@@ -116,6 +116,16 @@ fn jobs_are_held_back_when_the_stated_memory_does_not_fit() {
 }
 
 #[test]
+fn the_links_of_all_components_share_the_memory() {
+    build_with_each_ninja(|toy, build| {
+        let recipe = "resources = { link-memory = \"100TiB\" }\n[cmake]";
+        let notes = with_steps(toy, &["a", "b"], 3, 1, recipe);
+        build("-j4");
+        assert_eq!(most_at_once(&notes), 1);
+    });
+}
+
+#[test]
 fn a_roots_pinned_ninja_is_built_first_and_joins_the_jobserver_in_the_sandbox() {
     let toy = Toy::new();
     // Each of two steps ends only when the other has begun.
