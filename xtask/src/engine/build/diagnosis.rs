@@ -27,7 +27,7 @@ pub enum Cause {
     MissingDependency,
 }
 
-/// The words in a build's output that point to each cause.
+/// The words in a tool's own messages that point to each cause.
 const CAUSES: [(Cause, &[&str]); 4] = [
     (
         Cause::DiskFull,
@@ -36,12 +36,14 @@ const CAUSES: [(Cause, &[&str]); 4] = [
     (
         Cause::OutOfMemory,
         &[
-            "Killed signal terminated",
+            ": Killed signal terminated",
+            ": Killed (program",
             "command: Killed",
-            "signal 9 [Killed]",
-            "[code=137]",
-            "out of memory",
-            "memory exhausted",
+            "terminated with signal 9 ",
+            "FAILED: [code=137]",
+            ": out of memory",
+            ": memory exhausted",
+            "virtual memory exhausted: ",
             "Subprocess killed",
         ],
     ),
@@ -86,6 +88,8 @@ pub struct Diagnosis {
     last_lines: VecDeque<String>,
     /// Ninja has named the command that failed, so earlier errors were somebody's warnings.
     has_failed_command: bool,
+    /// The next line is that command, as Ninja repeats it.
+    expects_command: bool,
     has_real_error: bool,
     cause: Option<Cause>,
 }
@@ -95,6 +99,12 @@ impl Diagnosis {
     pub fn read(&mut self, line: &str) {
         let shown: String = line.chars().take(300).collect();
         let is_status = line.starts_with("-- ") || line.starts_with("checking ");
+        let is_quotation = self.expects_command || is_quoted_source(line);
+        self.expects_command = line.starts_with("FAILED: ");
+        if progress(line).is_some() && !self.has_failed_command {
+            // All that has been printed came from commands that succeeded.
+            self.cause = None;
+        }
         if line.starts_with("FAILED: ") && !self.has_failed_command {
             self.has_failed_command = true;
             self.has_real_error = false;
@@ -104,7 +114,7 @@ impl Diagnosis {
         // GNU ld does not say "error"; only the driver's summary after it does.
         let is_linker_error = line.contains("bin/ld: ") && !line.contains("warning");
         let is_error = is_linker_error || ERROR_SIGNS.iter().any(|sign| line.contains(sign));
-        if !self.has_real_error && !is_status && is_error {
+        if !self.has_real_error && !is_status && !is_quotation && is_error {
             self.has_real_error = true;
             self.first_error.clear();
         }
@@ -116,9 +126,19 @@ impl Diagnosis {
         }
 
         for (cause, signs) in CAUSES {
-            // Optional packages are reported as missing all the time; only an error's word counts.
-            let counts = cause != Cause::MissingDependency || (is_in_error && !is_status);
-            if counts && signs.iter().any(|sign| line.contains(sign)) {
+            let has_sign = |text: &str| signs.iter().any(|sign| text.contains(sign));
+            let is_indicated = match cause {
+                _ if is_quotation => false,
+                // Optional packages are reported as missing all the time; only an error counts.
+                Cause::MissingDependency => is_in_error && !is_status && has_sign(line),
+                // GCC reports a failed write at the place in the source that it had reached.
+                Cause::DiskFull if line.contains(": fatal error: ") => unquoted(line).any(has_sign),
+                // The rest of a compiler's message can be the source's own words, as with `#error`.
+                _ if is_about_source(line) => false,
+                Cause::DiskFull | Cause::OutOfMemory => unquoted(line).any(has_sign),
+                Cause::Network => has_sign(line),
+            };
+            if is_indicated {
                 self.suspect(cause);
             }
         }
@@ -158,6 +178,30 @@ impl Diagnosis {
     }
 }
 
+fn is_number(text: &str) -> bool {
+    text.parse::<u64>().is_ok()
+}
+
+/// Whether a compiler is showing a line of the source, as in `   12 | return x;`.
+fn is_quoted_source(line: &str) -> bool {
+    line.split_once(" | ")
+        .is_some_and(|(margin, _)| margin.trim().is_empty() || is_number(margin.trim()))
+}
+
+/// Whether this is a compiler's message about a place in a source, as in `a.c:12:3: error: …`.
+fn is_about_source(line: &str) -> bool {
+    let mut parts = line.split(": ");
+    let place = parts.next().unwrap_or_default();
+    let kind = parts.next().unwrap_or_default().to_lowercase();
+    place.rsplit(':').next().is_some_and(is_number)
+        && ["error", "fatal error", "warning", "note"].contains(&kind.as_str())
+}
+
+/// The parts of `line` that are outside double quotes.
+fn unquoted(line: &str) -> impl Iterator<Item = &str> {
+    line.split('"').step_by(2)
+}
+
 /// What to try after a failure with this cause.
 pub fn advice(cause: Option<Cause>) -> &'static str {
     match cause {
@@ -190,4 +234,57 @@ pub fn progress(line: &str) -> Option<(u64, u64)> {
         .0
         .split_once('/')?;
     Some((done.parse().ok()?, total.parse().ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cause_of(output: &str) -> Option<Cause> {
+        let mut diagnosis = Diagnosis::default();
+        output.lines().for_each(|line| diagnosis.read(line));
+        diagnosis.cause(Some(1))
+    }
+
+    #[test]
+    fn what_tools_say_of_themselves_is_a_cause() {
+        for output in [
+            "cc1plus: out of memory allocating 65536 bytes after a total of 131072 bytes",
+            "virtual memory exhausted: Cannot allocate memory",
+            "g++: fatal error: Killed signal terminated program cc1plus",
+            "c++: internal compiler error: Killed (program cc1plus)",
+            "collect2: fatal error: ld terminated with signal 9 [Killed]",
+            "clang++: error: unable to execute command: Killed",
+            "/usr/bin/ld: final link failed: memory exhausted",
+            "FAILED: a.o\nclang -c a.c\nLLVM ERROR: out of memory\n[2/9] Building b.o",
+            "FAILED: [code=137] a.o",
+        ] {
+            assert_eq!(cause_of(output), Some(Cause::OutOfMemory), "{output}");
+        }
+        for output in [
+            "a.c:9:1: fatal error: error writing to /tmp/a.s: No space left on device",
+            r#"  file INSTALL cannot copy file "a" to "b": No space left on device."#,
+        ] {
+            assert_eq!(cause_of(output), Some(Cause::DiskFull), "{output}");
+        }
+    }
+
+    #[test]
+    fn the_same_words_from_a_source_are_not() {
+        for (_, signs) in &CAUSES[..3] {
+            for sign in *signs {
+                for output in [
+                    format!("    3 |   return missing; // {sign}"),
+                    format!("my folder/a.c:3:2: error: #error {sign}"),
+                    format!("a.c:3:2: warning: 'f' is deprecated: {sign}"),
+                    format!("FAILED: a.o\ncc -DTEXT='{sign}' -c a.c"),
+                    format!("[1/2] Testing\nit prints {sign}\n[2/2] Building\nFAILED: a.o"),
+                ] {
+                    assert_eq!(cause_of(&output), None, "{output}");
+                }
+            }
+        }
+        assert_eq!(cause_of(r#"  puts("error: out of memory");"#), None);
+        assert_eq!(cause_of("testing what happens when out of memory"), None);
+    }
 }
