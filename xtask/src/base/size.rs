@@ -14,10 +14,15 @@ pub const GIB: u64 = 1 << 30;
 #[serde(try_from = "String")]
 pub struct Size(pub u64);
 
-impl FromStr for Size {
-    type Err = String;
+impl Size {
+    /// Whether it looks like a count of larger units: nobody means 20 bytes by `20`, but scripts do
+    /// count large sizes in bytes.
+    pub fn seems_to_lack_unit(self) -> bool {
+        (1..MIB).contains(&self.0)
+    }
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    /// Reads a size. A number without a unit is bytes.
+    fn read(text: &str) -> Result<Self, String> {
         let wrong = || format!("`{text}` is not a size; write one like `500MiB` or `1.5GiB`");
         let lower = text.trim().to_lowercase();
         let unit_start = lower.find(char::is_alphabetic).unwrap_or(lower.len());
@@ -40,8 +45,24 @@ impl FromStr for Size {
         if number < 0.0 {
             Err(wrong())
         } else {
-            Ok(Self((number * unit as f64) as u64))
+            Ok(Self((number * unit as f64).ceil() as u64))
         }
+    }
+}
+
+/// For the command line, where a forgotten unit can cost a whole cache.
+impl FromStr for Size {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let size = Self::read(text)?;
+        if size.seems_to_lack_unit() && !text.contains(char::is_alphabetic) {
+            let number = text.trim();
+            return Err(format!(
+                "`{number}` needs a unit, as in `{number}GiB` or `{number}MiB`"
+            ));
+        }
+        Ok(size)
     }
 }
 
@@ -49,7 +70,7 @@ impl TryFrom<String> for Size {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
+        Self::read(&text)
     }
 }
 

@@ -172,7 +172,7 @@ fn gc_frees_by_age_and_size_and_info_shows_what_is_left() {
     let bytes = toy.run("cache info --json").json()["bytes"]
         .as_u64()
         .unwrap();
-    toy.run(&format!("cache gc --max-size {}", bytes - 1)).ok();
+    toy.run(&format!("cache gc --max-size {}B", bytes - 1)).ok();
     assert_eq!(Vec::from_iter(areas()), ["downloads", "logs", "store"]);
     let download = find(&toy.cache.join("downloads-v1"), "").pop().unwrap();
     std::fs::File::open(download)

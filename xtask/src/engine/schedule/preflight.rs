@@ -5,11 +5,15 @@ use crate::base::size::Size;
 use crate::engine::build::source;
 use crate::engine::host::packages;
 use crate::engine::plan::Step;
+use crate::engine::plan::key::StepInputs;
 use crate::engine::run::{Entries, Run};
 use crate::engine::status::CacheStatus;
-use crate::sys::cache::{Area, Cache};
+use crate::sys::cache::Area;
+use crate::sys::cache::usage::disk_usage;
 use crate::sys::capacity;
 use anyhow::{Context, Result, bail};
+use std::collections::HashSet;
+use std::path::PathBuf;
 
 /// Checks the tools, the disk and the sources, and installs the pinned toolchain.
 pub fn check(run: &Run, statuses: &[CacheStatus]) -> Result<()> {
@@ -41,7 +45,8 @@ pub fn check(run: &Run, statuses: &[CacheStatus]) -> Result<()> {
         run.check_host(step, &cached)
             .with_context(|| step.name().to_owned())?;
     }
-    check_disk(builder.cache, &certain)?;
+    warn_of_missing_units(run, &certain);
+    check_disk(run, &certain)?;
     if run.planned.offline {
         let pins: Vec<_> = certain.iter().filter_map(|step| step.pin()).collect();
         builder.fetcher.get_all(&pins)?;
@@ -65,16 +70,56 @@ pub fn check(run: &Run, statuses: &[CacheStatus]) -> Result<()> {
     Ok(())
 }
 
-fn check_disk(cache: &Cache, steps: &[&Step]) -> Result<()> {
-    let mut needed: u64 = 0;
+/// A recipe with `disk = "20"` is valid, but would reserve nothing.
+fn warn_of_missing_units(run: &Run, steps: &[&Step]) {
     for step in steps {
-        // A component with a work folder has had its space already.
-        if !cache.area(Area::Work).join(step.name()).exists() {
-            needed = needed.saturating_add(step.component.recipe.resources.disk.0);
+        let resources = step.component.recipe.resources;
+        for (key, size) in [
+            ("compile-memory", resources.compile_memory),
+            ("link-memory", resources.link_memory),
+            ("disk", resources.disk),
+        ] {
+            if size.seems_to_lack_unit() {
+                run.builder.ui.warn(format!(
+                    "{}: the recipe's `resources.{key}` is only {size}; give it a unit such as GiB",
+                    step.name()
+                ));
+            }
         }
     }
+}
 
+/// The folder that `step` will be built in, which an earlier build may have left.
+fn work_folder(run: &Run, step: &Step) -> Result<PathBuf> {
+    let plan = run.plan();
+    let no_outputs = vec![None; plan.steps.len()];
+    let inputs = StepInputs::new(plan, step, &no_outputs, run.planned.sandboxed);
+    let work = run.builder.cache.area(Area::Work);
+    Ok(work.join(step.name()).join(inputs.shape()?.short()))
+}
+
+/// Fails if the disk that the recipes of `steps` state is not there.
+fn check_disk(run: &Run, steps: &[&Step]) -> Result<()> {
+    let cache = run.builder.cache;
     let free = capacity::free_disk(&cache.root)?;
+    let stated = |step: &Step| step.component.recipe.resources.disk.0;
+    // Measuring folders takes time, so it is done only when it can change the answer.
+    if steps
+        .iter()
+        .map(|step| stated(step))
+        .fold(0, u64::saturating_add)
+        <= free
+    {
+        return Ok(());
+    }
+
+    let mut needed: u64 = 0;
+    let mut counted = HashSet::new();
+    for step in steps {
+        let reused = disk_usage(&work_folder(run, step)?, &mut counted);
+        needed = needed.saturating_add(stated(step).saturating_sub(reused));
+    }
+
     if needed > free {
         let problem = Problem::new(format!(
             "this build needs about {} of disk, and {} has {} free",

@@ -110,7 +110,7 @@ impl Cache {
 }
 
 /// The bytes that `path` takes on disk. `counted` keeps a hard-linked file from counting twice.
-fn disk_usage(path: &Path, counted: &mut HashSet<u64>) -> u64 {
+pub fn disk_usage(path: &Path, counted: &mut HashSet<u64>) -> u64 {
     let mut bytes = 0;
     for entry in walkdir::WalkDir::new(path).into_iter().flatten() {
         if let Ok(metadata) = entry.metadata()
