@@ -28,7 +28,7 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
     for node in &nodes {
         wanted.push((format!("node {}", node.number), node.processor.clone()));
     }
-    for target in table.devices(&args.gfx.join(","))? {
+    for target in table.devices_under(&args.gfx.join(","), &sysroot)? {
         wanted.push(("--gfx".to_owned(), target.processor));
     }
 

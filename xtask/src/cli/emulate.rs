@@ -4,6 +4,7 @@ use super::Global;
 use crate::base::error::Problem;
 use crate::base::events::Ui;
 use crate::engine::sdk::manifest::Manifest;
+use crate::model::gfx::GpuTable;
 use crate::sys::fetch::Fetcher;
 use crate::sys::process::Process;
 use crate::tools::emulator::{self, Emulator, Linux, Supplies};
@@ -16,7 +17,7 @@ use std::path::{Path, PathBuf};
 pub struct Args {
     /// An SDK folder
     sdk: PathBuf,
-    /// The GPU to emulate [default: the first of the SDK's that can be]
+    /// The GPU to emulate, named as for `build` [default: the first of the SDK's that can be]
     #[arg(long)]
     gfx: Option<String>,
     /// Check queues as Linux 6.12 does (old), or as 6.18.4 and later do (new)
@@ -51,7 +52,12 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<u8> {
     let targets = manifest.targets.into_iter();
     let targets: Vec<String> = targets.map(|target| target.processor).collect();
     let processor = match &args.gfx {
-        Some(name) => emulator::choose(&[name.to_lowercase()])?,
+        Some(list) => {
+            let mut named = processors_in(global, list)?;
+            // Of a family, one that the SDK was built for.
+            named.sort_by_key(|processor| !targets.contains(processor));
+            emulator::choose(&named)?
+        }
         None => emulator::choose(&targets)?,
     };
     if !targets.contains(&processor) {
@@ -87,6 +93,20 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<u8> {
         .in_foreground()?;
     let by_signal = || 128 + status.signal().unwrap_or(0);
     Ok(status.code().unwrap_or_else(by_signal) as u8)
+}
+
+/// The processors that a `--gfx` list names.
+fn processors_in(global: &Global, list: &str) -> Result<Vec<String>> {
+    // Another emulator may know a GPU that no table does.
+    let as_typed = list.to_lowercase();
+    if emulator::processors()?.contains(&as_typed) {
+        return Ok(vec![as_typed]);
+    }
+
+    // A command that only uses an SDK works in a broken root too.
+    let table = global.gpus().or_else(|_| GpuTable::built_in())?;
+    let devices = table.with_built_in()?.devices(list)?;
+    Ok(devices.into_iter().map(|target| target.processor).collect())
 }
 
 impl Args {

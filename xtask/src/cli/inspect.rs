@@ -28,7 +28,7 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
     let list = args.gfx.join(",");
     let is_named = !args.gfx.is_empty() && !list.eq_ignore_ascii_case("auto");
     let mut gpus = if is_named {
-        table.devices(&list)?
+        table.devices_under(&list, &args.sysroot.folder()?)?
     } else {
         inspect::gpus_of_machine(&table, &args.sysroot.folder()?)?
     };

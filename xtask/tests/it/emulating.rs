@@ -39,6 +39,29 @@ fn run(toy: &Toy, line: &str) -> Run {
 }
 
 #[test]
+fn emulate_takes_the_names_that_build_takes() {
+    let toy = toy_with_kernel("*");
+    toy.build("--gfx gfx1201").ok();
+    for (name, processor) in [
+        ("Radeon 8060S", "gfx1151"),
+        ("strix halo", "gfx1151"),
+        ("GFX1151", "gfx1151"),
+        ("gfx120X-all", "gfx1201"),
+        ("gfx1151,gfx1201", "gfx1201"),
+    ] {
+        run(
+            &toy,
+            &format!("emulate ../sdk --gfx '{name}' -- printenv EMULATED"),
+        )
+        .ok()
+        .prints(&[&format!("--gfx {processor} ")]);
+    }
+    run(&toy, "emulate ../sdk --gfx strix -- true")
+        .exits(2)
+        .says(&["ambiguous"]);
+}
+
+#[test]
 fn emulate_gives_the_program_the_sdk_and_returns_its_exit_code() {
     let toy = toy_with_kernel("*");
     toy.build("--gfx gfx90a,gfx1201").ok();

@@ -5,6 +5,7 @@ use super::target::Target;
 use super::{names, topology};
 use crate::base::error::{Problem, bullets};
 use std::collections::BTreeSet;
+use std::path::Path;
 
 const AUTO: &str = "auto";
 /// No name has more words than this.
@@ -67,8 +68,13 @@ impl GpuTable {
 
     /// Reads a list of GPUs to ask about, which need not fit into one build, or any.
     pub fn devices(&self, list: &str) -> Result<BTreeSet<Target>, Problem> {
+        self.devices_under(list, &topology::sysroot())
+    }
+
+    /// Like `devices`, with `auto` for the GPUs under `sysroot`.
+    pub fn devices_under(&self, list: &str, sysroot: &Path) -> Result<BTreeSet<Target>, Problem> {
         let mut devices = BTreeSet::new();
-        for name in self.resolve(list, &mut Vec::new())? {
+        for name in self.resolve_under(list, sysroot, &mut Vec::new())? {
             devices.extend(self.expand_known(&name).map_err(Problem::usage_error)?);
         }
         Ok(devices)
@@ -76,6 +82,15 @@ impl GpuTable {
 
     /// Rewrites a list as targets and families alone.
     pub fn resolve(&self, list: &str, notes: &mut Vec<String>) -> Result<Vec<String>, Problem> {
+        self.resolve_under(list, &topology::sysroot(), notes)
+    }
+
+    fn resolve_under(
+        &self,
+        list: &str,
+        sysroot: &Path,
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<String>, Problem> {
         let mut resolved = Vec::new();
         for entry in list.split([',', ';']) {
             // Spaces split a list, but also the words of a card's name.
@@ -87,7 +102,7 @@ impl GpuTable {
                 let text = words.join(" ");
                 let (name, features) = split_features(&text);
                 if name.eq_ignore_ascii_case(AUTO) {
-                    for processor in of_this_machine(notes)? {
+                    for processor in of_this_machine(sysroot, notes)? {
                         resolved.push(processor + features);
                     }
                 } else if self.stands_alone(name) {
@@ -204,9 +219,9 @@ fn only_one<'a>(typed: &str, matches: &names::Matches<'a>) -> Result<&'a str, Pr
 }
 
 /// What `auto` stands for.
-fn of_this_machine(notes: &mut Vec<String>) -> Result<Vec<String>, Problem> {
+fn of_this_machine(sysroot: &Path, notes: &mut Vec<String>) -> Result<Vec<String>, Problem> {
     let mut processors = Vec::new();
-    for node in topology::nodes(&topology::sysroot()) {
+    for node in topology::nodes(sysroot) {
         let processor = node.acts_as()?;
         notes.push(match node.override_variable() {
             Some((variable, _)) if processor != node.processor => {
