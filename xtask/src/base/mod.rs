@@ -14,3 +14,4 @@ pub mod sync;
 pub mod text;
 pub mod transaction;
 pub mod tree;
+pub mod waiting;

@@ -10,6 +10,7 @@
 use crate::base::digest::Digest;
 use crate::base::error::{Problem, bullets};
 use crate::base::text::FormatVersion;
+use crate::base::waiting::Wait;
 use crate::base::{files, paths};
 use anyhow::{Context, Result, bail};
 use fs_err as fs;
@@ -270,6 +271,7 @@ fn create_journal(root: &Path) -> Result<fs::File> {
 
 /// Waits for the journal's lock, and says whether the file is still there by then.
 fn lock(journal: &fs::File) -> Result<bool> {
+    let _wait = Wait::for_lock(journal.path());
     journal.file().lock()?;
     Ok(journal.metadata()?.nlink() > 0)
 }

@@ -1,6 +1,7 @@
 //! HTTP requests that are retried and downloads that are resumed, for sources and storages alike.
 
 use crate::base::env;
+use crate::base::waiting::Wait;
 use crate::sys::retry::{Backoff, Failure, RetryPolicy};
 use crate::sys::sink::Sink;
 use anyhow::{Context, Result, anyhow};
@@ -76,8 +77,12 @@ pub fn send(
     request: impl Fn() -> RequestBuilder,
 ) -> Result<Response, Failure> {
     let mut backoff = Backoff::new(policy);
+    let mut wait = None;
     loop {
-        let result = request().send().map_err(request_failure);
+        let (client, request) = request().build_split();
+        let request = request.map_err(request_failure)?;
+        wait.get_or_insert_with(|| wait_for(request.url()));
+        let result = client.execute(request).map_err(request_failure);
         let will_retry = match &result {
             Ok(response) => is_busy(response.status()) && backoff.wait(retry_after(response)),
             Err(failure) => failure.is_retryable() && backoff.wait(None),
@@ -129,6 +134,7 @@ pub fn download(
         }
         known_etag = Some(etag);
 
+        let _wait = wait_for(response.url());
         let was_resumed = sink.written() > 0;
         let length = response.content_length();
         let reason = match sink.append(&mut response, length) {
@@ -167,6 +173,11 @@ pub fn refusal(response: &Response) -> Failure {
 /// The value of a header, if it is there and is text.
 pub fn header_text(response: &Response, name: header::HeaderName) -> Option<String> {
     Some(response.headers().get(name)?.to_str().ok()?.to_owned())
+}
+
+/// Names only the server, since the rest of a URL may hold a secret.
+fn wait_for(url: &Url) -> Wait {
+    Wait::begin(format!("the server {}", url.origin().ascii_serialization()))
 }
 
 fn from_offset(request: RequestBuilder, start: u64) -> RequestBuilder {

@@ -14,6 +14,7 @@ use crate::base::events::Ui;
 use crate::base::size::MIB;
 use crate::base::sync::locked;
 use crate::base::text::FormatVersion;
+use crate::base::waiting::Wait;
 use crate::sys::cache::Cache;
 use crate::sys::cache::store::Output;
 use crate::sys::signing::{PublicKey, SecretKey};
@@ -204,8 +205,14 @@ impl Remote {
         self.storage.as_ref()
     }
 
+    /// Marks this thread as waiting for the remote cache.
+    fn wait(&self) -> Wait {
+        Wait::begin(format!("the remote cache {}", self.name))
+    }
+
     /// `None` if the file is absent or the remote cache fails, after which it is left alone.
     fn read(&self, path: &str, ui: &Ui) -> Option<Vec<u8>> {
+        let _wait = self.wait();
         match self.storage()?.read(path, MAX_RECORD_BYTES) {
             Ok(bytes) => bytes,
             Err(error) => {

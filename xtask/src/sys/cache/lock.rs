@@ -1,6 +1,7 @@
 //! Locks on the cache's own files and folders. The kernel drops them with their holder, so
 //! none can go stale.
 
+use crate::base::waiting::Wait;
 use anyhow::{Context, Result};
 use std::fs::{File, TryLockError};
 use std::io::{self, ErrorKind};
@@ -42,6 +43,7 @@ impl Lock {
 
     /// Opens and locks `path`. `lock` says whether it got the lock.
     fn take(path: &Path, lock: impl Fn(&File) -> io::Result<bool>) -> Result<Option<Self>> {
+        let _wait = Wait::for_lock(path);
         match Self::open_and_lock(path, lock) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             other => other.with_context(|| format!("cannot lock {}", path.display())),

@@ -4,6 +4,7 @@ use crate::base::digest::Digest;
 use crate::base::env;
 use crate::base::location::Package;
 use crate::base::sync::locked;
+use crate::base::waiting::Wait;
 use crate::sys::cache::lock::Lock;
 use crate::sys::cache::{Area, Cache};
 use crate::sys::process::Process;
@@ -149,6 +150,7 @@ impl Apt {
             _ => {
                 write_state(&state, package, trust, &mirror(&machine_apt)?)?;
                 let mut complaints = Complaints::default();
+                let _wait = Wait::begin("apt to fetch Debian's lists of packages");
                 complaints.add(&apt.clone().arg("update").output()?);
                 locked(&self.updated).insert(state, complaints.clone());
                 complaints

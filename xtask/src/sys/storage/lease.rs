@@ -6,6 +6,7 @@
 use super::Storage;
 use crate::base::error::Problem;
 use crate::base::sync::locked;
+use crate::base::waiting::Wait;
 use anyhow::{Context, Result, ensure};
 use std::sync::{Mutex, mpsc};
 use std::time::{Duration, SystemTime};
@@ -102,6 +103,11 @@ fn write_claim(storage: &Storage, claim: &str) -> Result<()> {
 
 /// Waits until `claim` is the only live one. Returns a time from just before it was stored.
 fn acquire(storage: &Storage, claim: &str, on_wait: impl Fn()) -> Result<SystemTime> {
+    let _wait = Wait::begin(format!(
+        "another writer to unlock {}; the lock of one that died runs out after {} min",
+        storage.address,
+        LIFETIME.as_secs() / 60
+    ));
     let mut longest_pause = 0;
     loop {
         let since = SystemTime::now();

@@ -11,6 +11,7 @@ mod web;
 pub use address::Address;
 
 use crate::base::error::Problem;
+use crate::base::waiting::Wait;
 use crate::sys::cache::lock::Lock;
 use crate::sys::sink::Sink;
 use anyhow::{Context, Result, bail, ensure};
@@ -67,6 +68,7 @@ impl Storage {
             "`{key}` is not the name of a file in {}",
             self.address
         );
+        let _wait = Wait::begin(self.address.to_string());
         action().with_context(|| format!("cannot {verb} {}", self.name(key)))
     }
 
