@@ -172,18 +172,58 @@ pub fn exit_code(error: &anyhow::Error) -> u8 {
 pub const DISK_FULL_HELP: &str = "the disk is full: free some space (`quarry cache gc`) or move the \
     cache (`--cache DIR`), then run the same command again; compiled objects are kept";
 
-/// The whole error as it is shown to the user.
-pub fn describe(error: &anyhow::Error) -> String {
+fn is_disk_full(error: &anyhow::Error) -> bool {
     use std::io::ErrorKind::{QuotaExceeded, StorageFull};
-    let disk_full = error
+    error
         .chain()
         .filter_map(|cause| cause.downcast_ref::<std::io::Error>())
-        .any(|cause| matches!(cause.kind(), StorageFull | QuotaExceeded));
+        .any(|cause| matches!(cause.kind(), StorageFull | QuotaExceeded))
+}
 
-    if disk_full {
+/// The whole error as it is shown to the user.
+pub fn describe(error: &anyhow::Error) -> String {
+    if is_disk_full(error) {
         format!("{error:#}\nhelp: {DISK_FULL_HELP}")
     } else {
         format!("{error:#}")
+    }
+}
+
+/// An error as data, for `--json`.
+#[derive(serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Summary {
+    /// What went wrong, without the place and the advice.
+    pub message: String,
+    pub help: Option<String>,
+    pub file: Option<String>,
+    pub line: Option<usize>,
+    pub exit_code: u8,
+}
+
+impl Summary {
+    /// The parts of what [`describe`] shows.
+    pub fn of(error: &anyhow::Error) -> Self {
+        let mut messages = Vec::new();
+        let mut help = is_disk_full(error).then(|| DISK_FULL_HELP.to_owned());
+        let mut place = None;
+        for cause in error.chain() {
+            let Some(problem) = cause.downcast_ref::<Problem>() else {
+                messages.push(cause.to_string());
+                continue;
+            };
+            messages.push(problem.message.clone());
+            help = help.or(problem.help.clone());
+            place = place.or(problem.place.as_deref());
+        }
+
+        Self {
+            message: messages.join(": "),
+            help,
+            file: place.map(|place| place.file.display().to_string()),
+            line: place.map(|place| place.line),
+            exit_code: exit_code(error),
+        }
     }
 }
 

@@ -82,8 +82,8 @@ pub enum Event<'a> {
         component: &'a str,
         ending: Ending<'a>,
     },
-    /// A new estimate for the whole run.
-    TimeLeft(Duration),
+    /// How long a component that is about to start took when it was last built from nothing.
+    BuiltBefore { component: &'a str, took: Duration },
     /// The run has ended.
     Over,
     /// How many bytes of a download have arrived.

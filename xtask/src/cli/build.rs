@@ -1,9 +1,10 @@
 //! `quarry build`.
 
 use super::Global;
-use super::output::{print, print_json};
+use super::output::{print_json, print_path};
 use super::plan::result_rows;
 use super::request::{RequestArgs, RunArgs};
+use super::sdk_place;
 use crate::base::error::{Problem, bullets};
 use crate::base::events::Ui;
 use crate::engine::run::Run;
@@ -23,7 +24,7 @@ use std::path::PathBuf;
 pub struct Args {
     #[command(flatten)]
     request: RequestArgs,
-    /// The SDK's folder [default: out/sdk-<gfx>]
+    /// The SDK's folder [default: out/sdk-<gfx>, or one beside it if that has more components]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Then build the named components (or all) again from nothing, and list the files that differ
@@ -45,9 +46,10 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     let place = args.request.place(&project, &cache, &planned, &args.run)?;
     let mut folder = None;
     if !args.no_sdk {
-        let default = PathBuf::from(format!("out/sdk-{}", planned.request.label));
-        let path = args.out.as_ref().unwrap_or(&default);
-        folder = Some(SdkFolder::claim(&cache, path)?);
+        let label = &planned.request.label;
+        let selection = &args.request.selection;
+        let path = sdk_place::choose(args.out.as_deref(), label, selection, plan, ui);
+        folder = Some(SdkFolder::claim(&cache, &path)?);
     }
 
     let fetcher = Fetcher::new(&cache, ui, args.run.offline);
@@ -58,10 +60,11 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
 
     let mut sdk = None;
     if finished.is_ok() {
-        sdk = folder.as_ref().map(|folder| folder.path.to_string_lossy());
+        sdk = folder.as_ref().map(|folder| &folder.path);
     }
 
     if global.json {
+        let sdk = sdk.map(|path| path.to_string_lossy());
         let rows = result_rows(plan, &results);
         let mut json = json!({ "targets": plan.targets, "components": rows, "sdk": sdk });
         if args.check {
@@ -69,7 +72,7 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
         }
         print_json(&json)?;
     } else if let Some(sdk) = sdk {
-        print(sdk)?;
+        print_path(sdk)?;
     }
     refuse_differences(&finished?)
 }

@@ -1,10 +1,9 @@
 //! `quarry log`.
 
 use super::Global;
-use super::output::{print, print_json};
+use super::output::{print_file, print_file_as_json};
 use crate::base::error::Problem;
-use anyhow::Result;
-use serde_json::json;
+use anyhow::{Result, ensure};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,15 +16,15 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
     let name = &component.map_err(Problem::usage_error)?.name;
 
     let path = global.cache()?.log(name);
-    let bytes = std::fs::read(&path).map_err(|_| {
+    ensure!(
+        path.is_file(),
         Problem::new(format!("this cache has no log of {name}"))
             .help("build it first, or pass the `--cache` that it was built with")
-    })?;
+    );
 
-    let text = String::from_utf8_lossy(&bytes);
     if global.json {
-        print_json(&json!({ "path": path, "text": text }))
+        print_file_as_json(&path)
     } else {
-        print(text.trim_end())
+        print_file(&path)
     }
 }

@@ -25,6 +25,7 @@ mod release;
 mod remote_args;
 mod request;
 mod rollback;
+mod sdk_place;
 mod shell;
 mod sysroot;
 mod targets;
@@ -32,8 +33,10 @@ mod test;
 mod ui;
 mod upgrade;
 mod verify;
+mod waits;
 
-use crate::base::error;
+use crate::base::error::{self, Problem, Summary};
+use crate::base::events::Ui;
 use crate::base::invocation;
 use crate::base::pin::Pin;
 use crate::engine::built_in;
@@ -46,6 +49,7 @@ use crate::tools::verify::loading;
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -73,7 +77,7 @@ struct Global {
     /// Where downloads and builds are kept [default: ~/.cache/quarry]
     #[arg(long, global = true, env = "QUARRY_CACHE", value_name = "DIR")]
     cache: Option<PathBuf>,
-    /// Print the result as JSON
+    /// Print the result, or the error, as JSON
     #[arg(long, global = true)]
     json: bool,
 }
@@ -200,7 +204,7 @@ pub fn main() -> ExitCode {
         [command, library] if command == loading::COMMAND => {
             loading::open_and_close(library.as_ref()).map(|()| 0)
         }
-        _ => run(),
+        _ => run(&arguments),
     };
     ExitCode::from(result.unwrap_or_else(|error| {
         writeln!(std::io::stderr(), "error: {}", error::describe(&error)).ok();
@@ -215,40 +219,63 @@ fn raise_open_file_limit() {
     }
 }
 
-/// Returns the exit code.
-fn run() -> Result<u8> {
-    let Cli { command, global } =
-        Cli::from_arg_matches(&command_line().get_matches()).unwrap_or_else(|error| error.exit());
+/// Runs a user's command, and returns the exit code.
+fn run(arguments: &[OsString]) -> Result<u8> {
+    let matches = command_line().try_get_matches();
+    let Cli { command, global } = match matches.and_then(|found| Cli::from_arg_matches(&found)) {
+        Ok(cli) => cli,
+        Err(refusal) => exit_without_command(&refusal, arguments),
+    };
     raise_open_file_limit();
-    invocation::remember(invocation::Options {
-        root: global.root.clone(),
-        manifest: global.manifest.clone(),
-        cache: global.cache.clone(),
-    });
+
+    let json = global.json;
     let ui = ui::Terminal::default();
+    let result = waits::reporting(&ui, || dispatch(command, global, &ui));
+    let mut printed = Ok(());
+    if json {
+        printed = output::finish_json(result.as_ref().err().map(Summary::of));
+    }
+    let code = result?;
+    printed.map(|()| code)
+}
+
+/// Prints the help, the version, or what is wrong with the command line.
+fn exit_without_command(refusal: &clap::Error, arguments: &[OsString]) -> ! {
+    let mut own_arguments = arguments.iter().take_while(|word| *word != "--");
+    if refusal.use_stderr() && own_arguments.any(|word| word == "--json") {
+        // The first paragraph is the error, and the others are tips and the usage.
+        let text = refusal.to_string();
+        let (message, help) = text.split_once("\n\n").unwrap_or((&text, ""));
+        let problem = Problem::new(message.trim_start_matches("error: ")).help(help.trim());
+        output::finish_json(Some(Summary::of(&problem.usage_error().into()))).ok();
+    }
+    refusal.exit()
+}
+
+fn dispatch(command: Command, global: Global, ui: &Ui) -> Result<u8> {
     match command {
-        Command::Build(args) => build::run(&global, &ui, &args),
-        Command::Plan(args) => plan::run(&global, &ui, &args),
-        Command::Fetch(args) => fetch::run(&global, &ui, &args),
-        Command::Verify(args) => verify::run(&global, &ui, &args),
-        Command::Emulate(args) => return emulate::run(&global, &ui, &args),
-        Command::Dist(args) => dist::run(&global, &ui, &args),
-        Command::Publish(args) => publish::run(&global, &ui, &args),
-        Command::Install(args) => install::run(&global, &ui, &args),
-        Command::Upgrade(args) => upgrade::run(&global, &ui, &args),
-        Command::Rollback(args) => rollback::run(&global, &ui, &args),
+        Command::Build(args) => build::run(&global, ui, &args),
+        Command::Plan(args) => plan::run(&global, ui, &args),
+        Command::Fetch(args) => fetch::run(&global, ui, &args),
+        Command::Verify(args) => verify::run(&global, ui, &args),
+        Command::Emulate(args) => return emulate::run(&global, ui, &args),
+        Command::Dist(args) => dist::run(&global, ui, &args),
+        Command::Publish(args) => publish::run(&global, ui, &args),
+        Command::Install(args) => install::run(&global, ui, &args),
+        Command::Upgrade(args) => upgrade::run(&global, ui, &args),
+        Command::Rollback(args) => rollback::run(&global, ui, &args),
         Command::Diff(args) => diff::run(&global, &args),
-        Command::Keygen(args) => keygen::run(&global, &ui, &args),
-        Command::Patch(command) => patch::run(&global, &ui, &command),
-        Command::Pin(args) => pin::run(&global, &ui, &args),
-        Command::New(args) => new::run(&global, &ui, &args),
-        Command::Release(command) => release::run(&global, &ui, &command),
-        Command::Shell(args) => shell::run(&global, &ui, &args),
-        Command::Test(args) => test::run(&global, &ui, &args),
-        Command::Targets(args) => targets::run(&global, &ui, &args),
+        Command::Keygen(args) => keygen::run(&global, ui, &args),
+        Command::Patch(command) => patch::run(&global, ui, &command),
+        Command::Pin(args) => pin::run(&global, ui, &args),
+        Command::New(args) => new::run(&global, ui, &args),
+        Command::Release(command) => release::run(&global, ui, &command),
+        Command::Shell(args) => shell::run(&global, ui, &args),
+        Command::Test(args) => test::run(&global, ui, &args),
+        Command::Targets(args) => targets::run(&global, ui, &args),
         Command::Doctor(args) => doctor::run(&global, &args),
         Command::Inspect(args) => inspect::run(&global, &args),
-        Command::Init(args) => init::run(&global, &ui, &args),
+        Command::Init(args) => init::run(&global, ui, &args),
         Command::Completions(args) => completions::run(&args),
         Command::Log(args) => log::run(&global, &args),
         Command::Cache(command) => cache::run(&global, &command),

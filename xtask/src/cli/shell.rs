@@ -2,7 +2,7 @@
 
 use super::Global;
 use super::one_component::ComponentArgs;
-use super::output::{print, print_json};
+use super::output::{self, print_json, print_path};
 use crate::base::error::Problem;
 use crate::base::events::Ui;
 use crate::engine::build::Builder;
@@ -34,7 +34,11 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
         .map_err(|problem| problem.help(advice))?;
     args.component
         .with_job(global, ui, false, |builder, job, _, _| {
-            enter(global, args, builder, job)
+            if !global.json || args.compile_commands {
+                return enter(global, args, builder, job);
+            }
+            print_json(&serde_json::json!({ "component": job.name() }))?;
+            output::diverted(|| enter(global, args, builder, job))
         })
 }
 
@@ -51,7 +55,7 @@ fn enter(global: &Global, args: &Args, builder: &Builder, job: &Job) -> Result<(
         return if global.json {
             print_json(&serde_json::json!({ "path": path }))
         } else {
-            print(path.display())
+            print_path(path)
         };
     }
 

@@ -2,6 +2,7 @@
 
 use crate::base::events::{Ending, Event, Phase, Reporter, duration};
 use crate::base::sync::locked;
+use crate::base::waiting;
 use indicatif::{
     HumanBytes, MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle,
 };
@@ -15,6 +16,8 @@ use std::time::{Duration, Instant};
 const PLAIN_INTERVAL: Duration = Duration::from_secs(30);
 /// A download that ends sooner than this gets no line of progress there.
 const LONG_DOWNLOAD: Duration = Duration::from_secs(3);
+/// An earlier build that was quicker than this is not worth mentioning.
+const LONG_BUILD: Duration = Duration::from_secs(10);
 
 /// The [`Reporter`] of the command line.
 pub struct Terminal {
@@ -26,8 +29,8 @@ pub struct Terminal {
 struct State {
     steps: usize,
     ended: usize,
-    /// When the whole build is expected to end.
-    due: Option<Instant>,
+    /// How long each component's last build from nothing took.
+    earlier_builds: HashMap<String, Duration>,
     summary: Option<ProgressBar>,
     components: HashMap<String, Activity>,
     downloads: HashMap<String, ProgressBar>,
@@ -49,16 +52,16 @@ impl State {
         format!("[{}/{}]", self.ended, self.steps)
     }
 
-    /// The end of a line that says how long is left, if that is known and worth saying.
-    fn time_left(&self) -> String {
-        let Some(due) = self.due else {
-            return String::new();
-        };
-        let left = due.saturating_duration_since(Instant::now());
-        if left.as_secs() < 10 {
-            return String::new();
+    /// The end of a line that says how long `component` took before, if that is worth saying.
+    ///
+    /// It stands in for the time left, which targets, jobs, load and caches put beyond guessing.
+    fn earlier_build(&self, component: &str) -> String {
+        match self.earlier_builds.get(component) {
+            Some(took) if *took >= LONG_BUILD => {
+                format!(" (its last whole build took {})", duration(*took))
+            }
+            _ => String::new(),
         }
-        format!(", about {} left", duration(left))
     }
 }
 
@@ -129,15 +132,16 @@ impl Terminal {
 
     fn show_progress(&self, state: &mut State, component: &str, fraction: &str) {
         let count = state.count();
-        let time_left = state.time_left();
+        let earlier_build = state.earlier_build(component);
         let Some(activity) = state.components.get_mut(component) else {
             return;
         };
 
-        let text = format!("{} {fraction}", activity.phase.unwrap_or(Phase::Compile));
+        let phase = activity.phase.unwrap_or(Phase::Compile);
+        let text = format!("{phase} {fraction}{earlier_build}");
         if activity.last_line.elapsed() >= PLAIN_INTERVAL {
             activity.last_line = Instant::now();
-            self.plain(format!("{count} {component}: {text}{time_left}"));
+            self.plain(format!("{count} {component}: {text}"));
         }
         activity.bar.set_message(text);
     }
@@ -159,6 +163,7 @@ impl Terminal {
     }
 
     fn show_download(&self, state: &mut State, source: &str, done: u64, total: Option<u64>) {
+        waiting::progress_was_shown();
         let text = match (done, total) {
             (0, _) => "download".to_owned(),
             (_, None) => format!("download {}", HumanBytes(done)),
@@ -202,7 +207,9 @@ impl Reporter for Terminal {
                 total,
             } => self.show_progress(state, component, &format!("{done} of {total}")),
             Event::Ended { component, ending } => self.show_ending(state, component, ending),
-            Event::TimeLeft(left) => state.due = Instant::now().checked_add(left),
+            Event::BuiltBefore { component, took } => {
+                state.earlier_builds.insert(component.to_owned(), took);
+            }
             Event::Over => state.summary = None,
             Event::Downloading {
                 source,
@@ -219,7 +226,7 @@ impl Reporter for Terminal {
 
         if let Some(summary) = &state.summary {
             let State { ended, steps, .. } = *state;
-            summary.set_message(format!("{ended} of {steps} done{}", state.time_left()));
+            summary.set_message(format!("{ended} of {steps} done"));
         }
     }
 }

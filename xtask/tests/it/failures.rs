@@ -1,7 +1,7 @@
 //! What a failed or running build tells its user.
 
 use crate::support::projects::{c_project, data, scripted};
-use crate::support::{Runnable, Toy, read};
+use crate::support::{Runnable, Toy, read, write};
 
 #[test]
 fn a_failure_shows_the_first_real_error_the_log_and_what_to_try() {
@@ -77,11 +77,17 @@ fn progress_is_live_on_a_terminal_and_plain_lines_elsewhere() {
         "-c",
         "script -qec \"stty cols 100 rows 30; $0 $*\" /dev/null",
     ];
-    toy.command_under(&in_terminal, "build --gfx gfx1151 --cache other")
+    write(
+        &toy.root.join("other/notes-v1/durations.json"),
+        r#"{"slow": 16000}"#,
+    );
+    let live = toy
+        .command_under(&in_terminal, "build --gfx gfx1151 --cache other")
         .env("TERM", "xterm")
         .run()
         .ok()
-        .prints(&["\x1b[", "compile 1 of 2"]);
+        .prints(&["\x1b[", "compile 1 of 2 (its last whole build took 16 s)"]);
+    assert!(!live.stdout.contains(" left"), "{}", live.stdout);
 }
 
 #[test]
@@ -91,4 +97,19 @@ fn a_failed_link_shows_what_the_linker_said() {
     toy.component("app", "[cmake]", &c_project(body, "int main(void) {}\n"));
     toy.build("")
         .fails(&["cannot find -labsent", "declared dependencies"]);
+}
+
+#[test]
+fn words_that_a_compiler_quotes_from_the_source_are_no_cause_of_its_failure() {
+    let toy = Toy::new();
+    let main = "#warning cc1: out of memory\n\
+        int main(void) { return missing + sizeof \"No space left on device\"; }\n\
+        #error Connection refused\n";
+    toy.component(
+        "app",
+        "[cmake]",
+        &c_project("add_executable(app main.c)", main),
+    );
+    let run = toy.build("-j4").fails(&["missing", "fix it with a patch"]);
+    assert!(!run.stderr.contains("retrying"), "{}", run.stderr);
 }

@@ -6,6 +6,7 @@
 #![allow(clippy::disallowed_methods)]
 
 mod caching;
+mod command_line;
 mod emulating;
 mod failures;
 mod fetching;

@@ -86,6 +86,7 @@ pub(super) fn print_queue_json(
     patches: &[impl Serialize],
     tree: Option<&Path>,
 ) -> Result<()> {
+    let tree = tree.map(Path::to_string_lossy);
     print_json(&json!({ "component": component, "patches": patches, "tree": tree }))
 }
 

@@ -29,7 +29,12 @@ impl History {
             .map(|known| *known.min(&u64::from(u32::MAX)))
     }
 
-    /// Remembers a duration. A failure to write costs only an estimate.
+    /// The same as a duration.
+    pub fn duration(&self, component: &str) -> Option<Duration> {
+        self.milliseconds(component).map(Duration::from_millis)
+    }
+
+    /// Remembers a duration. A failure to write costs only a worse order of steps.
     pub fn record(&mut self, component: &str, duration: Duration) {
         self.milliseconds
             .insert(component.to_owned(), duration.as_millis() as u64);

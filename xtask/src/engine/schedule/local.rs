@@ -41,10 +41,6 @@ impl<'scope, 'a: 'scope> Executor<'a> for LocalExecutor<'scope, '_, 'a> {
         self.run.builder.slots.total + EXTRA_WORKERS
     }
 
-    fn is_predictable(&self) -> bool {
-        true
-    }
-
     fn start(&mut self, ready: ReadyStep<'a>) {
         let run = self.run;
         let id = ready.id;

@@ -12,9 +12,8 @@ use crate::engine::run::{Entries, ReadyStep, Run};
 use crate::engine::status::StepResult;
 use crate::sys::cache::store::Entry;
 use anyhow::Result;
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 const UNKNOWN_COST_MILLISECONDS: u64 = 60_000;
 
@@ -22,9 +21,6 @@ const UNKNOWN_COST_MILLISECONDS: u64 = 60_000;
 pub trait Executor<'a> {
     /// The most steps that it takes at once.
     fn capacity(&self) -> usize;
-
-    /// Whether steps take as long there as they did when this machine last built them.
-    fn is_predictable(&self) -> bool;
 
     /// Takes a step on, and returns at once.
     fn start(&mut self, step: ReadyStep<'a>);
@@ -39,11 +35,9 @@ pub struct Scheduler<'a> {
     keep_going: bool,
     order: Order,
     history: History,
-    /// Whether every step to build has a recorded duration.
-    can_estimate: bool,
     results: Vec<Option<StepResult>>,
     outputs: KnownOutputs,
-    running: BTreeMap<StepId, Instant>,
+    running: BTreeSet<StepId>,
 }
 
 impl<'a> Scheduler<'a> {
@@ -53,7 +47,6 @@ impl<'a> Scheduler<'a> {
     pub fn new(run: &'a Run<'a>, status: &PlanStatus, keep_going: bool) -> Self {
         let plan = run.plan();
         let history = History::open(run.builder.cache);
-        let mut can_estimate = true;
         let mut costs = Vec::new();
         let mut results = Vec::new();
         let mut prerequisites = Vec::new();
@@ -64,7 +57,6 @@ impl<'a> Scheduler<'a> {
                 results.push(Some(StepResult::Cached(built.clone())));
             } else {
                 let cost = history.milliseconds(step.name());
-                can_estimate &= cost.is_some();
                 costs.push(Some(cost.unwrap_or(UNKNOWN_COST_MILLISECONDS)));
                 results.push(None);
             }
@@ -80,10 +72,9 @@ impl<'a> Scheduler<'a> {
             keep_going,
             order: Order::new(&prerequisites, &costs),
             history,
-            can_estimate,
             results,
             outputs: status.outputs.clone(),
-            running: BTreeMap::new(),
+            running: BTreeSet::new(),
         }
     }
 
@@ -101,14 +92,12 @@ impl<'a> Scheduler<'a> {
         loop {
             while self.running.len() < executor.capacity() && !self.run.builder.is_stopped() {
                 let Some(id) = self.order.next() else { break };
-                self.running.insert(id, Instant::now());
+                self.running.insert(id);
+                self.recall_duration(id);
                 executor.start(self.ready_step(id));
             }
             if self.running.is_empty() {
                 return Ok(());
-            }
-            if self.can_estimate && executor.is_predictable() {
-                self.run.builder.send(Event::TimeLeft(self.time_left()));
             }
 
             let (id, result) = executor.wait()?;
@@ -124,11 +113,13 @@ impl<'a> Scheduler<'a> {
         Some(self.results[id].as_ref()?.built()?.entry.clone())
     }
 
-    fn time_left(&self) -> Duration {
-        let left = |(id, since): (&StepId, &Instant)| {
-            Duration::from_millis(self.urgency(*id)).saturating_sub(since.elapsed())
-        };
-        self.running.iter().map(left).max().unwrap_or_default()
+    fn recall_duration(&self, id: StepId) {
+        let component = self.run.plan().steps[id].name();
+        if let Some(took) = self.history.duration(component) {
+            self.run
+                .builder
+                .send(Event::BuiltBefore { component, took });
+        }
     }
 
     fn ready_step(&self, id: StepId) -> ReadyStep<'a> {

@@ -12,6 +12,7 @@ use crate::base::digest::Digest;
 use crate::base::error::{Problem, bullets};
 use crate::base::events::{Event, Phase};
 use crate::base::files;
+use crate::base::waiting::Wait;
 use crate::engine::plan::{Step, StepId};
 use crate::engine::run::{ReadyStep, Run};
 use crate::engine::status::{CacheStatus, StepResult};
@@ -88,6 +89,7 @@ struct Batch<'a> {
 
 impl<'a> Batch<'a> {
     fn new(slurm: &'a Slurm, run: &'a Run<'a>) -> Result<Self> {
+        let _wait = Wait::begin("Slurm to list its nodes");
         let sizer = cluster::JobSizer::new(&slurm.sbatch_args)?;
         let mark = Digest::of_json(&(std::process::id(), SystemTime::now()))?.short();
         let cache = run.builder.cache;
@@ -104,6 +106,7 @@ impl<'a> Batch<'a> {
 
     /// Queues the job that builds `step` once the jobs `after` have succeeded.
     fn submit(&mut self, step: &Step, after: &[JobId], reason: &str) -> Result<Submitted> {
+        let _wait = Wait::begin("Slurm to accept the jobs");
         let slurm = self.slurm;
         let component = step.name();
         let cores = if step.compiles() {
@@ -282,15 +285,12 @@ impl<'a> Executor<'a> for SlurmExecutor<'a> {
         usize::MAX
     }
 
-    fn is_predictable(&self) -> bool {
-        false
-    }
-
     fn start(&mut self, step: ReadyStep<'a>) {
         self.awaited.push(step);
     }
 
     fn wait(&mut self) -> Result<(StepId, Result<StepResult>)> {
+        let _wait = Wait::begin("Slurm to run the jobs");
         let mut pause = FIRST_PAUSE;
         let mut silences = 0;
         loop {

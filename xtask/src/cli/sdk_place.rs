@@ -1,0 +1,69 @@
+//! Which folder `build` puts the SDK in, and what the user is told about the SDK that was there.
+
+use super::request::SelectionArgs;
+use crate::base::digest::Digest;
+use crate::base::events::Ui;
+use crate::engine::plan::Plan;
+use crate::engine::sdk::manifest::Manifest;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+/// A longer list of components and sets is hashed, to keep the folder's name within its limit.
+const MAX_SUFFIX_BYTES: usize = 48;
+
+/// The folder for the SDK of `plan`: `chosen`, or else a default one for the targets in `label`.
+///
+/// A build of named components or sets never takes anything away from the default folder's SDK.
+pub fn choose(
+    chosen: Option<&Path>,
+    label: &str,
+    selection: &SelectionArgs,
+    plan: &Plan,
+    ui: &Ui,
+) -> PathBuf {
+    let default = PathBuf::from(format!("out/sdk-{label}"));
+    let folder = chosen.unwrap_or(&default);
+    let lost = components_lost(folder, plan).join(", ");
+    if lost.is_empty() {
+        return folder.to_owned();
+    }
+
+    let named: BTreeSet<&str> = (selection.sets.iter())
+        .chain(&selection.components)
+        .map(String::as_str)
+        .collect();
+    let shown = folder.display();
+    if chosen.is_some() || named.is_empty() {
+        ui.warn(format!("the SDK in {shown} will no longer have {lost}"));
+        return folder.to_owned();
+    }
+
+    let beside = PathBuf::from(format!("out/sdk-{label}-{}", suffix(named)));
+    ui.note(format!(
+        "{shown} is left as it is, since it would lose {lost}\n\
+         this SDK goes to {}; `--out {shown}` replaces that one instead",
+        beside.display()
+    ));
+    beside
+}
+
+/// The components that the SDK in `folder` has, and that of `plan` would not.
+fn components_lost(folder: &Path, plan: &Plan) -> Vec<String> {
+    let Ok(manifest) = Manifest::read(folder) else {
+        return Vec::new();
+    };
+    let stays = |name: &str| (plan.steps.iter()).any(|step| step.in_sdk && step.name() == name);
+    (manifest.components.into_iter())
+        .filter(|component| component.in_sdk && !stays(&component.name))
+        .map(|component| component.name)
+        .collect()
+}
+
+/// The names as a part of a file name.
+fn suffix(names: BTreeSet<&str>) -> String {
+    let joined = Vec::from_iter(names).join("_");
+    if joined.len() > MAX_SUFFIX_BYTES || joined.contains(['/', ':']) {
+        return Digest::of(joined.as_bytes()).short();
+    }
+    joined
+}
