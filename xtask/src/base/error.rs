@@ -1,5 +1,6 @@
 //! Errors that say what went wrong, where, and what to do next.
 
+use crate::base::invocation;
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use std::fmt;
 use std::ops::Range;
@@ -219,7 +220,7 @@ impl Summary {
 
         Self {
             message: messages.join(": "),
-            help,
+            help: help.as_deref().map(invocation::complete),
             file: place.map(|place| place.file.display().to_string()),
             line: place.map(|place| place.line),
             exit_code: exit_code(error),

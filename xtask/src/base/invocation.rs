@@ -31,11 +31,41 @@ pub fn quarry_for(manifest: &str, arguments: impl AsRef<str>) -> String {
     command_line(arguments.as_ref(), Some(manifest))
 }
 
+/// `text`, with the options added to each `quarry …` in backticks that lacks them. All errors, notes
+/// and warnings pass through this.
+pub fn complete(text: &str) -> String {
+    let mut completed = String::new();
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once("`quarry ")
+        && let Some((arguments, after)) = after.split_once('`')
+    {
+        completed += &format!("{before}`{}`", quarry(arguments));
+        rest = after;
+    }
+    completed + rest
+}
+
 fn command_line(arguments: &str, manifest: Option<&str>) -> String {
+    // What follows `--` belongs to another program.
+    let (own, others) = arguments.split_at(arguments.find(" -- ").unwrap_or(arguments.len()));
+    let words: Vec<&str> = own.split([' ', '=']).collect();
+    let needs_root = !matches!(words[..], ["init" | "cache", ..]);
+
+    let mut line = format!("{} {own}", program());
+    for (flag, value) in options(manifest) {
+        if !words.contains(&flag) && (needs_root || flag == "--cache") {
+            line += &format!(" {flag} {value}");
+        }
+    }
+    line + others
+}
+
+/// Each option to repeat, with its value as it is typed.
+fn options(manifest: Option<&str>) -> Vec<(&'static str, String)> {
     let Options { root, cache, .. } = OPTIONS.get_or_init(Options::default);
-    let mut line = format!("quarry {arguments}");
-    if let Some(manifest) = manifest {
-        line += &format!(" --manifest {}", quote(manifest));
+    let mut options = Vec::new();
+    if let Some(manifest) = manifest.filter(|name| !name.is_empty()) {
+        options.push(("--manifest", quote(manifest)));
     }
 
     let usual_cache = std::env::var_os("QUARRY_CACHE").map(PathBuf::from);
@@ -44,10 +74,20 @@ fn command_line(arguments: &str, manifest: Option<&str>) -> String {
         if let Some(path) = path {
             // Absolute, since the user may well change folder first.
             let path = std::path::absolute(path).unwrap_or(path.clone());
-            line += &format!(" {flag} {}", quote(path));
+            options.push((flag, quote(path)));
         }
     }
-    line
+    options
+}
+
+/// How the user starts Quarry. Cargo tells a program that it runs the name of its package.
+fn program() -> &'static str {
+    let package = std::env::var_os("CARGO_PKG_NAME");
+    if package.is_some_and(|name| name == env!("CARGO_PKG_NAME")) {
+        "cargo xtask"
+    } else {
+        "quarry"
+    }
 }
 
 /// `word` as it must be typed in a shell.

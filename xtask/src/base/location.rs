@@ -1,5 +1,6 @@
 //! The places that a pinned file can come from.
 
+use crate::base::git::GitCommit;
 use std::fmt;
 use std::path::PathBuf;
 use url::Url;
@@ -24,6 +25,8 @@ pub enum Location {
         name: String,
         version: String,
     },
+    /// The tree of a commit. A manifest writes it with `git` and `commit`, not as a URL.
+    Git(GitCommit),
 }
 
 /// A Debian package: `apt:SUITE/source/NAME=VERSION`, or `binary` for a deb.
@@ -108,6 +111,14 @@ fn parse_pip(path: &str) -> Option<Location> {
 }
 
 impl Location {
+    /// Whether it is a path on this machine.
+    pub fn is_local(&self) -> bool {
+        match self {
+            Self::Git(commit) => commit.repository.is_local(),
+            other => matches!(other, Self::File(_)),
+        }
+    }
+
     /// A URL, or a path as it is typed on a command line.
     pub fn typed(text: &str) -> Result<Self, String> {
         let is_package = matches!(text.split_once(':'), Some(("apt" | "conda" | "pip", _)));
@@ -136,6 +147,7 @@ impl fmt::Display for Location {
             Self::File(path) => write!(f, "file://{}", path.display()),
             Self::Conda { subdir, file } => write!(f, "conda:{subdir}/{file}"),
             Self::Pip { name, version } => write!(f, "pip:{name}=={version}"),
+            Self::Git(commit) => commit.fmt(f),
             Self::Apt(package) => {
                 write!(
                     f,

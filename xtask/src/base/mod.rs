@@ -5,6 +5,7 @@ pub mod env;
 pub mod error;
 pub mod events;
 pub mod files;
+pub mod git;
 pub mod invocation;
 pub mod location;
 pub mod paths;

@@ -24,7 +24,8 @@ use std::path::PathBuf;
 pub struct Args {
     #[command(flatten)]
     request: RequestArgs,
-    /// The SDK's folder [default: out/sdk-<gfx>, or one beside it if that has more components]
+    /// The SDK's folder [default: out/sdk-<gfx>, or one beside it if that has more components;
+    /// below out/<manifest> for a manifest that is not the default]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Then build the named components (or all) again from nothing, and list the files that differ
@@ -46,9 +47,10 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     let place = args.request.place(&project, &cache, &planned, &args.run)?;
     let mut folder = None;
     if !args.no_sdk {
+        let out = project.default_folder("out");
         let label = &planned.request.label;
         let selection = &args.request.selection;
-        let path = sdk_place::choose(args.out.as_deref(), label, selection, plan, ui);
+        let path = sdk_place::choose(args.out.as_deref(), &out, label, selection, plan, ui);
         folder = Some(SdkFolder::claim(&cache, &path)?);
     }
 

@@ -40,8 +40,10 @@ use crate::base::events::Ui;
 use crate::base::invocation;
 use crate::base::pin::Pin;
 use crate::engine::built_in;
+use crate::engine::roots::RootOpener;
 use crate::model::gfx::GpuTable;
 use crate::model::project::Project;
+use crate::model::project::roots::{Root, Roots};
 use crate::sys::cache::Cache;
 use crate::sys::process::supervisor;
 use crate::tools::emulator;
@@ -51,7 +53,7 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use std::ffi::OsString;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 /// Builds AMD's ROCm stack from pinned sources into a relocatable SDK.
@@ -67,11 +69,11 @@ struct Cli {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options for every command")]
 struct Global {
-    /// The folder with components/, manifests/ and patches/ [default: the one you are in, else the
+    /// The folder with quarry.toml, or components/ and manifests/ [default: the one you are in, else the
     /// built-in one]
     #[arg(long, global = true, value_name = "DIR")]
     root: Option<PathBuf>,
-    /// The release manifest to use, when the root has several
+    /// The release manifest to use [default: the root's `default-manifest`, or its only one]
     #[arg(long, global = true, env = "QUARRY_MANIFEST", value_name = "NAME")]
     manifest: Option<String>,
     /// Where downloads and builds are kept [default: ~/.cache/quarry]
@@ -80,6 +82,9 @@ struct Global {
     /// Print the result, or the error, as JSON
     #[arg(long, global = true)]
     json: bool,
+    /// The command's own `--offline`, which holds for the roots too.
+    #[arg(skip)]
+    offline: bool,
 }
 
 #[derive(clap::Subcommand)]
@@ -128,7 +133,7 @@ enum Command {
     Doctor(doctor::Args),
     /// List the GPU code in a file, and say whether a GPU can load it
     Inspect(inspect::Args),
-    /// Write the built-in recipes, patches and manifests to a folder, to edit
+    /// Make a root of your own: on top of another, or as a copy of the built-in one
     Init(init::Args),
     /// Print a script that completes Quarry's commands in a shell
     Completions(completions::Args),
@@ -144,7 +149,7 @@ impl Global {
     fn find_root(&self) -> Result<Option<PathBuf>> {
         match &self.root {
             Some(root) => Ok(Some(root.clone())),
-            None => Project::find_root(),
+            None => Root::find(),
         }
     }
 
@@ -158,14 +163,26 @@ impl Global {
 
     fn quiet_project(&self) -> Result<Project> {
         match self.find_root()? {
-            Some(root) => Project::load(&root, self.manifest.as_deref()),
+            Some(root) => Project::load(self.roots(&root)?, self.manifest.as_deref()),
             None => built_in::load(&self.cache()?, self.manifest.as_deref()),
+        }
+    }
+
+    fn roots(&self, top: &Path) -> Result<Roots> {
+        self.root_opener(&ui::Terminal::default()).open(top)
+    }
+
+    fn root_opener<'a>(&'a self, ui: &'a Ui) -> RootOpener<'a> {
+        RootOpener {
+            cache: self.cache.as_deref(),
+            ui,
+            offline: self.offline,
         }
     }
 
     fn gpus(&self) -> Result<GpuTable> {
         match self.find_root()? {
-            Some(root) => Project::gpus_of(&root),
+            Some(root) => Project::gpus_of(&self.roots(&root)?),
             None => GpuTable::built_in(),
         }
     }
@@ -207,7 +224,8 @@ pub fn main() -> ExitCode {
         _ => run(&arguments),
     };
     ExitCode::from(result.unwrap_or_else(|error| {
-        writeln!(std::io::stderr(), "error: {}", error::describe(&error)).ok();
+        let text = invocation::complete(&error::describe(&error));
+        writeln!(std::io::stderr(), "error: {text}").ok();
         error::exit_code(&error)
     }))
 }
@@ -221,12 +239,20 @@ fn raise_open_file_limit() {
 
 /// Runs a user's command, and returns the exit code.
 fn run(arguments: &[OsString]) -> Result<u8> {
-    let matches = command_line().try_get_matches();
-    let Cli { command, global } = match matches.and_then(|found| Cli::from_arg_matches(&found)) {
-        Ok(cli) => cli,
+    let parsed = command_line()
+        .try_get_matches()
+        .and_then(|found| Ok((Cli::from_arg_matches(&found)?, is_offline(&found))));
+    let (Cli { command, global }, offline) = match parsed {
+        Ok(parsed) => parsed,
         Err(refusal) => exit_without_command(&refusal, arguments),
     };
+    let global = Global { offline, ..global };
     raise_open_file_limit();
+    invocation::remember(invocation::Options {
+        root: global.root.clone(),
+        manifest: global.manifest.clone(),
+        cache: global.cache.clone(),
+    });
 
     let json = global.json;
     let ui = ui::Terminal::default();
@@ -237,6 +263,14 @@ fn run(arguments: &[OsString]) -> Result<u8> {
     }
     let code = result?;
     printed.map(|()| code)
+}
+
+/// Whether the command, at any depth, was given `--offline`.
+fn is_offline(matches: &clap::ArgMatches) -> bool {
+    match matches.subcommand() {
+        Some((_, inner)) => is_offline(inner),
+        None => matches!(matches.try_get_one("offline"), Ok(Some(&true))),
+    }
 }
 
 /// Prints the help, the version, or what is wrong with the command line.

@@ -7,6 +7,7 @@ use crate::base::events::Ui;
 use crate::engine::host::packages;
 use crate::engine::matrix;
 use crate::engine::plan::Plan;
+use crate::engine::plan::origin::Origin;
 use crate::engine::planning::Planned;
 use crate::engine::status::{CacheStatus, StepResult};
 use crate::model::gfx::Target;
@@ -48,6 +49,9 @@ pub struct Row<'a> {
     pub patches: Vec<&'a str>,
     pub version: &'a str,
     pub targets: &'a [Target],
+    /// Only `plan` has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin<'a>>,
 }
 
 /// The rows for what a run did.
@@ -80,6 +84,7 @@ fn rows<'a>(
             patches: step.spec.patch_names(),
             version: &step.version,
             targets: &step.spec.targets,
+            origin: None,
         });
     }
 
@@ -91,6 +96,7 @@ fn rows<'a>(
             patches: Vec::new(),
             version: "",
             targets: &[],
+            origin: None,
         });
     }
     rows
@@ -109,27 +115,52 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     let verdicts = statuses
         .iter()
         .map(|status| (status.action(), status.reason()));
-    let rows = rows(plan, verdicts, "skip");
+    let mut rows = rows(plan, verdicts, "skip");
+    for (row, step) in rows.iter_mut().zip(&plan.steps) {
+        row.origin = Some(Origin::of(step, &project.roots));
+    }
+
     if global.json {
         print_json(&json!({ "targets": plan.targets, "components": rows }))
     } else if args.dot {
         print(dot(plan, &rows))
     } else {
-        let cells = |row: &Row| {
-            [
-                row.name,
-                row.version,
-                row.action,
-                &row.patches.len().to_string(),
-                &row.reason,
-            ]
-            .map(str::to_owned)
-        };
-        print_table(
-            ["component", "version", "action", "patches", "reason"],
-            rows.iter().map(cells),
-        )
+        print_rows(&rows, !project.roots.lower.is_empty())
     }
+}
+
+/// Prints the table. Where there is one root, it needs no column to say so.
+fn print_rows(rows: &[Row], has_several_roots: bool) -> Result<()> {
+    let cells = rows.iter().map(|row| {
+        let origin = row.origin.as_ref().map(Origin::to_string);
+        let patches = row.patches.len().to_string();
+        let origin = origin.unwrap_or_default();
+        [
+            row.name,
+            row.version,
+            row.action,
+            &patches,
+            &origin,
+            &row.reason,
+        ]
+        .map(str::to_owned)
+    });
+    let heading = [
+        "component",
+        "version",
+        "action",
+        "patches",
+        "from",
+        "reason",
+    ];
+    if has_several_roots {
+        return print_table(heading, cells);
+    }
+    print_table(without_origin(heading), cells.map(without_origin))
+}
+
+fn without_origin<T>([name, version, action, patches, _, reason]: [T; 6]) -> [T; 5] {
+    [name, version, action, patches, reason]
 }
 
 /// Plans for `gfx`, looks each step up, and warns of the tools that the uncached ones lack.

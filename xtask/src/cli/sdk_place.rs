@@ -11,17 +11,18 @@ use std::path::{Path, PathBuf};
 /// A longer list of components and sets is hashed, to keep the folder's name within its limit.
 const MAX_SUFFIX_BYTES: usize = 48;
 
-/// The folder for the SDK of `plan`: `chosen`, or else a default one for the targets in `label`.
+/// The folder for the SDK of `plan`: `chosen`, or else one in `out` for the targets in `label`.
 ///
 /// A build of named components or sets never takes anything away from the default folder's SDK.
 pub fn choose(
     chosen: Option<&Path>,
+    out: &Path,
     label: &str,
     selection: &SelectionArgs,
     plan: &Plan,
     ui: &Ui,
 ) -> PathBuf {
-    let default = PathBuf::from(format!("out/sdk-{label}"));
+    let default = out.join(format!("sdk-{label}"));
     let folder = chosen.unwrap_or(&default);
     let lost = components_lost(folder, plan).join(", ");
     if lost.is_empty() {
@@ -38,7 +39,7 @@ pub fn choose(
         return folder.to_owned();
     }
 
-    let beside = PathBuf::from(format!("out/sdk-{label}-{}", suffix(named)));
+    let beside = out.join(format!("sdk-{label}-{}", suffix(named)));
     ui.note(format!(
         "{shown} is left as it is, since it would lose {lost}\n\
          this SDK goes to {}; `--out {shown}` replaces that one instead",

@@ -1,6 +1,7 @@
 //! Draws what the workers report, on stderr: live lines on a terminal, plain ones elsewhere.
 
 use crate::base::events::{Ending, Event, Phase, Reporter, duration};
+use crate::base::invocation;
 use crate::base::sync::locked;
 use crate::base::waiting;
 use indicatif::{
@@ -77,6 +78,7 @@ impl Default for Terminal {
 impl Terminal {
     /// Prints a line above the live ones.
     fn note(&self, text: impl fmt::Display) {
+        let text = invocation::complete(&text.to_string());
         self.bars
             .suspend(|| writeln!(std::io::stderr(), "{text}").ok());
     }

@@ -2,9 +2,11 @@
 
 use crate::base::files;
 use crate::model::project::Project;
+use crate::model::project::roots::{BUILT_IN, Root, Roots};
 use crate::sys::cache::Cache;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/built_in.rs"));
 
@@ -16,22 +18,20 @@ pub fn write_to(folder: &Path) -> Result<usize> {
     Ok(FILES.len())
 }
 
-/// Loads the built-in root, from a copy that lives as long as the project.
-pub fn load(cache: &Cache, manifest_name: Option<&str>) -> Result<Project> {
+/// The built-in root, in a copy that lives as long as the value.
+pub fn root(cache: &Cache) -> Result<Root> {
     let copy = cache.scratch()?;
     write_to(&copy.path)?;
-    let mut project = Project::load(&copy.path, manifest_name)?;
+    let root = Root::read(BUILT_IN, &copy.path, Path::new("<built-in>"))?;
+    Ok(Root {
+        _copy: Some(Arc::new(copy)),
+        ..root
+    })
+}
 
-    // Messages should not point at files that are gone by the time they are read.
-    let recipes = project
-        .components
-        .values_mut()
-        .map(|component| &mut component.file);
-    for file in recipes.chain([&mut project.manifest.file]) {
-        file.path = Path::new("<built-in>").join(file.path.strip_prefix(&copy.path)?);
-    }
-    project.built_in_copy = Some(Box::new(copy));
-    Ok(project)
+/// Loads the built-in root by itself.
+pub fn load(cache: &Cache, manifest_name: Option<&str>) -> Result<Project> {
+    Project::load(Roots::single(root(cache)?), manifest_name)
 }
 
 /// The checkout that this program was compiled in, if its recipes have been edited since.

@@ -17,6 +17,7 @@ pub mod plan;
 pub mod planning;
 pub mod remote;
 mod report;
+pub mod roots;
 pub mod run;
 pub mod schedule;
 pub mod sdk;

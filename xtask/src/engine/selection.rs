@@ -232,7 +232,7 @@ impl<'a> Graph<'a> {
                 let problem = Problem::new(format!("the manifest has no set `{set}`"));
                 bail!(problem.suggest(set, sets.keys()).usage_error());
             };
-            for name in members {
+            for name in &members.components {
                 let node = self.add(project, project.component(name.get_ref())?, compiler)?;
                 self.edges[node].is_wanted = true;
             }

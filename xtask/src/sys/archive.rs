@@ -83,6 +83,32 @@ pub fn unpack_whole(archive: &Path, into: &Path) -> Result<Kind> {
     Ok(Kind::Tarball)
 }
 
+/// Unpacks into the empty folder `into` those entries of a plain tar file to which `place` gives a
+/// path. The others are not even read.
+pub fn unpack_part(
+    archive: &Path,
+    into: &Path,
+    mut place: impl FnMut(&Path) -> Option<PathBuf>,
+) -> Result<()> {
+    fs::create_dir_all(into)?;
+    let mut writer = TreeWriter {
+        root: into,
+        max_bytes: MAX_ARCHIVE_BYTES,
+        bytes: 0,
+        folders: HashSet::new(),
+    };
+    let mut tar = tar::Archive::new(fs::File::open(archive)?);
+    for entry in tar.entries_with_seek()? {
+        let mut entry = entry.context("cannot read the archive")?;
+        if let Some(path) = place(&entry.path()?) {
+            writer
+                .add(&path, &mut entry)
+                .with_context(|| format!("archive entry `{}`", path.display()))?;
+        }
+    }
+    Ok(())
+}
+
 /// The tar stream in `input`, whose compression is told by its first bytes.
 fn decompress<'a>(mut input: impl BufRead + 'a) -> Result<Box<dyn Read + 'a>> {
     Ok(match input.fill_buf()? {

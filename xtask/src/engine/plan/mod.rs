@@ -3,8 +3,10 @@
 pub mod bounds;
 pub mod edit;
 pub mod explain;
+mod exports;
 mod id;
 pub mod key;
+pub mod origin;
 mod resolve;
 pub mod spec;
 pub mod support;
@@ -166,6 +168,7 @@ impl<'a> Plan<'a> {
 
         plan.mark_sdk_steps(selection, &step_of);
         plan.assign_ninja(selection, &step_of);
+        exports::check(&plan.steps)?;
         Ok(plan)
     }
 

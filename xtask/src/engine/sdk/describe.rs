@@ -2,7 +2,6 @@
 
 use super::manifest::{Component, Origin, Patch};
 use crate::base::files;
-use crate::base::location::Location;
 use crate::base::pin::Archive;
 use crate::base::tree::{Node, Tree};
 use crate::engine::bundled::{self, BundledPackage};
@@ -12,6 +11,7 @@ use crate::engine::status::Built;
 use crate::model::project::DependencyKind;
 use crate::model::project::pinned::TOOLS;
 use anyhow::Result;
+use toml::Spanned;
 
 /// The entry for `step`, whose files in the SDK are `shipped`.
 pub(super) fn component(
@@ -39,6 +39,11 @@ pub(super) fn component(
         sha256: patch.sha256,
     });
     let checks = recipe.checks.iter().map(|check| check.get_ref().clone());
+    let export = if step.in_sdk {
+        recipe.export.clone()
+    } else {
+        None
+    };
     Ok(Component {
         name: step.name().to_owned(),
         version: version.clone(),
@@ -54,6 +59,7 @@ pub(super) fn component(
         system_libs: recipe.system_libs.clone(),
         device_code: recipe.device_code.clone(),
         checks: checks.collect(),
+        export: export.map(Spanned::into_inner).unwrap_or_default(),
         bundled: bundled_packages(plan, step, built)?,
     })
 }
@@ -70,6 +76,10 @@ fn archive<'a>(plan: &Plan<'a>, step: &Step<'a>, built: &Built) -> Result<Option
     let Some(pin) = step.pin() else {
         return Ok(None);
     };
+    // The key of a git source may name only the part of it that the build saw.
+    if pin.git().is_some() {
+        return Ok(pin.archives.first());
+    }
     let mut archives = pin.archives.iter();
     Ok(archives.find(|archive| Some(archive.sha256) == built.archive))
 }
@@ -77,10 +87,7 @@ fn archive<'a>(plan: &Plan<'a>, step: &Step<'a>, built: &Built) -> Result<Option
 fn origin(step: &Step, archive: Option<&Archive>) -> Origin {
     if let Some(archive) = archive {
         // A local path would make the SDK differ between machines.
-        let public = archive
-            .urls
-            .iter()
-            .filter(|url| !matches!(url, Location::File(_)));
+        let public = archive.urls.iter().filter(|url| !url.is_local());
         return Origin::Archive {
             sha256: archive.sha256,
             urls: public.map(ToString::to_string).collect(),

@@ -11,6 +11,7 @@ use crate::engine::bundled::BundledPackage;
 use crate::model::gfx::Target;
 use crate::model::project::is_plain_name;
 use crate::model::project::recipe::Check;
+use crate::model::project::recipe::export::Export;
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -65,6 +66,9 @@ pub struct Component {
     pub system_libs: Vec<String>,
     pub device_code: Vec<Pattern>,
     pub checks: Vec<Check>,
+    /// The variables that `env.sh` and the modulefile set for it.
+    #[serde(default, skip_serializing_if = "Export::is_empty")]
+    pub export: Export,
     /// The packages whose files or code it holds, beside its own source.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub bundled: Vec<BundledPackage>,

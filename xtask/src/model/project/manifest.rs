@@ -1,28 +1,43 @@
 //! A release manifest: pinned sources, sets of components and toolchains.
 
 use super::pinned::{PinnedToolchain, WrittenToolchain};
-use crate::base::digest::Digest;
-use crate::base::error::Problem;
-use crate::base::location::Location;
-use crate::base::paths::InnerPath;
-use crate::base::pin::{Archive, Pin};
+use super::source::{Part, Source, WrittenSource};
+use crate::base::error::{Place, Problem};
+use crate::base::paths::{self, InnerPath};
+use crate::base::pin::{Pin, Written};
 use crate::base::text::{FormatVersion, TextFile};
 use anyhow::{Result, bail};
 use serde::Deserialize;
 use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
 use toml::Spanned;
 
 /// One release: `manifests/NAME.toml`, read and checked.
 pub struct Manifest {
     /// The file's name, without `.toml`.
     pub name: String,
-    pub file: TextFile,
+    pub file: Arc<TextFile>,
+    /// The files of the manifest that it extends, of the one that that extends, and so on.
+    pub bases: Vec<Arc<TextFile>>,
+    /// Its own name, and then those of `bases`.
+    pub lineage: Vec<String>,
     pub version: String,
-    pub sets: BTreeMap<String, Vec<Spanned<String>>>,
+    pub sets: BTreeMap<String, Set>,
     /// The pins, by name.
     pub sources: BTreeMap<String, Pin>,
+    /// Those of `sources` that are folders of a git source.
+    pub parts: BTreeMap<String, Part>,
     pub toolchains: BTreeMap<String, Toolchain>,
     pub pinned: Option<PinnedToolchain>,
+    /// The next manifest to `inherit` from, and the line that names it.
+    pub(super) extends: Option<(String, Place)>,
+}
+
+/// Components that are asked for by one name.
+pub struct Set {
+    pub components: Vec<Spanned<String>>,
+    pub file: Arc<TextFile>,
 }
 
 /// Compilers that some components provide and others ask for.
@@ -37,6 +52,8 @@ pub struct Toolchain {
     /// More flags for when the tools are the pinned ones, whose folder is `{tools}`.
     #[serde(default)]
     pub pinned_flags: Vec<String>,
+    #[serde(skip)]
+    pub file: Arc<TextFile>,
 }
 
 /// A manifest as it is in its file.
@@ -45,44 +62,15 @@ pub struct Toolchain {
 struct WrittenManifest {
     #[serde(default, rename = "format")]
     _format: FormatVersion,
-    version: String,
+    extends: Option<Spanned<String>>,
+    version: Option<String>,
     #[serde(default)]
     sets: BTreeMap<String, Vec<Spanned<String>>>,
     #[serde(default)]
-    sources: BTreeMap<Spanned<String>, WrittenPin>,
+    sources: BTreeMap<Spanned<String>, WrittenSource>,
     #[serde(default)]
     toolchains: BTreeMap<String, Toolchain>,
     pinned: Option<Spanned<WrittenToolchain>>,
-}
-
-/// A `[sources.NAME]` table. Its first archive is written inline, and the others below it.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct WrittenPin {
-    version: String,
-    sha256: Digest,
-    urls: Vec<Location>,
-    #[serde(default)]
-    layout: BTreeMap<InnerPath, InnerPath>,
-    #[serde(default)]
-    alternatives: Vec<Archive>,
-}
-
-impl WrittenPin {
-    fn into_pin(self, name: String) -> Pin {
-        let mut archives = vec![Archive {
-            version: None,
-            sha256: self.sha256,
-            urls: self.urls,
-            layout: self.layout,
-        }];
-        archives.extend(self.alternatives);
-        Pin {
-            name,
-            version: self.version.trim().to_owned(),
-            archives,
-        }
-    }
 }
 
 impl Manifest {
@@ -98,34 +86,97 @@ impl Manifest {
         })
     }
 
-    /// Reads the manifest `name` from `file`.
+    /// Reads the manifest `name` from `file` alone, without any that it extends.
     pub fn parse(name: &str, file: TextFile) -> Result<Self> {
-        let written: WrittenManifest = file.parse_toml()?;
+        let path = file.path.clone();
+        Self::parse_at(name, file, &path)
+    }
 
-        let mut sources = BTreeMap::new();
-        for (key, pin) in written.sources {
-            let pin = pin.into_pin(key.get_ref().clone());
-            if pin.archives.iter().any(|archive| archive.urls.is_empty()) {
-                let problem = Problem::new(format!("an archive of `{key}` has no URL"))
-                    .at(file.place_of(&key))
-                    .help("list at least one under `urls`");
-                bail!(problem);
-            }
-            sources.insert(key.into_inner(), pin);
+    /// Like `parse`, for a file that is at `path` whatever messages call it.
+    pub(super) fn parse_at(name: &str, file: TextFile, path: &Path) -> Result<Self> {
+        let mut written: WrittenManifest = file.parse_toml()?;
+        let file = Arc::new(file);
+        if written.version.is_none() && written.extends.is_none() {
+            let problem = Problem::new("the key `version` is missing").at(file.line(1));
+            bail!(problem.help("add `version = …` at the top, or `extends = \"MANIFEST\"`"));
         }
 
+        let root = paths::parent(paths::parent(path));
+        let mut sources = BTreeMap::new();
+        let mut parts = BTreeMap::new();
+        for (key, source) in written.sources {
+            match source.resolve(key.get_ref(), Written::new(&file, &key), root)? {
+                Source::Pin(pin) => drop(sources.insert(key.into_inner(), pin)),
+                Source::Part(part) => drop(parts.insert(key.into_inner(), part)),
+            }
+        }
+
+        let mut sets = BTreeMap::new();
+        for (name, components) in written.sets {
+            let file = Arc::clone(&file);
+            sets.insert(name, Set { components, file });
+        }
+        for toolchain in written.toolchains.values_mut() {
+            toolchain.file = Arc::clone(&file);
+        }
+
+        let lock_path = path.with_extension("lock");
         let pinned = match written.pinned {
-            Some(table) => Some(PinnedToolchain::load(table, &file)?),
+            Some(table) => Some(PinnedToolchain::load(table, &file, lock_path)?),
             None => None,
         };
         Ok(Self {
             name: name.to_owned(),
-            file,
-            version: written.version.trim().to_owned(),
-            sets: written.sets,
+            bases: Vec::new(),
+            lineage: vec![name.to_owned()],
+            version: written.version.unwrap_or_default().trim().to_owned(),
+            sets,
             sources,
+            parts,
             toolchains: written.toolchains,
             pinned,
+            extends: written
+                .extends
+                .map(|base| (base.get_ref().clone(), file.place_of(&base))),
+            file,
         })
+    }
+
+    /// Takes from `base` each entry that this manifest does not have.
+    pub(super) fn inherit(&mut self, mut base: Self) {
+        base.sources
+            .retain(|name, _| !self.parts.contains_key(name));
+        base.parts
+            .retain(|name, _| !self.sources.contains_key(name));
+        fill_gaps(&mut self.sources, base.sources);
+        fill_gaps(&mut self.parts, base.parts);
+        fill_gaps(&mut self.sets, base.sets);
+        fill_gaps(&mut self.toolchains, base.toolchains);
+
+        if self.version.is_empty() {
+            self.version = base.version;
+        }
+        if self.pinned.is_none() {
+            self.pinned = base.pinned;
+        }
+        self.bases.push(base.file);
+        self.lineage.push(base.name);
+        self.extends = base.extends;
+    }
+
+    /// Gives each part its pin. This comes last, so that a part follows a whole that is replaced.
+    pub fn resolve_parts(&mut self) -> Result<(), Problem> {
+        let mut pins = Vec::new();
+        for (name, part) in &self.parts {
+            pins.push((name.clone(), part.pin(name, &self.sources)?));
+        }
+        self.sources.extend(pins);
+        Ok(())
+    }
+}
+
+fn fill_gaps<T>(own: &mut BTreeMap<String, T>, base: BTreeMap<String, T>) {
+    for (name, entry) in base {
+        own.entry(name).or_insert(entry);
     }
 }

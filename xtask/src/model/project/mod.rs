@@ -1,11 +1,14 @@
-//! Everything in a root folder, read once and checked: manifest, recipes, patches and GPU table.
+//! Everything in a root and those below it, read once and checked: manifest, recipes, patches and GPU table.
 
 pub mod manifest;
 pub mod pinned;
 pub mod placeholder;
 pub mod queue;
 pub mod recipe;
+pub mod releases;
+pub mod roots;
 pub mod series;
+pub mod source;
 mod validate;
 
 use crate::base::error::Problem;
@@ -16,8 +19,10 @@ use crate::base::text::{self, TextFile};
 use crate::model::gfx::GpuTable;
 use anyhow::{Result, bail};
 use manifest::Manifest;
-use queue::Queue;
+use queue::{Queue, QueueLoader};
 use recipe::{Name, Recipe, SourceName};
+use releases::{GPU_TABLE, Releases};
+use roots::{Root, Roots};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -27,12 +32,17 @@ const MAX_OWN_FILE_BYTES: u64 = 16 * MIB;
 
 /// A root, with one of its manifests chosen.
 pub struct Project {
+    /// The top root's folder, which is the only one that commands write to.
     pub root: PathBuf,
+    pub roots: Roots,
     pub manifest: Manifest,
+    /// The names of all manifests, in any of the roots.
+    pub manifest_names: Vec<String>,
+    /// Whether `manifest` is the one that counts when none is asked for.
+    pub is_default_manifest: bool,
     pub gpus: GpuTable,
+    pub queues: QueueLoader,
     pub components: BTreeMap<String, Component>,
-    /// Keeps `root` in being when it is a copy of the built-in one.
-    pub built_in_copy: Option<Box<dyn Send + Sync>>,
 }
 
 /// One thing to build: its recipe, and the files that go with that.
@@ -56,57 +66,70 @@ pub enum DependencyKind {
 }
 
 impl Project {
-    /// The nearest folder at or above the current one that is a root.
-    pub fn find_root() -> Result<Option<PathBuf>> {
-        let here = std::env::current_dir()?;
-        let is_root = |folder: &&Path| {
-            folder.join("manifests").is_dir() && folder.join("components").is_dir()
-        };
-        Ok(here.ancestors().find(is_root).map(Path::to_owned))
-    }
-
-    /// A root's own GPU table, or else the built-in one.
-    pub fn gpus_of(root: &Path) -> Result<GpuTable> {
-        match toml_files(&root.join("manifests"))?.get("gfx") {
-            Some(path) => GpuTable::parse(&TextFile::read(path)?),
-            None => GpuTable::built_in(),
+    /// The GPU table of the highest root that has one, or else the built-in one.
+    pub fn gpus_of(roots: &Roots) -> Result<GpuTable> {
+        for root in roots.iter() {
+            if let Some(path) = root.toml_files("manifests")?.get(GPU_TABLE) {
+                return GpuTable::parse(&root.read_file(path)?);
+            }
         }
+        GpuTable::built_in()
     }
 
-    /// Reads and checks the root. `manifest_name` may be left out if it has only one manifest.
-    pub fn load(root: &Path, manifest_name: Option<&str>) -> Result<Self> {
-        let root = std::path::absolute(root)?;
-        let mut manifests = toml_files(&root.join("manifests"))?;
-        manifests.remove("gfx");
-        let gpus = Self::gpus_of(&root)?;
-        let (name, path) = choose_manifest(&root, &manifests, manifest_name)?;
-        let manifest = Manifest::parse(name, TextFile::read(path)?)?;
-        let components = load_components(&root, &gpus)?;
+    /// Reads and checks the roots, for the manifest `manifest_name` or else the default one.
+    pub fn load(roots: Roots, manifest_name: Option<&str>) -> Result<Self> {
+        let gpus = Self::gpus_of(&roots)?;
+        let releases = Releases::find(&roots)?;
+        let manifest = releases.load(&releases.choose(manifest_name)?)?;
+        let queues = QueueLoader {
+            roots: roots.for_queues(),
+            lineage: manifest.lineage.clone(),
+            manifests: releases.names(),
+        };
 
         let project = Self {
-            root,
+            root: roots.top.folder.clone(),
+            manifest_names: releases.names(),
+            is_default_manifest: releases.default_name() == Some(&manifest.name),
+            components: load_components(&roots, &queues, &gpus)?,
+            roots,
             manifest,
             gpus,
-            components,
-            built_in_copy: None,
+            queues,
         };
-        project.refuse_stray_queues()?;
+        for root in project.roots.iter() {
+            project.refuse_stray_queues(root)?;
+        }
         validate::project(&project)?;
         Ok(project)
     }
 
+    /// The same roots, read again, with the manifest `name`.
+    pub fn with_manifest(&self, name: &str) -> Result<Self> {
+        Self::load(self.roots.read_again()?, Some(name))
+    }
+
+    /// The release's own place in `folder`: all of it for the default manifest, and a folder
+    /// inside it for any other.
+    pub fn default_folder(&self, folder: impl AsRef<Path>) -> PathBuf {
+        if self.is_default_manifest {
+            return folder.as_ref().to_owned();
+        }
+        folder.as_ref().join(&self.manifest.name)
+    }
+
     /// A queue in a misspelt folder would otherwise be left out without a word.
-    fn refuse_stray_queues(&self) -> Result<()> {
-        let Ok(entries) = std::fs::read_dir(self.root.join("patches")) else {
+    fn refuse_stray_queues(&self, root: &Root) -> Result<()> {
+        let Ok(entries) = std::fs::read_dir(root.folder.join("patches")) else {
             return Ok(());
         };
         for entry in entries {
             let folder = entry?.path();
             let name = paths::file_name(&folder);
-            if !self.components.contains_key(name.as_ref()) && folder.join("series").exists() {
+            if !self.components.contains_key(name.as_ref()) && queue::has_series(&folder) {
                 let problem = Problem::new(format!(
                     "the patches in {} belong to no component",
-                    folder.display()
+                    root.shown_path(&folder).display()
                 ));
                 bail!(problem.suggest(&name, self.components.keys()));
             }
@@ -190,13 +213,13 @@ impl Component {
         }
     }
 
-    fn load(name: String, path: &Path, queue: Queue) -> Result<Self> {
+    fn load(name: String, root: &Root, path: &Path, queue: Queue) -> Result<Self> {
         if !is_plain_name(&name) {
             let problem = Problem::new(format!("{} cannot name a component", path.display()));
             bail!(problem.help("use only letters, digits and `-_.+` in a recipe's file name"));
         }
 
-        let file = TextFile::read(path)?;
+        let file = root.read_file(path)?;
         let recipe: Recipe = file.parse_toml()?;
 
         let own_folder = path.with_file_name(&name);
@@ -227,22 +250,38 @@ impl Component {
     }
 }
 
-fn load_components(root: &Path, gpus: &GpuTable) -> Result<BTreeMap<String, Component>> {
-    let mut components: BTreeMap<String, Component> = BTreeMap::new();
-    for folder in RECIPE_FOLDERS {
-        for (name, path) in toml_files(&root.join(folder))? {
-            if let Some(other) = components.get(&name) {
-                let first = other.file.path.display();
-                let second = path.display();
-                let problem = Problem::new(format!("both {first} and {second} define `{name}`"));
-                bail!(problem.help("remove or rename one"));
+/// Each component, by the recipe of the highest root that has one.
+fn load_components(
+    roots: &Roots,
+    queues: &QueueLoader,
+    gpus: &GpuTable,
+) -> Result<BTreeMap<String, Component>> {
+    let mut components = BTreeMap::new();
+    for root in roots.iter() {
+        for (name, path) in recipe_files(root)? {
+            if !components.contains_key(&name) {
+                let queue = queues.load(&name, gpus)?;
+                components.insert(name.clone(), Component::load(name, root, &path, queue)?);
             }
-
-            let queue = Queue::load(&root.join("patches").join(&name), gpus)?;
-            components.insert(name.clone(), Component::load(name, &path, queue)?);
         }
     }
     Ok(components)
+}
+
+/// The recipes of one root, by name.
+pub fn recipe_files(root: &Root) -> Result<BTreeMap<String, PathBuf>> {
+    let mut files = BTreeMap::new();
+    for folder in RECIPE_FOLDERS {
+        for (name, path) in root.toml_files(folder)? {
+            if let Some(other) = files.insert(name.clone(), path.clone()) {
+                let [first, second] = [other, path].map(|path| root.shown_path(&path));
+                let (first, second) = (first.display(), second.display());
+                let problem = Problem::new(format!("both {first} and {second} define `{name}`"));
+                bail!(problem.help("remove or rename one"));
+            }
+        }
+    }
+    Ok(files)
 }
 
 /// Whether `name` is safe as the name of a file or a program.
@@ -251,52 +290,4 @@ pub fn is_plain_name(name: &str) -> bool {
         && name
             .chars()
             .all(|c| c.is_ascii_alphanumeric() || "-_.+".contains(c))
-}
-
-/// The TOML files in `folder`, by their names without the extension.
-fn toml_files(folder: &Path) -> Result<BTreeMap<String, PathBuf>> {
-    let mut found = BTreeMap::new();
-    if !folder.is_dir() {
-        return Ok(found);
-    }
-
-    for entry in fs_err::read_dir(folder)? {
-        let path = entry?.path();
-        let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        let extension = path.extension().unwrap_or_default();
-        // Editors and macOS leave hidden files beside the real ones.
-        if extension.eq_ignore_ascii_case("toml") && !name.starts_with('.') {
-            found.insert(name.into_owned(), path);
-        }
-    }
-    Ok(found)
-}
-
-fn choose_manifest<'a>(
-    root: &Path,
-    manifests: &'a BTreeMap<String, PathBuf>,
-    wanted: Option<&str>,
-) -> Result<(&'a String, &'a PathBuf), Problem> {
-    let Some(first) = manifests.first_key_value() else {
-        return Err(Problem::new(format!(
-            "{} holds no release manifest",
-            root.join("manifests").display()
-        ))
-        .help("pass `--root DIR` for a folder with `manifests/<release>.toml`"));
-    };
-    match wanted.map(|name| name.trim_end_matches(".toml")) {
-        Some(name) => manifests.get_key_value(name).ok_or_else(|| {
-            Problem::new(format!("unknown manifest `{name}`"))
-                .suggest(name, manifests.keys())
-                .usage_error()
-        }),
-        None if manifests.len() == 1 => Ok(first),
-        None => {
-            let names = manifests.keys().cloned().collect::<Vec<_>>().join(", ");
-            let help = format!("choose one with `--manifest NAME`: {names}");
-            Err(Problem::new("there is more than one manifest")
-                .help(help)
-                .usage_error())
-        }
-    }
 }

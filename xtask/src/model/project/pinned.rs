@@ -120,12 +120,7 @@ impl LockedPackage {
             return Err(format!("`{}` cannot name a package", self.name));
         }
         let file = self.url.rsplit('/').next().unwrap_or_default();
-        let archive = Archive {
-            version: None,
-            sha256: self.sha256,
-            urls: vec![Location::try_from(self.url.clone())?],
-            layout: BTreeMap::new(),
-        };
+        let archive = Archive::new(self.sha256, Location::try_from(self.url.clone())?);
         let pin = Pin {
             name: file.to_owned(),
             version: self.version,
@@ -143,14 +138,18 @@ impl LockedPackage {
 impl PinnedToolchain {
     /// Joins the table with its lock file. A lock file that is absent or out of date is an error
     /// only once packages are asked for, so that `pin --toolchain` can still write it.
-    pub fn load(written: Spanned<WrittenToolchain>, manifest: &TextFile) -> Result<Self> {
+    pub fn load(
+        written: Spanned<WrittenToolchain>,
+        manifest: &TextFile,
+        lock_path: PathBuf,
+    ) -> Result<Self> {
         let table = manifest.place_of(&written);
         let written = written.into_inner();
-        let lock_path = manifest.path.with_extension("lock");
         let mut lock = LockFile::default();
         let mut lock_text = TextFile::default();
         if lock_path.exists() {
             lock_text = TextFile::read(&lock_path)?;
+            lock_text.path = manifest.path.with_extension("lock");
             lock = lock_text.parse_toml()?;
         }
 

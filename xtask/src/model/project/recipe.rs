@@ -1,11 +1,13 @@
 //! A recipe as it is written. `docs/recipes.md` describes every key.
 
 pub mod bound;
+pub mod export;
 
 use crate::base::paths::{InnerPath, Pattern};
 use crate::base::size::Size;
 use crate::base::text::FormatVersion;
 use bound::Bound;
+use export::Export;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -51,6 +53,7 @@ pub struct Recipe {
     pub run_paths: Vec<Name>,
     pub system_libs: Vec<String>,
     pub device_code: Vec<Pattern>,
+    pub export: Option<Spanned<Export>>,
     pub checks: Vec<Spanned<Check>>,
     pub test: Option<Spanned<UpstreamTests>>,
 }

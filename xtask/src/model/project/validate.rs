@@ -4,21 +4,27 @@ use super::recipe::{Name, Recipe, SourceName};
 use super::{Component, Project, is_plain_name, placeholder};
 use crate::base::error::{Place, Problem};
 use crate::base::text::TextFile;
+use std::collections::BTreeSet;
 
 /// Returns the first mistake in the manifest or in any recipe.
 pub fn project(project: &Project) -> Result<(), Problem> {
     let manifest = &project.manifest;
-    let providers = manifest
-        .toolchains
+    let sets = manifest
+        .sets
         .values()
-        .map(|toolchain| &toolchain.components);
-    for name in manifest.sets.values().chain(providers).flatten() {
-        check_component_name(project, &manifest.file, name)?;
+        .map(|set| (&set.file, &set.components));
+    let toolchains = manifest.toolchains.values();
+    let providers = toolchains.map(|toolchain| (&toolchain.file, &toolchain.components));
+    for (file, names) in sets.chain(providers) {
+        for name in names {
+            check_component_name(project, file, name)?;
+        }
     }
 
     for component in project.components.values() {
         check_references(project, component)?;
         check_values(component)?;
+        check_export(component)?;
         check_bounds(project, component)?;
         check_build_method(component)?;
         check_placeholders(project, component)?;
@@ -92,6 +98,34 @@ fn check_values(component: &Component) -> Result<(), Problem> {
             return Err(Problem::new(message)
                 .at(file.place_of(path))
                 .help("start it with `$ORIGIN`"));
+        }
+    }
+    Ok(())
+}
+
+/// Each exported variable has one value, which a shell can hold.
+fn check_export(component: &Component) -> Result<(), Problem> {
+    let Some(export) = &component.recipe.export else {
+        return Ok(());
+    };
+    let mistake = |message: String, help: &str| {
+        let place = component.file.place_of(export);
+        Err(Problem::new(message).at(place).help(help))
+    };
+
+    let mut seen = BTreeSet::new();
+    for (variable, effect) in export.get_ref().effects() {
+        if let Some(fault) = effect.fault() {
+            return mistake(
+                format!("the exported value of {variable} holds {fault}"),
+                "take it out; several paths go in a list, as in [\"lib\", \"lib/more\"]",
+            );
+        }
+        if !seen.insert(variable) {
+            return mistake(
+                format!("{variable} is exported twice"),
+                "keep it in one of `prepend`, `set` and `text`",
+            );
         }
     }
     Ok(())

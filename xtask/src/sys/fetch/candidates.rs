@@ -5,6 +5,7 @@
 //! that has nothing to do with speed.
 
 use super::mirror;
+use super::transfer::WRONG_CONTENTS;
 use crate::base::env;
 use crate::base::error::{Problem, bullets};
 use crate::base::location::Location;
@@ -123,16 +124,48 @@ impl Failures {
         line
     }
 
+    /// An indented line for each URL that was tried.
+    pub fn list(&self) -> String {
+        if self.reasons.is_empty() {
+            return bullets(["it is not in the cache, and --offline forbids fetching it"]);
+        }
+        bullets(&self.reasons)
+    }
+
     /// The whole error, with what to do about it.
     pub fn problem(&self, pin: &Pin) -> Problem {
         let name = &pin.name;
-        let reasons = bullets(&self.reasons);
-        let problem = Problem::new(format!("cannot fetch {name} {}:{reasons}", pin.version));
+        let reasons = self.list();
+        let mut problem = Problem::new(format!("cannot fetch {name} {}:{reasons}", pin.version));
+        if let Some(written) = pin
+            .archives
+            .first()
+            .and_then(|first| first.written.as_ref())
+        {
+            problem = problem.at(written.place());
+        }
 
         if self.skipped_alternative {
             return problem.help(format!(
                 "a server was slow or busy: try again, or raise QUARRY_HTTP_TIMEOUT; \
                  {ALLOW_ALTERNATIVES}=1 takes another archive of {name}, whose bytes differ"
+            ));
+        }
+        if pin.git().is_some() {
+            return problem.help(format!(
+                "if the repository can be reached, pin a commit that it has with \
+                 `quarry pin {name} --rev REV`; else set QUARRY_MIRROR to a mirror of {name}"
+            ));
+        }
+        if self
+            .reasons
+            .iter()
+            .any(|reason| reason.contains(WRONG_CONTENTS))
+        {
+            return problem.help(format!(
+                "the file was replaced, as when a tag is moved: set QUARRY_MIRROR to a mirror of \
+                 the old one, or review the new one and run `quarry pin {name} --version {}`",
+                pin.version
             ));
         }
         problem.help(format!(

@@ -2,9 +2,12 @@
 
 mod apt;
 mod candidates;
+mod commits;
 pub mod conda;
 mod debian_index;
 pub mod endpoint;
+mod git;
+pub mod git_tree;
 pub mod mirror;
 mod pip_index;
 mod pip_settings;
@@ -22,8 +25,9 @@ use crate::sys::cache::lock::Lock;
 use crate::sys::cache::{Area, Cache};
 use crate::sys::retry::{Failure, RetryPolicy};
 use anyhow::{Context, Result, bail};
+use candidates::Failures;
 use fs_err as fs;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 use transfer::{Request, Transport};
@@ -51,6 +55,8 @@ pub struct Fetcher<'a> {
     transport: Transport<'a>,
     /// Each source is fetched once a run, however many components use it.
     results: Mutex<HashMap<String, Arc<OnceLock<FetchResult>>>>,
+    /// The cached files that this run has hashed. Many pins may be parts of one large tree.
+    checked: Mutex<HashSet<Digest>>,
 }
 
 impl<'a> Fetcher<'a> {
@@ -62,6 +68,7 @@ impl<'a> Fetcher<'a> {
             offline,
             transport: Transport::new(cache, ui, offline),
             results: Mutex::default(),
+            checked: Mutex::default(),
         }
     }
 
@@ -137,9 +144,18 @@ impl<'a> Fetcher<'a> {
 
     /// Like `get`, but it remembers nothing, so two pins may have one name.
     pub fn find_or_download(&self, pin: &Pin) -> Result<Download> {
+        match self.try_urls(pin)? {
+            Ok(download) => Ok(download),
+            Err(failures) if self.offline => bail!(failures.brief(pin)),
+            Err(failures) => bail!(failures.problem(pin)),
+        }
+    }
+
+    /// Looks in the cache, and then at each URL. The outer error is trouble on this machine.
+    fn try_urls(&self, pin: &Pin) -> Result<Result<Download, Failures>> {
         for archive in &pin.archives {
             if let Some(download) = self.find(pin, archive)? {
-                return Ok(download);
+                return Ok(Ok(download));
             }
         }
 
@@ -151,12 +167,7 @@ impl<'a> Fetcher<'a> {
             self.download(pin, candidate.archive, &candidate.url, policy)
         });
         self.ui.send(Event::DownloadEnded { source: &pin.name });
-
-        match result.with_context(|| format!("cannot fetch {}", pin.name))? {
-            Ok(download) => Ok(download),
-            Err(failures) if self.offline => bail!(failures.brief(pin)),
-            Err(failures) => bail!(failures.problem(pin)),
-        }
+        result.with_context(|| format!("cannot fetch {}", pin.name))
     }
 
     fn path(&self, archive: &Archive) -> PathBuf {
@@ -171,7 +182,8 @@ impl<'a> Fetcher<'a> {
         let Some(lock) = Lock::shared(&path)? else {
             return Ok(None);
         };
-        if Digest::of_file(&path).ok() != Some(archive.sha256) {
+        let is_checked = locked(&self.checked).contains(&archive.sha256);
+        if !is_checked && Digest::of_file(&path).ok() != Some(archive.sha256) {
             self.ui.warn(format!(
                 "the cached download of {} is damaged; fetching it again",
                 pin.name
@@ -180,6 +192,7 @@ impl<'a> Fetcher<'a> {
             return Ok(None);
         }
 
+        locked(&self.checked).insert(archive.sha256);
         lock.touch();
         Ok(Some(Download {
             archive: archive.clone(),

@@ -4,10 +4,12 @@ use super::apt::Apt;
 use super::conda::Channel;
 use super::debian_index::DebianIndexes;
 use super::endpoint::Endpoint;
+use super::git;
 use super::pip_index;
 use super::pip_settings::PipSettings;
 use crate::base::digest::Digest;
 use crate::base::events::{Event, Ui};
+use crate::base::git::GitCommit;
 use crate::base::location::{Location, Package};
 use crate::base::size::Size;
 use crate::base::{files, paths};
@@ -24,7 +26,9 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 use url::Url;
 
-/// How often the size of what apt has downloaded is reported.
+/// How the reason starts when a file arrives with another hash.
+pub const WRONG_CONTENTS: &str = "wrong contents";
+/// How often the size of what apt or git has downloaded is reported.
 const WATCH_INTERVAL: Duration = Duration::from_millis(500);
 
 /// The file that is wanted, wherever it comes from.
@@ -76,6 +80,7 @@ impl<'a> Transport<'a> {
             Location::Apt(package) => self.debian_package(package, request),
             Location::Conda { subdir, file } => self.conda_package(subdir, file, request),
             Location::Pip { name, version } => self.python_package(name, version, request),
+            Location::Git(commit) => self.git_tree(commit, request),
         }
     }
 
@@ -178,6 +183,13 @@ impl<'a> Transport<'a> {
         })
     }
 
+    fn git_tree(&self, commit: &GitCommit, request: Request) -> Result<PathBuf, Failure> {
+        let archive = self.watching(request.folder, request, || {
+            git::archive(commit, request.folder, self.offline)
+        })?;
+        check_hash(&archive, request)
+    }
+
     /// The machine's apt knows its mirror, proxy and credentials, so it is used where there is one.
     fn debian_package(&self, package: &Package, request: Request) -> Result<PathBuf, Failure> {
         let sha256 = match request.sha256 {
@@ -237,7 +249,10 @@ impl<'a> Transport<'a> {
         std::thread::scope(|scope| {
             scope.spawn(move || {
                 while ended.recv_timeout(WATCH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+                    let entries = walkdir::WalkDir::new(folder)
+                        .min_depth(1)
+                        .into_iter()
+                        .flatten();
                     let sizes = entries.filter_map(|entry| Some(entry.metadata().ok()?.len()));
                     self.report(request, sizes.sum(), None);
                 }
@@ -252,7 +267,7 @@ impl<'a> Transport<'a> {
 /// Whether `url` can be tried without a connection.
 pub fn is_local(url: &Location) -> bool {
     match url {
-        Location::File(_) => true,
+        Location::File(_) | Location::Git(_) => url.is_local(),
         Location::Conda { .. } => match Channel::from_settings() {
             Ok(channel) => channel.mirrors.iter().any(Endpoint::is_local),
             // The attempt will say what is wrong with the settings.
@@ -289,6 +304,6 @@ fn check_hash(path: &Path, request: Request) -> Result<PathBuf, Failure> {
 
     fs::remove_file(path)?;
     Err(Failure::Final(format!(
-        "wrong contents: the pin says SHA-256 {pinned}, the file has {actual}"
+        "{WRONG_CONTENTS}: the pin says SHA-256 {pinned}, the file has {actual}"
     )))
 }

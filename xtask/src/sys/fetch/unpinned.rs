@@ -30,12 +30,7 @@ impl Fetcher<'_> {
             Err(reason) => return Ok(Err(reason)),
         };
 
-        let archive = Archive {
-            version: None,
-            sha256: Digest::of_file(&file)?,
-            urls: vec![url.clone()],
-            layout: Default::default(),
-        };
+        let archive = Archive::new(Digest::of_file(&file)?, url.clone());
         let path = self.path(&archive);
         files::sync(&file)?;
         let lock = Lock::shared(&file)?.context("the download has vanished")?;

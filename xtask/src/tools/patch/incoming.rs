@@ -49,7 +49,7 @@ pub fn read(context: &PatchContext, git: &Git, location: &Location) -> Result<Ve
             let is_number = stem.chars().all(|c| c.is_ascii_hexdigit());
             read_file(git, &download.path, if is_number { "" } else { &name })?
         }
-        Location::Apt(_) | Location::Conda { .. } | Location::Pip { .. } => {
+        Location::Git(_) | Location::Apt(_) | Location::Conda { .. } | Location::Pip { .. } => {
             bail!(Problem::new("a package is not a patch").help("import its debian/patches folder"))
         }
     };

@@ -1,0 +1,148 @@
+//! Follows `extends` from a root down, and puts each root that it reaches on the disk.
+
+use super::built_in;
+use crate::base::error::Problem;
+use crate::base::events::Ui;
+use crate::base::git::GitCommit;
+use crate::base::pin::Written;
+use crate::base::transaction;
+use crate::model::project::roots::{BUILT_IN, Base, GitBase, ROOT_FILE, Root, Roots};
+use crate::sys::archive;
+use crate::sys::cache::Cache;
+use crate::sys::fetch::Fetcher;
+use anyhow::{Result, bail};
+use std::path::Path;
+use std::sync::Arc;
+
+/// What `plan` calls the root that commands write to.
+const TOP_NAME: &str = "this root";
+
+/// What it takes to reach a root that is no folder of the user's.
+pub struct RootOpener<'a> {
+    /// The cache's folder, if the user chose one. It is opened only if a root needs it.
+    pub cache: Option<&'a Path>,
+    pub ui: &'a Ui,
+    pub offline: bool,
+}
+
+impl RootOpener<'_> {
+    /// The root in `folder`, with all that it extends.
+    pub fn open(&self, folder: &Path) -> Result<Roots> {
+        let folder = std::path::absolute(folder)?;
+        transaction::recover(&folder)?;
+        self.follow(Root::read(TOP_NAME, &folder, &folder)?)
+    }
+
+    /// `top`, with all that it extends.
+    pub fn follow(&self, top: Root) -> Result<Roots> {
+        let mut roots = Roots::single(top);
+        let mut upper = Arc::clone(&roots.top);
+        while let Some(base) = &upper.settings.extends {
+            let written = Written::new(&upper.file, base);
+            let lower = self.open_base(&upper, base.get_ref(), Some(&written))?;
+            refuse_cycle(&roots, &lower, &written)?;
+            upper = Arc::new(lower);
+            roots.lower.push(Arc::clone(&upper));
+        }
+        Ok(roots)
+    }
+
+    /// The one root that `upper` means by `base`.
+    pub fn open_base(&self, upper: &Root, base: &Base, written: Option<&Written>) -> Result<Root> {
+        let here = |problem: Problem| match written {
+            Some(written) => problem.at(written.place()),
+            None => problem,
+        };
+        let root = match base {
+            Base::BuiltIn => built_in::root(&Cache::open(self.cache)?)?,
+            Base::Git(base) => self.fetch(upper, base, written)?,
+            Base::Folder(path) => {
+                let folder = upper.folder.join(path);
+                let Ok(real) = folder.canonicalize() else {
+                    bail!(here(no_root_in(&upper.shown.join(path))));
+                };
+                // A folder inside a temporary copy is shown as the rest of that copy is.
+                let shown = upper.shown_path(&real);
+                Root::read(&path.to_string_lossy(), &real, &shown)?
+            }
+        };
+
+        let has = |name: &str| root.folder.join(name).exists();
+        if !has(ROOT_FILE) && !has("manifests") {
+            bail!(here(no_root_in(&root.shown)));
+        }
+        Ok(root)
+    }
+
+    fn fetch(&self, upper: &Root, base: &GitBase, written: Option<&Written>) -> Result<Root> {
+        let commit = GitCommit {
+            repository: base.git.clone().seen_from(&upper.folder),
+            commit: base.commit.clone(),
+            tag: None,
+        };
+        let name = format!("{}@{}", base.git, base.commit.short());
+
+        let cache = Cache::open(self.cache)?;
+        let fetcher = Fetcher::new(&cache, self.ui, self.offline);
+        let (pin, download) = match fetcher.commit("the lower root", commit, base.sha256)? {
+            Ok(fetched) => fetched,
+            Err(reasons) => {
+                let help = if self.offline {
+                    "run the command once while online"
+                } else {
+                    "check the address and the commit, and that `git fetch` can reach them"
+                };
+                let mut problem = Problem::new(format!("cannot fetch the root {name}:{reasons}"));
+                if let Some(written) = written {
+                    problem = problem.at(written.place());
+                }
+                bail!(problem.help(help));
+            }
+        };
+
+        let copy = cache.scratch()?;
+        let folder = archive::unpack(&download.path, &copy.path)?;
+        Ok(Root {
+            _copy: Some(Arc::new(copy)),
+            pin: Some(pin),
+            ..Root::read(&name, &folder, Path::new(&format!("<{name}>")))?
+        })
+    }
+}
+
+fn no_root_in(folder: &Path) -> Problem {
+    Problem::new(format!(
+        "there is no root to extend in {}",
+        folder.display()
+    ))
+    .help(format!(
+        "write \"{BUILT_IN}\", a folder with manifests/ or {ROOT_FILE} in it, \
+         or {{ git = \"URL\", commit = \"HASH\" }}"
+    ))
+}
+
+/// Fails if `lower` is one of `roots` already.
+fn refuse_cycle(roots: &Roots, lower: &Root, written: &Written) -> Result<()> {
+    let is_lower = |root: &Root| {
+        root.shown == lower.shown
+            || root
+                .folder
+                .canonicalize()
+                .is_ok_and(|real| real == lower.folder)
+    };
+    if !roots.iter().any(is_lower) {
+        return Ok(());
+    }
+
+    let cycle = roots.iter().skip_while(|root| !is_lower(root));
+    let names: Vec<_> = cycle
+        .chain([lower])
+        .map(|root| root.shown.to_string_lossy())
+        .collect();
+    let problem = Problem::new(format!("the roots form a cycle: {}", names.join(" -> ")));
+    bail!(
+        problem
+            .at(written.place())
+            .help("remove this line, or name another root")
+    )
+}

@@ -1,0 +1,145 @@
+//! A manifest's `[sources.NAME]` table: an archive, a git commit, or a part of a git commit.
+
+use crate::base::digest::Digest;
+use crate::base::error::Problem;
+use crate::base::git::{CommitId, GitCommit, Repository};
+use crate::base::location::Location;
+use crate::base::paths::InnerPath;
+use crate::base::pin::{Archive, Pin, Written};
+use serde::Deserialize;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+/// The table as it is written. Its first archive is inline, and the others are below it.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(super) struct WrittenSource {
+    version: Option<String>,
+    sha256: Option<Digest>,
+    urls: Option<Vec<Location>>,
+    git: Option<Repository>,
+    commit: Option<CommitId>,
+    tag: Option<String>,
+    part_of: Option<String>,
+    #[serde(default)]
+    layout: BTreeMap<InnerPath, InnerPath>,
+    #[serde(default)]
+    alternatives: Vec<Archive>,
+}
+
+/// A source that is some folders of a git source, and moves with it.
+pub struct Part {
+    /// The name of the git source.
+    pub whole: String,
+    version: Option<String>,
+    layout: BTreeMap<InnerPath, InnerPath>,
+    written: Written,
+}
+
+/// What one table stands for.
+pub(super) enum Source {
+    Pin(Pin),
+    Part(Part),
+}
+
+impl WrittenSource {
+    /// Checks the table `name`. A git repository's relative path starts at `root`.
+    pub fn resolve(self, name: &str, written: Written, root: &Path) -> Result<Source, Problem> {
+        let here = |problem: Problem| problem.at(written.place());
+        self.refuse_mixed_kinds(name).map_err(here)?;
+
+        let version = self.version.map(|version| version.trim().to_owned());
+        if let Some(whole) = self.part_of {
+            return Ok(Source::Part(Part {
+                whole,
+                version,
+                layout: self.layout,
+                written,
+            }));
+        }
+
+        let is_git = self.git.is_some();
+        let missing = |key: &str| {
+            let help = if is_git && key != "version" {
+                format!("`quarry pin {name} --rev REV` writes it")
+            } else {
+                format!("add `{key} = …` to this table")
+            };
+            here(Problem::new(format!("the key `{key}` is missing")).help(help))
+        };
+        let urls = match self.git {
+            Some(repository) => vec![Location::Git(GitCommit {
+                repository: repository.seen_from(root),
+                commit: self.commit.ok_or_else(|| missing("commit"))?,
+                tag: self.tag,
+            })],
+            None => self.urls.ok_or_else(|| missing("urls"))?,
+        };
+
+        let mut archives = vec![Archive {
+            version: None,
+            sha256: self.sha256.ok_or_else(|| missing("sha256"))?,
+            urls,
+            layout: self.layout,
+            written: Some(written.clone()),
+        }];
+        archives.extend(self.alternatives);
+        if archives.iter().any(|archive| archive.urls.is_empty()) {
+            let problem = Problem::new(format!("an archive of `{name}` has no URL"));
+            return Err(here(problem.help("list at least one under `urls`")));
+        }
+        Ok(Source::Pin(Pin {
+            name: name.to_owned(),
+            version: version.ok_or_else(|| missing("version"))?,
+            archives,
+        }))
+    }
+
+    /// Fails if the table has a key that its kind of source would pass over.
+    fn refuse_mixed_kinds(&self, name: &str) -> Result<(), Problem> {
+        let (kind, allowed): (&str, &[&str]) = if self.part_of.is_some() {
+            ("a part of another source", &[])
+        } else if self.git.is_some() {
+            ("a git source", &["git", "commit", "tag", "sha256"])
+        } else {
+            ("an archive", &["urls", "alternatives", "sha256"])
+        };
+
+        let keys = [
+            ("git", self.git.is_some()),
+            ("commit", self.commit.is_some()),
+            ("tag", self.tag.is_some()),
+            ("sha256", self.sha256.is_some()),
+            ("urls", self.urls.is_some()),
+            ("alternatives", !self.alternatives.is_empty()),
+        ];
+        for (key, is_written) in keys {
+            if is_written && !allowed.contains(&key) {
+                let problem = Problem::new(format!("`{name}` is {kind}, so it takes no `{key}`"));
+                return Err(problem.help("a source has one of `urls`, `git` and `part-of`"));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Part {
+    /// The pin of this part, which is named `name`, at the commit that its whole has in `pins`.
+    pub(super) fn pin(&self, name: &str, pins: &BTreeMap<String, Pin>) -> Result<Pin, Problem> {
+        let is_git = |pin: &&Pin| pin.git().is_some();
+        let Some(whole) = pins.get(&self.whole).filter(is_git) else {
+            let known = pins.values().filter(is_git).map(|pin| &pin.name);
+            let problem = Problem::new(format!("no git source is named `{}`", self.whole));
+            return Err(problem.at(self.written.place()).suggest(&self.whole, known));
+        };
+
+        Ok(Pin {
+            name: name.to_owned(),
+            version: self.version.as_ref().unwrap_or(&whole.version).clone(),
+            archives: vec![Archive {
+                layout: self.layout.clone(),
+                ..whole.archives[0].clone()
+            }],
+        })
+    }
+}
