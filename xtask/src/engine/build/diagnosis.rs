@@ -8,6 +8,8 @@ use std::collections::VecDeque;
 pub const NO_NETWORK: &str = "builds-have-no-network";
 
 const EXCERPT_LINES: usize = 12;
+/// A longer line is a command or data, and too costly to search for every cause.
+const LONGEST_MESSAGE_BYTES: usize = 2000;
 const ERROR_SIGNS: [&str; 7] = [
     "CMake Error",
     "error:",
@@ -128,7 +130,7 @@ impl Diagnosis {
         for (cause, signs) in CAUSES {
             let has_sign = |text: &str| signs.iter().any(|sign| text.contains(sign));
             let is_indicated = match cause {
-                _ if is_quotation => false,
+                _ if is_quotation || line.len() > LONGEST_MESSAGE_BYTES => false,
                 // Optional packages are reported as missing all the time; only an error counts.
                 Cause::MissingDependency => is_in_error && !is_status && has_sign(line),
                 // GCC reports a failed write at the place in the source that it had reached.
