@@ -7,7 +7,7 @@ use crate::cli::Global;
 use crate::cli::output::{print_json, print_table};
 use crate::sys::fetch::Fetcher;
 use crate::tools::patch::PatchContext;
-use crate::tools::patch::check::{self, Finding};
+use crate::tools::patch::check::{self, Finding, Status};
 use anyhow::{Result, bail};
 use serde_json::json;
 
@@ -52,10 +52,7 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
             findings.len(),
             faults.join("\n")
         ));
-        bail!(problem.help(
-            "`quarry patch rebase COMPONENT` drops what is upstream and merges the rest; \
-             list or delete unlisted files"
-        ));
+        bail!(problem.help(advice(&findings)));
     }
     Ok(())
 }
@@ -72,4 +69,25 @@ pub fn print_findings(findings: &[Finding]) -> Result<()> {
         ["component", "patch", "status", "detail"],
         findings.iter().map(row),
     )
+}
+
+/// What to do about the faults among `findings`.
+fn advice(findings: &[Finding]) -> String {
+    let mut steps = Vec::new();
+    for Finding {
+        component, status, ..
+    } in findings
+    {
+        steps.push(match status {
+            Status::Applies => continue,
+            Status::Blocked | Status::Upstream | Status::Conflicts => format!(
+                "`quarry patch rebase {component}` drops what is upstream and merges the rest"
+            ),
+            Status::Unlisted => "list or delete unlisted files".to_owned(),
+            Status::Gone => "see whether the lower root has renamed what you drop".to_owned(),
+        });
+    }
+    steps.sort();
+    steps.dedup();
+    steps.join("\n      ")
 }

@@ -18,7 +18,11 @@ pub struct Args {
 
 pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     args.queue.change(global, ui, |context, component| {
-        WorkTree::require(context.project, component)?.close(context, args.discard)?;
+        let tree = WorkTree::require(context.project, component)?;
+        if !args.discard {
+            tree.refuse_if_rebasing()?;
+        }
+        tree.close(context, args.discard)?;
         print_closed(global, ui, &component.name)
     })
 }
@@ -26,7 +30,7 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
 /// Says that a component's tree was closed without saving.
 pub fn print_closed(global: &Global, ui: &Ui, component: &str) -> Result<()> {
     ui.note(format!(
-        "closed the tree of {component}; its patches are as they were"
+        "closed the tree of {component}; no patch was changed"
     ));
     if global.json {
         let no_changes: [PatchChange; 0] = [];

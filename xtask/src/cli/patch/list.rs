@@ -42,6 +42,8 @@ fn as_json((component, patch): (&str, &Patch)) -> Value {
         "name": patch.entry.name,
         "guards": patch.entry.guards,
         "exclusive": patch.entry.exclusive,
+        "file": patch.path.to_string_lossy(),
+        "inherited": patch.inherited.is_some(),
         "subject": header.subject,
         "reason": header.reason(),
         "author": header.author,
@@ -64,9 +66,15 @@ fn as_text((component, patch): (&str, &Patch)) -> String {
     let status = header.status().unwrap_or_default();
     let upstream = format!("{status} {}", header.link().unwrap_or_default());
 
+    let mut from = String::new();
+    if patch.inherited.is_some() {
+        from = patch.shown(component);
+    }
+
     let mut text = format!("{component}/{}", patch.entry.name);
     for (label, value) in [
         ("subject", header.subject.as_str()),
+        ("from", &from),
         ("targets", &targets),
         ("reason", &header.reason()),
         ("upstream", upstream.trim()),

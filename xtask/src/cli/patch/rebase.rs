@@ -8,7 +8,8 @@ use crate::base::location::Location;
 use crate::cli::Global;
 use crate::cli::output::print;
 use crate::tools::patch::change::Action;
-use crate::tools::patch::rebase::{self, Conflict, RebaseResult};
+use crate::tools::patch::previous_source::OldSource;
+use crate::tools::patch::rebase::{self, Conflict, Decision, RebaseResult};
 use anyhow::{Result, bail};
 use serde_json::json;
 use std::path::Path;
@@ -29,28 +30,35 @@ pub struct Args {
     /// Give up, leaving the queue as it was
     #[arg(long, group = "step")]
     abort: bool,
+    /// With `--skip` or `--abort`, even if that loses edits or resolutions
+    #[arg(long, requires = "step", conflicts_with_all = ["from", "go_on"])]
+    discard: bool,
 }
 
 pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     args.queue.change(global, ui, |context, component| {
         if args.abort {
-            rebase::stopped(context, component)?.close(context, true)?;
+            rebase::stopped(context, component)?.close(context, args.discard)?;
             return print_closed(global, ui, &component.name);
         }
 
-        let result = if args.go_on || args.skip {
-            rebase::resume(context, component, args.skip)?
+        let result = if args.go_on {
+            rebase::resume(context, component, Decision::Resolved)?
+        } else if args.skip {
+            let discard = args.discard;
+            rebase::resume(context, component, Decision::Skip { discard })?
         } else {
-            rebase::start(context, component, args.from.as_ref())?
+            let old = args.from.as_ref().map_or(OldSource::Unknown, OldSource::At);
+            rebase::start(context, component, old)?
         };
         match result {
-            RebaseResult::Done(changes) => {
+            RebaseResult::Done { changes, tree } => {
                 for change in &changes {
                     if change.action == Action::Upstream {
                         ui.note(format!("dropped {}: it is already upstream", change.name));
                     }
                 }
-                print_changes(global, context, component, &changes, None)
+                print_changes(global, context, component, &changes, tree.as_deref())
             }
             RebaseResult::Stopped { tree, conflict } => {
                 report_conflict(global, &component.name, &tree, &conflict)
@@ -61,7 +69,11 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
 
 /// Prints the work tree as the result, and fails with the files to mend in it.
 fn report_conflict(global: &Global, name: &str, tree: &Path, conflict: &Conflict) -> Result<()> {
-    let Conflict { patch, files } = conflict;
+    let Conflict {
+        patch,
+        shown,
+        files,
+    } = conflict;
     if global.json {
         let patches = [json!({ "name": patch, "action": "conflicts", "files": files })];
         print_queue_json(name, &patches, Some(tree))?;
@@ -73,7 +85,7 @@ fn report_conflict(global: &Global, name: &str, tree: &Path, conflict: &Conflict
         .iter()
         .map(|file| tree.join(file).display().to_string());
     let problem = Problem::new(format!(
-        "patches/{name}/{patch} conflicts with the new source:{}",
+        "{shown} conflicts with the new source:{}",
         bullets(paths)
     ));
     bail!(problem.help(format!(

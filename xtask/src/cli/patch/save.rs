@@ -14,7 +14,8 @@ pub struct Args {
     /// Leave the tree open
     #[arg(long)]
     keep_open: bool,
-    /// Overwrite patches that changed after the tree was opened
+    /// Overwrite what changed in the queue after the tree was opened, and let changes move between
+    /// patches for different targets
     #[arg(long)]
     force: bool,
 }
@@ -23,7 +24,11 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     args.queue.change(global, ui, |context, component| {
         let mut tree = WorkTree::require(context.project, component)?;
         let changes = save::save(context, component, &mut tree, args.force)?;
-        let still_open = save::close_saved(context, tree, args.keep_open)?;
+        let still_open = if args.keep_open {
+            Some(tree.path)
+        } else {
+            tree.close_if_free(context)?
+        };
         print_changes(global, context, component, &changes, still_open.as_deref())
     })
 }

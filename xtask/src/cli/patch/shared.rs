@@ -4,6 +4,7 @@ use crate::base::error::Problem;
 use crate::base::events::Ui;
 use crate::cli::Global;
 use crate::cli::output::{print_json, print_table};
+use crate::model::gfx::{self, GpuTable, Target};
 use crate::model::project::{Component, Project};
 use crate::sys::cache::lock::Lock;
 use crate::sys::fetch::Fetcher;
@@ -108,6 +109,37 @@ pub(super) fn print_changes(
     if global.json {
         return print_queue_json(&component.name, changes, tree);
     }
-    let row = |change: &PatchChange| [change.name.clone(), <&str>::from(change.action).to_owned()];
-    print_table(["patch", "action"], changes.iter().map(row))
+    let gpus = &context.project.gpus;
+    let rows = changes.iter().map(|change| row(change, gpus));
+    print_table(["patch", "action", "targets", "change"], rows)
+}
+
+fn row(change: &PatchChange, gpus: &GpuTable) -> [String; 4] {
+    let mut targets = change.guards.join(", ");
+    if targets.is_empty() {
+        targets += "all";
+    } else if change.exclusive {
+        targets += " (exclusive)";
+    }
+
+    let mut notes = Vec::new();
+    for (verb, targets) in [("gained by", &change.gained), ("lost by", &change.lost)] {
+        if !targets.is_empty() {
+            notes.push(format!("{verb} {}", in_few_words(targets, gpus)));
+        }
+    }
+    notes.extend(change.was.iter().map(|name| format!("was {name}")));
+    let action = <&str>::from(change.action).to_owned();
+    [change.name.clone(), action, targets, notes.join("; ")]
+}
+
+/// `targets`, or the others if those are fewer.
+fn in_few_words(targets: &[Target], gpus: &GpuTable) -> String {
+    let mut others: Vec<Target> = gpus.processors().map(Target::plain).collect();
+    others.retain(|target| !targets.contains(target));
+    match others.len() {
+        0 => "all".to_owned(),
+        count if count < targets.len() => format!("all but {}", gfx::join(&others, ", ")),
+        _ => gfx::join(targets, ", "),
+    }
 }

@@ -1,5 +1,8 @@
 //! What a command did to each patch of a queue.
 
+use super::guards;
+use crate::model::gfx::{GpuTable, Target};
+use crate::model::project::queue::Patch;
 use serde::Serialize;
 
 /// What became of one patch.
@@ -7,13 +10,52 @@ use serde::Serialize;
 pub struct PatchChange {
     pub name: String,
     pub action: Action,
+    /// Its earlier name, if it has a new one.
+    pub was: Option<String>,
+    pub guards: Vec<String>,
+    pub exclusive: bool,
+    /// The targets that get the patch now and did not before, and the other way round.
+    pub gained: Vec<Target>,
+    pub lost: Vec<Target>,
 }
 
 impl PatchChange {
-    pub(super) fn new(name: &str, action: Action) -> Self {
+    /// A patch that is new, or was `before`.
+    pub(super) fn to(
+        gpus: &GpuTable,
+        action: Action,
+        before: Option<&Patch>,
+        after: &Patch,
+    ) -> Self {
+        let old_name = before.map(|patch| patch.entry.name.clone());
         Self {
-            name: name.to_owned(),
+            was: old_name.filter(|name| *name != after.entry.name),
+            gained: guards::only_in(gpus, Some(after), before),
+            lost: guards::only_in(gpus, before, Some(after)),
+            ..Self::same(action, after)
+        }
+    }
+
+    /// A patch that has left the queue.
+    pub(super) fn gone(gpus: &GpuTable, action: Action, patch: &Patch) -> Self {
+        let mut change = Self::same(action, patch);
+        // What is upstream now still reaches every target.
+        if action != Action::Upstream {
+            change.lost = guards::only_in(gpus, Some(patch), None);
+        }
+        change
+    }
+
+    /// A patch that the same targets get as before.
+    pub(super) fn same(action: Action, patch: &Patch) -> Self {
+        Self {
+            name: patch.entry.name.clone(),
             action,
+            was: None,
+            guards: patch.entry.guards.clone(),
+            exclusive: patch.entry.exclusive,
+            gained: Vec::new(),
+            lost: Vec::new(),
         }
     }
 }

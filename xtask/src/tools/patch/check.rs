@@ -1,12 +1,13 @@
 //! Tries a queue on its source in every combination that its guards give, compiling nothing.
 
 use super::context::PatchContext;
+use super::diff;
 use super::git::Git;
-use super::header;
+use super::{header, sharing};
 use crate::base::paths;
 use crate::model::gfx::{self, Target};
 use crate::model::project::Component;
-use crate::model::project::queue::{Patch, Queue};
+use crate::model::project::queue::{self, Patch, Queue};
 use anyhow::{Context, Result};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
@@ -28,6 +29,8 @@ pub enum Status {
     Conflicts,
     /// It is a file that no series names.
     Unlisted,
+    /// The series drops a patch that the root below does not have.
+    Gone,
 }
 
 impl From<Status> for &'static str {
@@ -38,6 +41,7 @@ impl From<Status> for &'static str {
             Status::Upstream => "upstream",
             Status::Conflicts => "conflicts",
             Status::Unlisted => "unlisted",
+            Status::Gone => "gone",
         }
     }
 }
@@ -51,6 +55,8 @@ pub struct Finding {
     pub detail: String,
     /// The smallest selection that shows it. Empty for a target that no guard names.
     pub targets: Vec<Target>,
+    /// The patch's file, or the line that drops it, as messages name it.
+    pub file: String,
 }
 
 impl Finding {
@@ -70,10 +76,7 @@ impl Finding {
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            component, name, ..
-        } = self;
-        write!(f, "patches/{component}/{name}: {}", self.explanation())
+        write!(f, "{}: {}", self.file, self.explanation())
     }
 }
 
@@ -92,12 +95,15 @@ fn combinations(queue: &Queue) -> Vec<Combination> {
         .iter()
         .flat_map(|patch| &patch.targets)
         .collect();
-    let series_lines = |patches: &[Patch]| -> Vec<usize> {
-        patches.iter().map(|patch| patch.entry.line).collect()
+    let names = |patches: &[Patch]| -> Vec<String> {
+        patches
+            .iter()
+            .map(|patch| patch.entry.name.clone())
+            .collect()
     };
 
-    let unguarded = queue.select(&[]).unwrap_or_default();
-    let mut seen = HashSet::from([series_lines(&unguarded)]);
+    let unguarded = queue::select(&queue.patches, &[]).unwrap_or_default();
+    let mut seen = HashSet::from([names(&unguarded)]);
     let mut found = vec![Combination {
         targets: Vec::new(),
         patches: unguarded,
@@ -109,8 +115,8 @@ fn combinations(queue: &Queue) -> Vec<Combination> {
             let mut targets = found[next].targets.clone();
             targets.push((*guard).clone());
             // A selection that `#exclusive` forbids is no combination.
-            if let Ok(patches) = queue.select(&targets)
-                && seen.insert(series_lines(&patches))
+            if let Ok(patches) = queue::select(&queue.patches, &targets)
+                && seen.insert(names(&patches))
             {
                 found.push(Combination { targets, patches });
             }
@@ -150,7 +156,8 @@ pub fn on_pins(
         } else {
             findings.extend(on_pin(context, component, queue).context(name.clone())?);
         }
-        findings.extend(unlisted(&context.queue_folder(component), &queue.patches));
+        findings.extend(stale_drops(name, queue));
+        findings.extend(unlisted(&context.queue_folder(component)));
     }
 
     if is_whole_root {
@@ -161,7 +168,7 @@ pub fn on_pins(
         for folder in folders.into_iter().flatten() {
             let name = folder.file_name().to_string_lossy();
             if !context.project.components.contains_key(&*name) {
-                findings.extend(unlisted(folder.path(), &[]));
+                findings.extend(unlisted(folder.path()));
             }
         }
     }
@@ -171,7 +178,8 @@ pub fn on_pins(
 /// Checks a queue that a command has just written, and warns of what is wrong with it.
 /// A change that was made for some targets can break the queue for others.
 pub fn warn_of_faults(context: &PatchContext, component: &Component) -> Result<()> {
-    let queue = Queue::load(&context.queue_folder(component), &context.project.gpus)?;
+    let project = context.project;
+    let queue = project.queues.load(&component.name, &project.gpus)?;
     match on_pin(context, component, &queue) {
         Ok(findings) => {
             for fault in findings.iter().filter(|finding| finding.is_fault()) {
@@ -238,6 +246,7 @@ pub(super) fn on_tree(
                 status,
                 detail,
                 targets,
+                file: patch.shown(component),
             };
             worst.insert(name, finding);
         }
@@ -262,14 +271,12 @@ fn try_in_order(git: &Git, base: &str, patches: &[Patch]) -> Result<Vec<(Status,
             }
             Err(conflict) => conflict,
         };
-        let upstream = git.count_applied(&tree, &patches[results.len()..])?;
-        if upstream > 0 {
-            let result = (Status::Upstream, "already upstream".to_owned());
-            results.extend(vec![result; upstream]);
+        if git.is_applied(&tree, patch, &patches[results.len() + 1..])? {
+            results.push((Status::Upstream, "already upstream".to_owned()));
             continue;
         }
 
-        let files = git.files_of(patch)?;
+        let files = BTreeSet::from_iter(diff::touched(patch));
         results.push(match files.iter().find_map(|file| unpatched.get(file)) {
             Some(earlier) => (Status::Blocked, format!("blocked by {earlier}")),
             None => (Status::Conflicts, conflict),
@@ -281,8 +288,25 @@ fn try_in_order(git: &Git, base: &str, patches: &[Patch]) -> Result<Vec<(Status,
     Ok(results)
 }
 
-/// The patch files in `folder` that `patches` does not name.
-fn unlisted(folder: &Path, patches: &[Patch]) -> Vec<Finding> {
+/// The `#drop` lines of `queue` that name no patch of the root below.
+fn stale_drops(component: &str, queue: &Queue) -> Vec<Finding> {
+    let finding = |stale: &queue::StaleDrop| Finding {
+        component: component.to_owned(),
+        name: stale.name.clone(),
+        status: Status::Gone,
+        detail: format!(
+            "the lower root has no patch `{}` to drop; delete this line, or correct the name",
+            stale.name
+        ),
+        targets: Vec::new(),
+        file: format!("{}:{}", stale.place.file.display(), stale.place.line),
+    };
+    queue.stale_drops.iter().map(finding).collect()
+}
+
+/// The patch files in `folder` that none of its series names.
+fn unlisted(folder: &Path) -> Vec<Finding> {
+    let listed = sharing::named_in(folder, &queue::all_series(folder));
     let is_visible = |entry: &DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".");
     let walk = WalkDir::new(folder).min_depth(1).sort_by_file_name();
 
@@ -295,10 +319,12 @@ fn unlisted(folder: &Path, patches: &[Patch]) -> Vec<Finding> {
         let name = name.to_string_lossy();
 
         let is_backup = name.ends_with('~');
-        let is_listed = patches.iter().any(|patch| patch.entry.name == name);
+        let is_listed = listed.contains(&*name);
         if path.is_file() && !is_listed && !is_backup && looks_like_patch(path) {
+            let component = paths::file_name(folder).into_owned();
             findings.push(Finding {
-                component: paths::file_name(folder).into_owned(),
+                file: format!("patches/{component}/{name}"),
+                component,
                 name: name.into_owned(),
                 status: Status::Unlisted,
                 detail: "no series names it".to_owned(),

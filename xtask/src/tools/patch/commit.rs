@@ -3,13 +3,10 @@
 use super::git::{self, Git, ObjectId};
 use super::header::Header;
 use super::state::CommittedPatch;
+use super::trailers::{self, Trailers};
 use crate::base::digest::Digest;
+use crate::model::project::queue::Patch;
 use anyhow::{Context, Result};
-
-/// Ties a commit to its file through any amending and reordering.
-pub const NAME_TRAILER: &str = "Quarry-Patch:";
-/// Gives a new patch its guards.
-const GUARDS_TRAILER: &str = "Quarry-Guards:";
 
 /// One commit of a work tree.
 pub struct Commit {
@@ -19,10 +16,7 @@ pub struct Commit {
     /// The author and the author's time.
     pub stamp: String,
     pub header: Header,
-    /// The value of the trailer that names its patch.
-    pub name: Option<String>,
-    /// The value of the trailer that gives its guards.
-    pub guards: Option<String>,
+    pub trailers: Trailers,
 }
 
 impl Commit {
@@ -40,16 +34,8 @@ impl Commit {
     fn parse(record: &str) -> Option<Self> {
         let lines: Vec<&str> = record.lines().collect();
         let ([id, tree, parents, author, time, date], message) = lines.split_first_chunk()?;
-        let trailer = |name| {
-            let value = message.iter().find_map(|line| line.strip_prefix(name))?;
-            Some(value.trim().to_owned())
-        };
-
-        let mut prose = message.to_vec();
-        prose.retain(|line| !line.starts_with(NAME_TRAILER) && !line.starts_with(GUARDS_TRAILER));
-        let prose = prose.join("\n");
-        let prose = prose.trim();
-        let (subject, body) = prose.split_once('\n').unwrap_or((prose, ""));
+        let (trailers, prose) = Trailers::split(message.iter().copied());
+        let (subject, body) = prose.split_once('\n').unwrap_or((&prose, ""));
 
         Some(Self {
             id: id.to_string(),
@@ -62,8 +48,7 @@ impl Commit {
                 subject: subject.to_owned(),
                 body: body.trim_matches('\n').to_owned(),
             },
-            name: trailer(NAME_TRAILER),
-            guards: trailer(GUARDS_TRAILER),
+            trailers,
         })
     }
 
@@ -86,13 +71,34 @@ impl Commit {
         Digest::of(words.collect::<Vec<_>>().join(" "))
     }
 
-    /// The record that this commit stands for the patch file `name`, whose hash is `sha256`.
-    pub fn as_patch(&self, name: &str, sha256: Digest) -> CommittedPatch {
+    /// The record that this commit stands for `patch`.
+    pub fn as_patch(&self, patch: &Patch) -> CommittedPatch {
         CommittedPatch {
-            name: name.to_owned(),
-            sha256,
+            name: patch.entry.name.clone(),
+            sha256: patch.sha256,
             stamp: self.stamp.clone(),
             wording: self.wording(),
+            guards: Some(patch.entry.guard_words()),
         }
     }
+}
+
+/// Commits `tree` on top of `parent` as the patch `patch`. `time` stands in for a missing date.
+pub fn of_patch(git: &Git, patch: &Patch, tree: &str, parent: &str, time: u64) -> Result<ObjectId> {
+    let mut header = Header::of(&patch.bytes);
+    header.date.get_or_insert(format!("@{time} +0000"));
+    let subject = if header.subject.is_empty() {
+        &patch.entry.name
+    } else {
+        &header.subject
+    };
+
+    // A patch that was exported from an open tree has that tree's trailers.
+    let (_, body) = Trailers::split(header.body.lines());
+    let mut message = format!("{subject}\n\n");
+    if !body.is_empty() {
+        message += &format!("{body}\n\n");
+    }
+    message += &trailers::of(&patch.entry);
+    git.commit(tree, Some(parent), &message, &header)
 }

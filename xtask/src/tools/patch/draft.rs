@@ -1,74 +1,126 @@
-//! Changes to a queue, gathered in memory and then written together. Lines of the series that
-//! are not concerned, comments included, keep their bytes.
+//! The one way to change a queue. A command says which patches the queue is to have, and this
+//! works out the files, which are then written together.
+//!
+//! Only the top root is written to, and only for this release. A patch of a lower root that changes
+//! is dropped and copied; a file that another release uses is copied too.
 
 use super::context::PatchContext;
+use super::diff;
+use super::series_text::{self, Listed};
+use super::sharing::Destination;
+use crate::base::digest::Digest;
 use crate::base::error::Problem;
-use crate::base::{files, paths};
-use crate::model::project::queue::Queue;
-use crate::model::project::{Component, series};
+use crate::base::paths;
+use crate::base::transaction::Transaction;
+use crate::model::project::queue::{Patch, Queue, SERIES};
+use crate::model::project::{Component, Project, series};
 use anyhow::{Result, bail};
-use std::collections::BTreeMap;
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 const BOM: &str = "\u{feff}";
 const MOST_SLUG_BYTES: usize = 52;
 
-/// A patch's line, with the comments that stand directly above it.
-struct PatchLines {
-    name: String,
-    comments: Vec<String>,
-    line: String,
+/// One patch of the queue that is to be.
+pub struct Revision<'a> {
+    pub patch: Patch,
+    /// The patch of the old queue that it stands for.
+    pub old: Option<&'a Patch>,
+    /// For a new patch, the comments above its line and at the end of it.
+    pub comments: Vec<String>,
+    pub remark: String,
 }
 
-/// A part of a series.
-enum Item {
-    Patch(PatchLines),
-    /// A blank line, or a comment that belongs to no patch.
-    Other(String),
-}
-
-/// A queue with changes that are not on disk yet.
-pub struct QueueDraft {
-    folder: PathBuf,
-    old_series: String,
-    items: Vec<Item>,
-    /// The patch files to write, by name. `None` removes the file.
-    files: BTreeMap<String, Option<Vec<u8>>>,
-}
-
-impl QueueDraft {
-    /// Starts from the component's queue. Fails if its series has changed since it was read.
-    pub fn new(context: &PatchContext, component: &Component) -> Result<Self> {
-        let folder = context.queue_folder(component);
-        let old_series = std::fs::read_to_string(folder.join("series")).unwrap_or_default();
-        let series = &component.queue.series;
-        if old_series.strip_prefix(BOM).unwrap_or(&old_series) != series.text {
-            let problem = Problem::new(format!(
-                "the series in {} has just changed",
-                folder.display()
-            ));
-            bail!(problem.help("run the same command again"));
+impl<'a> Revision<'a> {
+    /// `patch`, in place of `old`.
+    pub fn new(patch: Patch, old: Option<&'a Patch>) -> Self {
+        Self {
+            patch,
+            old,
+            comments: Vec::new(),
+            remark: String::new(),
         }
-        Ok(Self {
-            folder,
-            old_series,
-            items: items_of(&component.queue),
-            files: BTreeMap::new(),
+    }
+
+    /// A patch that stays as it is.
+    pub fn kept(old: &'a Patch) -> Self {
+        Self::new(old.clone(), Some(old))
+    }
+
+    /// Whether it has the bytes and the guards that it had.
+    pub fn is_unchanged(&self) -> bool {
+        self.old.is_some_and(|old| {
+            old.sha256 == self.patch.sha256
+                && old.entry.guard_words() == self.patch.entry.guard_words()
         })
     }
 
-    fn position(&self, name: &str) -> Option<usize> {
-        self.items.iter().position(|item| item.name() == Some(name))
+    /// Its name in the top root's old series.
+    fn was(&self) -> Option<&'a str> {
+        let own = self.old.filter(|old| old.inherited.is_none());
+        own.map(|old| old.entry.name.as_str())
+    }
+}
+
+/// A queue that is about to change.
+pub struct QueueDraft<'a> {
+    project: &'a Project,
+    queue: &'a Queue,
+    folder: PathBuf,
+    destination: Destination,
+    old_series: String,
+    /// The names that no new patch may have, besides those of files.
+    reserved: HashSet<String>,
+    last_number: u32,
+}
+
+/// The changes to a queue's files, to which others can be added.
+pub struct PreparedQueue {
+    pub transaction: Transaction,
+    /// The folders that lose a file.
+    thinned: Vec<PathBuf>,
+}
+
+impl<'a> QueueDraft<'a> {
+    /// Starts from the component's queue. Fails if its series has changed since it was read.
+    pub fn new(context: &PatchContext<'a>, component: &'a Component) -> Result<Self> {
+        let queue = &component.queue;
+        let folder = context.queue_folder(component);
+        let destination = Destination::find(context.project, component, &folder)?;
+        let mut old_series = String::new();
+        if let Some(name) = &destination.current {
+            old_series = fs_err::read_to_string(folder.join(name))?;
+        }
+        if old_series.strip_prefix(BOM).unwrap_or(&old_series) != queue.series.text {
+            let folder = folder.display();
+            let problem = Problem::new(format!("the series in {folder} has just changed"));
+            bail!(problem.help("run the same command again"));
+        }
+
+        let own = queue
+            .patches
+            .iter()
+            .filter(|patch| patch.inherited.is_none());
+        let numbers = own.filter_map(|patch| number_of(&patch.entry.name));
+        Ok(Self {
+            project: context.project,
+            queue,
+            folder,
+            destination,
+            old_series,
+            reserved: HashSet::from_iter(
+                queue.patches.iter().map(|patch| patch.entry.name.clone()),
+            ),
+            last_number: numbers.max().unwrap_or(0),
+        })
     }
 
-    /// Whether the series names this patch.
-    pub fn lists(&self, name: &str) -> bool {
-        self.position(name).is_some()
-    }
-
-    /// `wanted`, made fit for a series and distinct from every file there.
-    pub fn free_name(&self, wanted: &str) -> String {
-        let wanted = wanted.replace(|c: char| c.is_whitespace() || c == '#', "-");
+    /// `wanted`, made fit for a series and distinct from every other name.
+    pub fn free_name(&mut self, wanted: &str) -> String {
+        let mut wanted = wanted.replace(|c: char| c.is_whitespace() || c == '#', "-");
+        if wanted.to_lowercase().starts_with(SERIES) {
+            wanted.insert_str(0, "patch-");
+        }
         let (stem, suffix) = match wanted.strip_suffix(".patch") {
             Some(stem) => (stem, ".patch"),
             None => (wanted.as_str(), ""),
@@ -76,29 +128,17 @@ impl QueueDraft {
 
         let mut name = wanted.clone();
         let mut count = 1;
-        while self.is_taken(&name) {
+        while self.reserved.contains(&name) || self.folder.join(&name).symlink_metadata().is_ok() {
             count += 1;
             name = format!("{stem}-{count}{suffix}");
         }
+        self.reserved.insert(name.clone());
+        self.last_number = self.last_number.max(number_of(&name).unwrap_or(0));
         name
     }
 
-    fn is_taken(&self, name: &str) -> bool {
-        name == "series"
-            || self.files.contains_key(name)
-            || self.folder.join(name).symlink_metadata().is_ok()
-    }
-
     /// A name such as `0005-fix-the-thing.patch`, numbered after the others.
-    pub fn name_for(&self, subject: &str) -> String {
-        let number = |name: &str| name.split('-').next()?.parse::<u16>().ok();
-        let last = self
-            .items
-            .iter()
-            .filter_map(|item| number(item.name()?))
-            .max()
-            .unwrap_or(0);
-
+    pub fn name_for(&mut self, subject: &str) -> String {
         let words = subject
             .split(|c: char| !c.is_ascii_alphanumeric())
             .filter(|word| !word.is_empty());
@@ -109,204 +149,206 @@ impl QueueDraft {
         } else {
             slug.trim_end_matches('-')
         };
-
-        self.free_name(&format!("{:04}-{slug}.patch", u32::from(last) + 1))
+        self.free_name(&format!("{:04}-{slug}.patch", self.last_number + 1))
     }
 
-    /// Adds a patch at the end. `rest` is what follows its name: options, guards, a comment.
-    pub fn add(&mut self, name: &str, rest: &str, comments: Vec<String>, bytes: Vec<u8>) {
-        let line = format!("{name} {}", rest.trim()).trim_end().to_owned();
-        self.items.push(Item::Patch(PatchLines {
-            name: name.to_owned(),
-            comments,
-            line,
-        }));
-        self.files.insert(name.to_owned(), Some(bytes));
-    }
-
-    /// Gives a patch new contents. If its diff is one of git's own, `-pN` and `-R` no longer hold.
-    pub fn replace(&mut self, name: &str, bytes: Vec<u8>, has_new_diff: bool) {
-        self.files.insert(name.to_owned(), Some(bytes));
-
-        let Some(index) = self.position(name) else {
-            return;
-        };
-        if has_new_diff
-            && let Item::Patch(patch) = &mut self.items[index]
-            && has_unusual_options(&patch.line)
-        {
-            let line = format!("{name} {}", comment_of(&patch.line));
-            patch.line = line.trim_end().to_owned();
+    /// Works out the files for a queue of `revisions`, and gives each its final name.
+    pub fn prepare(mut self, revisions: &mut [Revision]) -> Result<PreparedQueue> {
+        let has_adopted = self.adopt(revisions);
+        if !has_adopted {
+            self.renumber(revisions);
         }
-    }
+        self.copy_shared(revisions);
 
-    /// Takes a patch out. The comments above it stay, since they may be about its neighbours too.
-    pub fn remove(&mut self, name: &str) {
-        let Some(index) = self.position(name) else {
-            return;
+        let mut prepared = PreparedQueue {
+            transaction: Transaction::new(&self.project.root),
+            thinned: Vec::new(),
         };
-        if let Item::Patch(patch) = self.items.remove(index) {
-            self.items
-                .splice(index..index, patch.comments.into_iter().map(Item::Other));
+        let text = self.series_text(revisions)?;
+        let has_new_text = text.trim_end() != self.old_series.trim_end();
+        if has_new_text {
+            self.write_series(&mut prepared.transaction, text);
         }
-        self.files.insert(name.to_owned(), None);
+        self.write_patches(&mut prepared, revisions);
+        Ok(prepared)
     }
 
-    /// Puts the patch `name` directly after `earlier`, or first.
-    pub fn move_after(&mut self, name: &str, earlier: Option<&str>) {
-        let Some(old_index) = self.position(name) else {
+    /// Makes our own each patch of a lower root that has changed, or that must now come after one
+    /// of our own. Returns whether there was any.
+    fn adopt(&mut self, revisions: &mut [Revision]) -> bool {
+        let mut lower = self.queue.patches.iter();
+        let mut touched_by_own = HashSet::new();
+        let mut has_adopted = false;
+        for revision in revisions {
+            let files = diff::touched(&revision.patch);
+            if let Some(name) = revision.patch.inherited.clone() {
+                let mut later = lower.clone();
+                let is_in_order = later.any(|old| old.inherited.as_ref() == Some(&name));
+                if is_in_order && revision.is_unchanged() && files.is_disjoint(&touched_by_own) {
+                    lower = later;
+                    continue;
+                }
+
+                self.reserved.remove(&revision.patch.entry.name);
+                revision.patch.entry.name = self.free_name(&name);
+                revision.patch.inherited = None;
+                has_adopted = true;
+            }
+            touched_by_own.extend(files);
+        }
+        has_adopted
+    }
+
+    /// Hands the numbers out again, if they rose through the series and no longer do.
+    fn renumber(&mut self, revisions: &mut [Revision]) {
+        let own_number = |patch: &Patch| match patch.inherited {
+            None => number_of(&patch.entry.name),
+            Some(_) => None,
+        };
+        if !self.queue.patches.iter().filter_map(own_number).is_sorted() {
             return;
-        };
-        let item = self.items.remove(old_index);
-
-        let first_patch = self.items.iter().position(|item| item.name().is_some());
-        let new_index = match earlier.and_then(|earlier| self.position(earlier)) {
-            Some(index) => index + 1,
-            None => first_patch.unwrap_or(self.items.len()),
-        };
-        self.items.insert(new_index, item);
-    }
-
-    /// Puts these patches in this order, in the places that they hold between them.
-    pub fn arrange(&mut self, names: &[&str]) {
-        let mut places: Vec<usize> = names
+        }
+        // Patches that are added at the end keep the names that they came with.
+        let last_old = revisions
             .iter()
-            .filter_map(|name| self.position(name))
-            .collect();
-        places.sort();
-        for (place, name) in places.into_iter().zip(names) {
-            let now = self.position(name).unwrap_or(place);
-            self.items.swap(place, now);
+            .rposition(|revision| revision.old.is_some());
+        let settled = &revisions[..last_old.map_or(0, |index| index + 1)];
+        if settled
+            .iter()
+            .filter_map(|new| own_number(&new.patch))
+            .is_sorted()
+        {
+            return;
         }
-    }
 
-    /// The new series, with the old one's line ends and without a byte order mark.
-    fn series_text(&self) -> String {
-        let line_end = if self.old_series.contains("\r\n") {
-            "\r\n"
-        } else {
-            "\n"
-        };
-
-        let mut text = String::new();
-        for line in self.items.iter().flat_map(Item::lines) {
-            text += line;
-            if !line.ends_with('\n') {
-                text += line_end;
+        let mut numbers = Vec::from_iter(revisions.iter().filter_map(|new| own_number(&new.patch)));
+        numbers.sort();
+        let patches = revisions.iter_mut().map(|revision| &mut revision.patch);
+        for (patch, number) in patches
+            .filter(|patch| own_number(patch).is_some())
+            .zip(numbers)
+        {
+            if own_number(patch) != Some(number)
+                && let Some((digits, rest)) = patch.entry.name.split_once('-')
+            {
+                let width = digits.len();
+                patch.entry.name = self.free_name(&format!("{number:0width$}-{rest}"));
             }
         }
-        text
     }
 
-    /// Writes the changes: new files first and removals last, so that the series never names a
-    /// missing file.
-    pub fn write(self) -> Result<()> {
-        let mut text = self.series_text();
+    /// Moves to a folder of this release each changed patch whose file another release uses.
+    fn copy_shared(&mut self, revisions: &mut [Revision]) {
+        for Revision { patch, old, .. } in revisions {
+            let name = &patch.entry.name;
+            let has_new_bytes = old.is_some_and(|old| old.sha256 != patch.sha256);
+            if has_new_bytes && self.destination.shared.contains(name) {
+                let wanted = format!("{}/{}", self.project.manifest.name, paths::file_name(name));
+                patch.entry.name = self.free_name(&wanted);
+            }
+        }
+    }
+
+    /// The new series, with the old one's line ends and byte order mark.
+    fn series_text(&self, revisions: &[Revision]) -> Result<String> {
+        let mut listed = Vec::new();
+        let mut still_inherited = HashSet::new();
+        for revision in revisions {
+            match &revision.patch.inherited {
+                Some(name) => drop(still_inherited.insert(name.as_str())),
+                None => listed.push(Listed {
+                    entry: &revision.patch.entry,
+                    was: revision.was(),
+                    comments: &revision.comments,
+                    remark: &revision.remark,
+                }),
+            }
+        }
+        let inherited = (self.queue.patches.iter()).filter_map(|old| old.inherited.as_deref());
+        let drops = Vec::from_iter(inherited.filter(|name| !still_inherited.contains(name)));
+
+        let has_crlf = self.old_series.contains("\r\n");
+        let mut text = String::new();
+        for line in series_text::revised(self.queue, &listed, &drops) {
+            text += &line;
+            if !line.ends_with('\n') {
+                text += if has_crlf { "\r\n" } else { "\n" };
+            }
+        }
         if let Err(error) = series::parse(&text) {
-            bail!(
-                Problem::new(format!("the series would be wrong: {}", error.message))
-                    .help(error.help)
-            );
+            let problem = Problem::new(format!("the series would be wrong: {}", error.message));
+            bail!(problem.help(error.help));
         }
         if self.old_series.starts_with(BOM) {
             text.insert_str(0, BOM);
         }
+        Ok(text)
+    }
 
-        for (name, bytes) in &self.files {
-            if let Some(bytes) = bytes {
-                files::write_atomically(&self.folder.join(name), bytes)?;
+    fn write_series(&self, transaction: &mut Transaction, text: String) {
+        let Destination {
+            current,
+            series,
+            frozen,
+            ..
+        } = &self.destination;
+        let mut before = None;
+        if current.as_ref() == Some(series) {
+            before = Some(Digest::of(&self.old_series));
+        }
+        transaction.write(&self.folder.join(series), before, text);
+        for name in frozen {
+            transaction.write(&self.folder.join(name), None, self.old_series.as_str());
+        }
+    }
+
+    fn write_patches(&self, prepared: &mut PreparedQueue, revisions: &[Revision]) {
+        let mut kept = HashSet::new();
+        for revision in revisions {
+            let Revision { patch, old, .. } = revision;
+            let name = patch.entry.name.as_str();
+            if patch.inherited.is_some() {
+                continue;
             }
+            let mut before = None;
+            if revision.was() == Some(name) {
+                before = old.map(|old| old.sha256);
+                kept.insert(name);
+            }
+            let path = self.folder.join(name);
+            prepared.transaction.write(&path, before, &*patch.bytes);
         }
-        if text.trim_end() != self.old_series.trim_end() {
-            files::write_atomically(&self.folder.join("series"), text)?;
-        }
-        for (name, bytes) in &self.files {
-            if bytes.is_none() {
+
+        for old in self
+            .queue
+            .patches
+            .iter()
+            .filter(|old| old.inherited.is_none())
+        {
+            let name = old.entry.name.as_str();
+            if !kept.contains(name) && !self.destination.shared.contains(name) {
                 let path = self.folder.join(name);
-                files::remove(&path)?;
-                // This succeeds only if the patch was the last in its folder.
-                std::fs::remove_dir(paths::parent(&path)).ok();
+                prepared.transaction.remove(&path, old.sha256);
+                prepared.thinned.push(paths::parent(&path).to_owned());
             }
+        }
+    }
+}
+
+impl PreparedQueue {
+    /// Makes all the changes, or none.
+    pub fn commit(self) -> Result<()> {
+        self.transaction.commit()?;
+        for folder in self.thinned {
+            // This succeeds only if the folder has lost its last file.
+            std::fs::remove_dir(folder).ok();
         }
         Ok(())
     }
 }
 
-impl Item {
-    fn name(&self) -> Option<&str> {
-        match self {
-            Self::Patch(patch) => Some(&patch.name),
-            Self::Other(_) => None,
-        }
-    }
-
-    fn is_comment(&self) -> bool {
-        matches!(self, Self::Other(line) if !line.trim().is_empty())
-    }
-
-    fn lines(&self) -> Vec<&String> {
-        match self {
-            Self::Patch(patch) => patch.comments.iter().chain([&patch.line]).collect(),
-            Self::Other(line) => vec![line],
-        }
-    }
-}
-
-/// Splits a series into patches, each with the comments above it, and the other lines.
-fn items_of(queue: &Queue) -> Vec<Item> {
-    let mut items: Vec<Item> = Vec::new();
-    for (line, number) in queue.series.text.split_inclusive('\n').zip(1..) {
-        let Some(patch) = queue
-            .patches
-            .iter()
-            .find(|patch| patch.entry.line == number)
-        else {
-            items.push(Item::Other(line.to_owned()));
-            continue;
-        };
-
-        // Comments at the very top are about the whole series, so no patch takes those.
-        let own_comments = match items.iter().rposition(|item| !item.is_comment()) {
-            Some(last_other) => items.split_off(last_other + 1),
-            None => Vec::new(),
-        };
-        items.push(Item::Patch(PatchLines {
-            name: patch.entry.name.clone(),
-            comments: own_comments.iter().flat_map(Item::lines).cloned().collect(),
-            line: line.to_owned(),
-        }));
-    }
-    items
-}
-
-/// Whether a patch's line has any option but `-p1`, which is the default.
-fn has_unusual_options(line: &str) -> bool {
-    line.split_whitespace()
-        .skip(1)
-        .take_while(|word| !word.starts_with('#'))
-        .any(|option| option != "-p1")
-}
-
-/// The guards and the comment on a patch's line.
-pub fn comment_of(line: &str) -> &str {
-    for (index, _) in line.match_indices('#') {
-        // A `#` inside a word is a part of the patch's name.
-        if line[..index].ends_with(char::is_whitespace) {
-            return line[index..].trim_end();
-        }
-    }
-    ""
-}
-
-/// The guards for a list of targets and families, which is checked.
-pub fn guards(context: &PatchContext, list: &str, exclusive: bool) -> Result<String, Problem> {
-    let mut words = Vec::new();
-    for name in context.project.gpus.resolve(list, &mut Vec::new())? {
-        context.project.gpus.expand(&name)?;
-        words.push(format!("#+{name}"));
-    }
-    if exclusive {
-        words.push("#exclusive".to_owned());
-    }
-    Ok(words.join(" "))
+/// The number that a name such as `0005-fix.patch` starts with.
+fn number_of(name: &str) -> Option<u32> {
+    let (digits, _) = name.split_once('-')?;
+    digits.parse::<u16>().ok().map(u32::from)
 }

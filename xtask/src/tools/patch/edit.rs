@@ -1,10 +1,11 @@
 //! Opens a queue as commits on its pristine source.
 
-use super::commit::{Commit, NAME_TRAILER};
+use super::commit::{self, Commit};
 use super::context::PatchContext;
 use super::git::{Git, ObjectId};
+use super::guards;
 use super::header::Header;
-use super::state::TreeState;
+use super::state::{CommittedPatch, TreeState};
 use super::work_tree::WorkTree;
 use crate::base::error::Problem;
 use crate::model::gfx::Target;
@@ -54,9 +55,7 @@ pub fn open(
     let mut tree = pristine.base.clone();
     for (patch, time) in patches.iter().zip(first_time..) {
         tree = apply(git, &tree, name, patch, mixes_targets)?;
-        let mut header = Header::of(&patch.bytes);
-        header.date.get_or_insert(format!("@{time} +0000"));
-        head = git.commit(&tree, Some(&head), &commit_message(patch, &header), &header)?;
+        head = commit::of_patch(git, patch, &tree, &head, time)?;
     }
     git.run(&["reset", "--quiet", "--hard", &head])?;
 
@@ -69,9 +68,7 @@ pub fn open(
     };
     // The first commit is the pristine source.
     for (commit, patch) in Commit::all(git)?.iter().skip(1).zip(&patches) {
-        state
-            .patches
-            .push(commit.as_patch(&patch.entry.name, patch.sha256));
+        state.patches.push(commit.as_patch(patch));
     }
 
     if let Some(old) = old {
@@ -87,33 +84,19 @@ fn is_current(
     tree: &WorkTree,
     patches: &[Patch],
 ) -> bool {
-    let opened = tree
-        .state
-        .patches
-        .iter()
-        .map(|patch| (&patch.name, patch.sha256));
-    let wanted = patches
-        .iter()
-        .map(|patch| (&patch.entry.name, patch.sha256));
-    opened.eq(wanted)
+    let is_same = |(opened, patch): (&CommittedPatch, &Patch)| {
+        let guards = opened.guards.as_ref();
+        opened.name == patch.entry.name
+            && opened.sha256 == patch.sha256
+            && guards.is_none_or(|guards| guards::are_same(guards, &patch.entry.guard_words()))
+    };
+    let opened = &tree.state.patches;
+    tree.state.rebase.is_none()
+        && opened.len() == patches.len()
+        && opened.iter().zip(patches).all(is_same)
         && context
             .is_pinned(component, tree.state.archive)
             .unwrap_or(false)
-}
-
-fn commit_message(patch: &Patch, header: &Header) -> String {
-    let name = &patch.entry.name;
-    let subject = if header.subject.is_empty() {
-        name
-    } else {
-        &header.subject
-    };
-
-    let mut message = format!("{subject}\n\n");
-    if !header.body.is_empty() {
-        message += &format!("{}\n\n", header.body);
-    }
-    message + &format!("{NAME_TRAILER} {name}\n")
 }
 
 /// `tree` with `patch` applied, or an error that says what to do about it.
@@ -131,16 +114,11 @@ fn apply(
 
     let mut help =
         format!("`quarry patch rebase {component}` brings the queue up to date with the pin");
-    if git.is_applied(tree, patch)? {
+    if git.is_applied(tree, patch, &[])? {
         reason = "it is already upstream".to_owned();
     } else if mixes_targets {
         help += "; if patches for different targets conflict, choose targets with `--gfx`";
     }
-    let name = &patch.entry.name;
-    bail!(
-        Problem::new(format!(
-            "patches/{component}/{name} does not apply: {reason}"
-        ))
-        .help(help)
-    )
+    let shown = patch.shown(component);
+    bail!(Problem::new(format!("{shown} does not apply: {reason}")).help(help))
 }

@@ -1,9 +1,10 @@
 //! A git repository around a source tree. Patches are tried in an index of their own, so trying
 //! one touches no file.
 
+use super::diff;
 use super::header::{self, Header};
 use crate::base::digest::Digest;
-use crate::base::{files, paths};
+use crate::base::files;
 use crate::engine::apply::{self, NEUTRAL_ATTRIBUTES};
 use crate::model::project::queue::Patch;
 use crate::sys::cache::{Cache, Scratch};
@@ -16,9 +17,13 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 /// These outrank the user's own settings, which could otherwise change the bytes of a file.
+/// The branch's upstream lets `git rebase -i` work without an argument.
 const CONFIG: &str = "[core]\n\tautocrlf = false\n\tlooseCompression = 1\n\tquotePath = false\n\
     [apply]\n\twhitespace = nowarn\n[gc]\n\tauto = 0\n\
-    [merge]\n\tconflictStyle = diff3\n\trenameLimit = 20000\n\tdirectoryRenames = true\n";
+    [merge]\n\tconflictStyle = diff3\n\trenameLimit = 20000\n\tdirectoryRenames = true\n\
+    [branch \"patches\"]\n\tremote = .\n\tmerge = refs/tags/pristine\n";
+/// How many later patches are tried as the reason why an earlier one cannot be taken out.
+const MOST_LATER_PATCHES: usize = 16;
 const NAME: &str = "Quarry";
 /// The address on the commits that have no author of their own.
 pub const EMAIL: &str = "quarry@localhost";
@@ -91,12 +96,34 @@ impl Git {
     /// Takes in another source, and returns its tree.
     pub fn add_source(&self, folder: &Path) -> Result<ObjectId> {
         remove_repositories(folder)?;
+        self.tree_of(folder)
+    }
+
+    /// The tree of all files in the work tree, whatever git has been told to overlook.
+    pub fn snapshot(&self) -> Result<ObjectId> {
+        self.tree_of(&self.folder)
+    }
+
+    fn tree_of(&self, folder: &Path) -> Result<ObjectId> {
         let git = self
             .with_own_index()?
             .env("GIT_WORK_TREE", folder)
             .dir(folder);
         git.clone().args(["add", "--all", "--force"]).read()?;
         Ok(git.arg("write-tree").read()?.trim_end().to_owned())
+    }
+
+    /// The files that differ between two trees, but for the kinds of change in `left_out`, which
+    /// are letters of git's `--diff-filter`.
+    pub fn differing(&self, from: &str, to: &str, left_out: &str) -> Result<Vec<String>> {
+        let filter = format!("--diff-filter=x{left_out}");
+        self.names(&["diff-tree", "-r", "--name-only", &filter, from, to])
+    }
+
+    /// Keeps `git gc` from removing a tree that only Quarry's state names.
+    pub fn keep(&self, tree: &str) -> Result<()> {
+        self.run(&["update-ref", &format!("refs/quarry/{tree}"), tree])?;
+        Ok(())
     }
 
     /// A git command in this repository, not yet started.
@@ -111,7 +138,8 @@ impl Git {
 
     /// The names that a command prints with `-z`.
     pub fn names(&self, arguments: &[&str]) -> Result<Vec<String>> {
-        let output = self.command(arguments).arg("-z").read()?;
+        let (command, rest) = arguments.split_at(1);
+        let output = self.command(command).arg("-z").args(rest).read()?;
         let mut names: Vec<String> = output.split_terminator('\0').map(str::to_owned).collect();
         names.dedup();
         Ok(names)
@@ -191,24 +219,24 @@ impl Git {
         self.stack(tree, under)
     }
 
-    /// Whether `tree` has the change that `patch` makes.
-    pub fn is_applied(&self, tree: &str, patch: &Patch) -> Result<bool> {
-        self.can_undo(tree, std::slice::from_ref(patch))
-    }
+    /// Whether `tree` has the change that `patch` makes, perhaps under those of `later` patches.
+    pub fn is_applied(&self, tree: &str, patch: &Patch, later: &[Patch]) -> Result<bool> {
+        let files = diff::touched(patch);
+        let next = later.iter().take(MOST_LATER_PATCHES);
+        let mut overlapping = next.filter(|other| !diff::touched(other).is_disjoint(&files));
 
-    /// The fewest patches from the start of `patches` whose changes `tree` has, or 0. It takes more
-    /// than one where a later patch changed the lines of the first.
-    pub fn count_applied(&self, tree: &str, patches: &[Patch]) -> Result<usize> {
-        for count in 1..=patches.len() {
-            if self.can_undo(tree, &patches[..count])? {
-                return Ok(count);
+        let mut patches = vec![patch];
+        while !self.can_undo(tree, &patches)? {
+            match overlapping.next() {
+                Some(other) => patches.push(other),
+                None => return Ok(false),
             }
         }
-        Ok(0)
+        Ok(true)
     }
 
     /// Whether all of `patches` can be taken out of `tree`, from the last to the first.
-    fn can_undo(&self, tree: &str, patches: &[Patch]) -> Result<bool> {
+    fn can_undo(&self, tree: &str, patches: &[&Patch]) -> Result<bool> {
         let mut tree = tree.to_owned();
         for patch in patches.iter().rev() {
             match self.apply_with(&tree, patch, !patch.entry.reverse, &[])? {
@@ -217,20 +245,6 @@ impl Git {
             }
         }
         Ok(true)
-    }
-
-    /// The files that a patch changes. One that git cannot read changes none.
-    pub fn files_of(&self, patch: &Patch) -> Result<Vec<String>> {
-        let strip = format!("-p{}", patch.entry.strip);
-        let numstat = self.command(&["apply", "--numstat", "-z", &strip]);
-        let output = numstat.arg(self.file_with(&patch.bytes)?).output()?;
-
-        // Each record is ADDED, DELETED and the name, split by tabs.
-        let text = String::from_utf8_lossy(&output.stdout);
-        let names = text
-            .split_terminator('\0')
-            .filter_map(|record| record.splitn(3, '\t').last());
-        Ok(names.map(str::to_owned).collect())
     }
 
     /// Makes a commit of `tree`. Its author and date are those in `by`, where git accepts them.
@@ -267,11 +281,7 @@ impl Git {
     /// `patch` with its header kept, and the change from one tree to another as its diff.
     pub fn rewrite(&self, patch: &Patch, from: &str, to: &str) -> Result<Patch> {
         let bytes = header::with_diff(&patch.bytes, &self.diff(from, to)?);
-        let mut rewritten = Patch {
-            sha256: Digest::of(&bytes),
-            bytes: bytes.into(),
-            ..patch.clone()
-        };
+        let mut rewritten = patch.with_bytes(bytes);
         // git's own diffs need neither `-pN` nor `-R`.
         rewritten.entry.strip = 1;
         rewritten.entry.reverse = false;
@@ -294,12 +304,24 @@ impl Git {
 
 /// git would take a repository inside an archive for a submodule, and leave its files out.
 fn remove_repositories(folder: &Path) -> Result<()> {
-    let walk = walkdir::WalkDir::new(folder).contents_first(true);
-    let entries: Result<Vec<_>, _> = walk.into_iter().collect();
-    for entry in entries.context("cannot read the source")? {
-        if paths::file_name(entry.path()) == ".git" {
-            files::remove(entry.path())?;
-        }
+    for repository in repositories_in(folder)? {
+        files::remove(&repository)?;
     }
     Ok(())
+}
+
+/// Every `.git` in `folder` and below it.
+pub fn repositories_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    let mut walk = walkdir::WalkDir::new(folder).into_iter();
+    while let Some(entry) = walk.next() {
+        let entry = entry.context("cannot read the source")?;
+        if entry.file_name() == ".git" {
+            if entry.file_type().is_dir() {
+                walk.skip_current_dir();
+            }
+            found.push(entry.into_path());
+        }
+    }
+    Ok(found)
 }

@@ -1,32 +1,31 @@
 //! Adds patches from elsewhere to the end of a queue: all of them, or none.
 
 use super::change::{Action, PatchChange};
+use super::commit::{self, Commit};
 use super::context::PatchContext;
-use super::draft::{self, QueueDraft};
-use super::git::Git;
+use super::draft::{QueueDraft, Revision};
+use super::fitting::{self, Fit, Fitter};
+use super::git::{Git, ObjectId};
+use super::guards;
 use super::header::Header;
 use super::incoming::{self, Incoming};
+use super::trailers::Trailers;
 use super::work_tree::WorkTree;
 use crate::base::error::Problem;
 use crate::base::location::Location;
-use crate::model::gfx::Target;
+use crate::base::paths::InnerPath;
 use crate::model::project::Component;
 use crate::model::project::queue::Patch;
-use anyhow::{Result, bail};
-use std::collections::BTreeSet;
+use anyhow::{Context, Result, bail};
+use std::time::UNIX_EPOCH;
 
-/// The options with which a patch that does not apply exactly is tried again. One line of context
-/// is what quilt's fuzz of 2 leaves. The second is for diffs that have none.
-const LENIENT: [&[&str]; 2] = [&["-C1"], &["--unidiff-zero"]];
-
-/// How an incoming patch applies.
-enum Fit {
-    Exact,
-    /// It needed fuzz, and has been given a new diff that does not.
-    Refreshed,
-    /// The tree has its change already.
-    Upstream,
-    Conflict(String),
+/// What to import.
+pub struct Import<'a> {
+    pub from: &'a [Location],
+    /// The targets that the patches are for, as they were typed. Empty for all.
+    pub guards: &'a str,
+    /// The one folder to take, if the patches are a larger repository's.
+    pub folder: Option<&'a InnerPath>,
 }
 
 /// One run of `import`.
@@ -36,30 +35,25 @@ struct Importer<'a> {
     git: &'a Git,
     /// The git tree of the pristine source.
     base: &'a str,
-    /// The targets that every new patch is for, and their guards as the series is to have them.
-    targets: BTreeSet<Target>,
-    guards: String,
+    guards: Vec<String>,
+    folder: Option<&'a InnerPath>,
     /// The old patches, and those that have been imported so far.
-    queue: Vec<Patch>,
-    draft: QueueDraft,
+    revisions: Vec<Revision<'a>>,
+    draft: QueueDraft<'a>,
 }
 
-/// Imports the patches at each of `from`. `gfx` lists the targets that they are for, or is empty
-/// for all.
+/// Imports patches into the queue, and as commits into its open tree if it has one.
 pub fn import(
     context: &PatchContext,
     component: &Component,
-    from: &[Location],
-    gfx: &str,
-    exclusive: bool,
+    wanted: &Import,
 ) -> Result<Vec<PatchChange>> {
-    WorkTree::refuse_if_open(context.project, component)?;
-    let guards = draft::guards(context, gfx, exclusive).map_err(Problem::usage_error)?;
-    let targets = if gfx.is_empty() {
-        BTreeSet::new()
-    } else {
-        context.project.gpus.request(gfx)?.targets
-    };
+    let tree = WorkTree::find_live(context, component)?;
+    if let Some(tree) = &tree {
+        tree.refuse_if_rebasing()?;
+    }
+    let guards = guards::parse(&context.project.gpus, wanted.guards);
+    let guards = guards.map_err(Problem::usage_error)?;
 
     let pristine = context.pristine(component)?;
     let mut importer = Importer {
@@ -67,119 +61,249 @@ pub fn import(
         component,
         git: &pristine.git,
         base: &pristine.base,
-        targets,
         guards,
-        queue: component.queue.patches.clone(),
+        folder: wanted.folder,
+        revisions: component.queue.patches.iter().map(Revision::kept).collect(),
         draft: QueueDraft::new(context, component)?,
     };
-
     let mut changes = Vec::new();
-    for location in from {
+    for location in wanted.from {
         for incoming in incoming::read(context, &pristine.git, location)? {
-            changes.push(importer.add(incoming, location)?);
+            changes.extend(importer.add(incoming, location)?);
         }
     }
-    importer.draft.write()?;
+    if changes.is_empty() {
+        bail!(match wanted.folder {
+            Some(folder) => Problem::new(format!("no patch changes a file in `{folder}`"))
+                .help("name the folder from the top of the patches' repository"),
+            None => incoming::no_diff("what was given holds no unified diff", &[]),
+        });
+    }
+
+    let mut revisions = importer.revisions;
+    let prepared = importer.draft.prepare(&mut revisions)?;
+    let Some(mut tree) = tree else {
+        return prepared.commit().map(|()| changes);
+    };
+    let added = revisions.iter().filter(|revision| revision.old.is_none());
+    let added: Vec<&Patch> = added.map(|revision| &revision.patch).collect();
+    let git = tree.git(context)?;
+    let head = commit_all(&git, &tree, &added)?;
+    prepared.commit()?;
+    fast_forward(&git, &mut tree, &head, &added)?;
     Ok(changes)
 }
 
 impl Importer<'_> {
-    fn add(&mut self, incoming: Incoming, location: &Location) -> Result<PatchChange> {
-        let Incoming {
-            mut patch,
-            comments,
-            remark,
-        } = incoming;
-        if let Some(same) = self.queue.iter().find(|old| old.sha256 == patch.sha256) {
-            return Ok(PatchChange::new(&same.entry.name, Action::Present));
-        }
-
-        let name = match patch.entry.name.as_str() {
-            "" => self.draft.name_for(&Header::of(&patch.bytes).subject),
-            name => self.draft.free_name(name),
-        };
-        patch.entry.name = name.clone();
-        for target in &self.targets {
-            patch.targets.push(target.clone());
-            patch.entry.guards.push(target.to_string());
-        }
-
-        let ui = self.context.ui;
-        let parent = self.git.stack_under(self.base, &self.queue, &patch)?;
-        let action = match fit(self.git, &parent, &mut patch)? {
-            Fit::Exact => Action::Added,
-            Fit::Refreshed => {
+    /// `None` if the patch has nothing for the chosen folder.
+    fn add(&mut self, incoming: Incoming, location: &Location) -> Result<Option<PatchChange>> {
+        let PatchContext { project, ui, .. } = self.context;
+        let mut patch = incoming.patch;
+        let header = Header::of(&patch.bytes);
+        let is_from_series = patch.entry.line != 0;
+        if let Some(folder) = self.folder {
+            let Some(part) = fitting::part_in(&patch, folder.as_str()) else {
                 ui.note(format!(
-                    "{name} needed fuzz, so it was refreshed; check where its hunks landed"
+                    "`{}` is left out: it changes nothing in {folder}",
+                    header.subject
                 ));
-                Action::Refreshed
+                return Ok(None);
+            };
+            patch = part;
+        }
+
+        let mut words = [self.guards.clone(), patch.entry.guard_words()].concat();
+        let (trailers, _) = Trailers::split(header.body.lines());
+        if let Some(list) = trailers.guards
+            && words.is_empty()
+            && !is_from_series
+        {
+            words =
+                guards::parse(&project.gpus, &list).with_context(|| format!("in {location}"))?;
+        }
+        guards::set(&project.gpus, &mut patch, &words)?;
+        if let Some(same) = self.position(|old| Ok(old.sha256 == patch.sha256))? {
+            return self.widen(same, &patch).map(Some);
+        }
+
+        let (parent, fit) = self.fit(&patch, is_from_series || self.folder.is_some())?;
+        let shown = if patch.entry.name.is_empty() {
+            format!("`{}`", header.subject)
+        } else {
+            patch.entry.name.clone()
+        };
+        let (mut patch, action) = match fit {
+            Fit::Exact(patch) => (patch, Action::Added),
+            Fit::Refreshed(patch) => {
+                ui.note(format!(
+                    "{shown} needed fuzz, so it was refreshed; check where its hunks landed"
+                ));
+                (patch, Action::Refreshed)
             }
             Fit::Upstream => {
                 ui.note(format!(
-                    "{name} is left out: the source or the queue has its change already"
+                    "{shown} is left out: the source or the queue has its change already"
                 ));
-                return Ok(PatchChange::new(&name, Action::Present));
+                patch.entry.name = self.name_for(&patch, &header);
+                return Ok(Some(PatchChange::same(Action::Present, &patch)));
             }
             Fit::Conflict(conflict) => {
                 let problem = Problem::new(format!(
-                    "{name}, from {location}, does not apply: {conflict}"
+                    "{shown}, from {location}, does not apply: {conflict}"
                 ));
                 bail!(problem.help(format!(
-                    "nothing was imported; apply it by hand in the tree that \
+                    "nothing was imported; it can be applied by hand in the tree that \
                      `quarry patch edit {}` opens",
                     self.component.name
                 )));
             }
         };
 
-        let rest = self.rest_of_line(&patch, remark);
-        self.draft.add(&name, &rest, comments, patch.bytes.to_vec());
-        self.queue.push(patch);
-        Ok(PatchChange { name, action })
+        let patched = self.git.apply(&parent, &patch)?;
+        let does_the_same =
+            |old: &Patch| Ok(old.is_guarded() && self.git.apply(&parent, old)? == patched);
+        if let Some(same) = self.position(does_the_same)? {
+            return self.widen(same, &patch).map(Some);
+        }
+        // The queue gets paths that are its own source's.
+        if let Ok(patched) = &patched
+            && (patch.entry.strip > 2 || (self.folder.is_some() && patch.entry.strip > 1))
+        {
+            patch = self.git.rewrite(&patch, &parent, patched)?;
+        }
+
+        patch.entry.name = self.name_for(&patch, &header);
+        let change = PatchChange::to(&project.gpus, action, None, &patch);
+        self.revisions.push(Revision {
+            comments: incoming.comments,
+            remark: incoming.remark,
+            ..Revision::new(patch, None)
+        });
+        Ok(Some(change))
     }
 
-    /// What follows the patch's name in the series: options, guards and a comment.
-    fn rest_of_line(&self, patch: &Patch, remark: String) -> String {
-        let mut words = Vec::new();
-        if patch.entry.strip != 1 {
-            words.push(format!("-p{}", patch.entry.strip));
+    fn name_for(&mut self, patch: &Patch, header: &Header) -> String {
+        match patch.entry.name.as_str() {
+            "" => self.draft.name_for(&header.subject),
+            name => self.draft.free_name(name),
         }
-        if patch.entry.reverse {
-            words.push("-R".to_owned());
-        }
-        words.extend([self.guards.clone(), remark]);
-        words.retain(|word| !word.is_empty());
-        words.join(" ")
     }
-}
 
-/// Makes `patch` apply to `tree`, changing as little as will do.
-fn fit(git: &Git, tree: &str, patch: &mut Patch) -> Result<Fit> {
-    let Err(conflict) = git.apply(tree, patch)? else {
-        return Ok(Fit::Exact);
-    };
+    fn position(&self, is_wanted: impl Fn(&Patch) -> Result<bool>) -> Result<Option<usize>> {
+        for (index, revision) in self.revisions.iter().enumerate() {
+            if is_wanted(&revision.patch)? {
+                return Ok(Some(index));
+            }
+        }
+        Ok(None)
+    }
 
-    // Only a series says how many folders to strip. For any other patch it is guessed.
-    let is_from_series = patch.entry.line != 0;
-    let strips = if is_from_series {
-        vec![patch.entry.strip]
-    } else {
-        vec![1, 0, 2]
-    };
-    for strip in strips {
-        patch.entry.strip = strip;
-        if git.apply(tree, patch)?.is_ok() {
-            return Ok(Fit::Exact);
-        }
-        if git.is_applied(tree, patch)? {
-            return Ok(Fit::Upstream);
-        }
-        for options in LENIENT {
-            if let Ok(patched) = git.apply_with(tree, patch, patch.entry.reverse, options)? {
-                *patch = git.rewrite(patch, tree, &patched)?;
-                return Ok(Fit::Refreshed);
+    /// Fits `patch` on the queue of the first of its targets that lacks its change.
+    fn fit(&self, patch: &Patch, knows_strip: bool) -> Result<(ObjectId, Fit)> {
+        let name = &self.component.name;
+        let names = [name.as_str(), self.component.source_name().unwrap_or(name)];
+        let mut targets = patch.targets.iter();
+        let mut target = targets.next();
+        loop {
+            let is_applied =
+                |old: &&Patch| target.map_or(!old.is_guarded(), |target| old.is_for(target));
+            let queue = self.revisions.iter().map(|revision| &revision.patch);
+            let tree = self.git.stack(self.base, queue.filter(is_applied))?;
+            let fitter = Fitter {
+                git: self.git,
+                tree: &tree,
+                names: &names,
+            };
+            let fit = fitter.fit(patch, knows_strip)?;
+            target = targets.next();
+            if target.is_none() || !matches!(fit, Fit::Upstream) {
+                return Ok((tree, fit));
             }
         }
     }
-    Ok(Fit::Conflict(conflict))
+
+    /// Gives the patch at `index` to the targets of `again`, which makes the same change.
+    fn widen(&mut self, index: usize, again: &Patch) -> Result<PatchChange> {
+        let PatchContext { project, ui, .. } = self.context;
+        let patch = &mut self.revisions[index].patch;
+        let before = patch.clone();
+        let adds_targets = !guards::only_in(&project.gpus, Some(again), Some(patch)).is_empty();
+        if adds_targets && again.is_guarded() {
+            let words = [patch.entry.guard_words(), again.entry.guard_words()].concat();
+            guards::set(&project.gpus, patch, &words)?;
+            return Ok(PatchChange::to(
+                &project.gpus,
+                Action::Updated,
+                Some(&before),
+                patch,
+            ));
+        }
+
+        let is_narrower = again.is_guarded() && !patch.is_guarded();
+        if adds_targets || is_narrower || (again.entry.exclusive && !patch.entry.exclusive) {
+            ui.warn(format!(
+                "{} is in the queue already, and stays for {}; edit its guards in the series",
+                patch.entry.name,
+                guards::describe(patch)
+            ));
+        }
+        Ok(PatchChange::same(Action::Present, patch))
+    }
+}
+
+/// Makes commits of `patches` on top of the tree's, and returns the last. No file changes yet.
+fn commit_all(git: &Git, tree: &WorkTree, patches: &[&Patch]) -> Result<ObjectId> {
+    let refusal = |what: String| {
+        let problem = Problem::new(format!("{what} in the open tree {}", tree.path.display()));
+        let name = &tree.component;
+        problem.help(format!(
+            "nothing was imported; commit there, and run `quarry patch save {name}` first"
+        ))
+    };
+    let targets = &tree.state.targets;
+    let mut head = git.run(&["rev-parse", "HEAD"])?;
+    let mut files = git.run(&["rev-parse", "HEAD^{tree}"])?;
+    let now = UNIX_EPOCH.elapsed()?.as_secs();
+    for (patch, time) in patches.iter().zip(now..) {
+        if targets.is_empty() || targets.iter().any(|target| patch.is_for(target)) {
+            let patched = git.apply(&files, patch)?;
+            files = patched
+                .map_err(|_| refusal(format!("{} conflicts with a commit", patch.entry.name)))?;
+            head = commit::of_patch(git, patch, &files, &head, time)?;
+        }
+    }
+
+    git.command(&["update-index", "-q", "--refresh"]).output()?;
+    if git
+        .run(&["read-tree", "--dry-run", "-m", "-u", "HEAD", &head])
+        .is_err()
+    {
+        bail!(refusal(
+            "the patches change files that have uncommitted edits".to_owned()
+        ));
+    }
+    Ok(head)
+}
+
+/// Moves the tree on to `head`, and records that its new commits stand for `patches`.
+fn fast_forward(git: &Git, tree: &mut WorkTree, head: &str, patches: &[&Patch]) -> Result<()> {
+    if git.run(&["rev-parse", "HEAD"])? == tree.state.saved {
+        tree.state.saved = head.to_owned();
+    }
+    git.run(&[
+        "merge",
+        "--quiet",
+        "--ff-only",
+        "--no-overwrite-ignore",
+        head,
+    ])
+    .context("the queue has the patches, but its open tree does not")?;
+
+    for commit in Commit::all(git)? {
+        let is_named = |patch: &&&Patch| commit.trailers.names == [patch.entry.name.as_str()];
+        if let Some(patch) = patches.iter().find(is_named) {
+            tree.state.patches.push(commit.as_patch(patch));
+        }
+    }
+    tree.write_state()
 }

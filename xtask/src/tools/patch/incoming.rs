@@ -1,9 +1,9 @@
 //! Reads the forms in which patches travel: a file, a mailbox, a URL or a quilt folder.
 
 use super::context::PatchContext;
-use super::draft;
 use super::git::Git;
 use super::header::{self, Header};
+use super::series_text;
 use crate::base::error::Problem;
 use crate::base::location::Location;
 use crate::base::paths;
@@ -19,7 +19,7 @@ pub struct Incoming {
     pub patch: Patch,
     /// The comments above its line in the series that it came with.
     pub comments: Vec<String>,
-    /// The guards and the comment on that line.
+    /// The comment on that line.
     pub remark: String,
 }
 
@@ -33,32 +33,32 @@ impl Incoming {
     }
 }
 
-/// The patches at `location`, in order. It is an error if there is none.
+/// The patches at `location`, in order. It is an error if there is none, unless it is the
+/// cover letter of others.
 pub fn read(context: &PatchContext, git: &Git, location: &Location) -> Result<Vec<Incoming>> {
-    let found = match location {
+    Ok(match location {
         Location::File(path) if path.is_dir() => read_folder(context, git, path)?,
         Location::File(path) if path.ends_with("series") => {
             read_folder(context, git, paths::parent(path))?
         }
-        Location::File(path) => read_file(git, path, &paths::file_name(path))?,
+        Location::File(path) => read_named(git, location, path, &paths::file_name(path))?,
         Location::Http(url) => {
             let download = context.fetcher.unpinned("the patch", location)?;
             // A commit's or a pull request's number says nothing, so the subject names it.
             let name = paths::file_name(url.path());
             let stem = name.split('.').next().unwrap_or_default();
             let is_number = stem.chars().all(|c| c.is_ascii_hexdigit());
-            read_file(git, &download.path, if is_number { "" } else { &name })?
+            read_named(
+                git,
+                location,
+                &download.path,
+                if is_number { "" } else { &name },
+            )?
         }
         Location::Git(_) | Location::Apt(_) | Location::Conda { .. } | Location::Pip { .. } => {
             bail!(Problem::new("a package is not a patch").help("import its debian/patches folder"))
         }
-    };
-
-    if found.is_empty() {
-        let problem = Problem::new(format!("{location} holds no unified diff"));
-        bail!(problem.help("give the raw patch, as `git format-patch` or `diff -u` writes it"));
-    }
-    Ok(found)
+    })
 }
 
 /// Reads the series in or below `top`, or else every patch file in it.
@@ -79,7 +79,8 @@ fn read_folder(context: &PatchContext, git: &Git, top: &Path) -> Result<Vec<Inco
 
     let mut found = Vec::new();
     for path in &files {
-        found.extend(read_file(git, path, &paths::file_name(path))?);
+        let location = Location::File(path.clone());
+        found.extend(read_named(git, &location, path, &paths::file_name(path))?);
     }
     Ok(found)
 }
@@ -99,15 +100,67 @@ fn read_series(context: &PatchContext, folder: &Path) -> Result<Vec<Incoming>> {
         found.push(Incoming {
             patch,
             comments: above.iter().map(ToString::to_string).collect(),
-            remark: draft::comment_of(lines[own]).to_owned(),
+            remark: series_text::remark_of(lines[own]),
         });
     }
     Ok(found)
 }
 
-/// Reads one patch, or a mailbox of them. A lone patch keeps `name` if that is a patch's name.
-fn read_file(git: &Git, path: &Path, name: &str) -> Result<Vec<Incoming>> {
+/// Reads the file at `path`, which came from `location`.
+fn read_named(git: &Git, location: &Location, path: &Path, name: &str) -> Result<Vec<Incoming>> {
     let bytes = read_limited(path, MAX_PATCH_BYTES)?;
+    let mut bytes = bytes
+        .strip_prefix(b"\xef\xbb\xbf")
+        .unwrap_or(&bytes)
+        .to_vec();
+    if !bytes.ends_with(b"\n") {
+        bytes.push(b'\n');
+    }
+
+    let found = split_mails(git, &bytes, name)?;
+    if found.is_empty() && !is_cover_letter(&bytes) {
+        bail!(no_diff(
+            &format!("{location} holds no unified diff"),
+            &bytes
+        ));
+    }
+    Ok(found)
+}
+
+/// Whether the subject is that of patch 0 of some number.
+fn is_cover_letter(mail: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(mail);
+    let subject = text.lines().find(|line| line.starts_with("Subject: ["));
+    let mut words = subject.unwrap_or_default().split([' ', '[']);
+    words.any(|word| {
+        word.split_once('/')
+            .is_some_and(|(number, _)| number.parse() == Ok(0))
+    })
+}
+
+/// The error for `bytes` that hold no diff, with the likeliest cause.
+pub fn no_diff(message: &str, bytes: &[u8]) -> Problem {
+    let text = String::from_utf8_lossy(bytes);
+    let is_shifted = |line: &str| {
+        line.trim_start_matches(['>', ' ', '\t'])
+            .starts_with("+++ ")
+    };
+    let help = if bytes.starts_with(b"\xff\xfe") || bytes.contains(&0) {
+        "it is UTF-16, compressed or binary: unpack it, or save it as UTF-8"
+    } else if text.lines().any(is_shifted) {
+        "its diff is quoted or indented: take off what stands in front of each line"
+    } else if text.contains('\r') && text.lines().count() == 1 {
+        "its lines end in CR alone: save it with LF"
+    } else if text.trim_start().starts_with('<') {
+        "it is a web page: give the address of the raw patch, which often ends in `.patch`"
+    } else {
+        "give the raw patch, as `git format-patch` or `diff -u` writes it"
+    };
+    Problem::new(message).help(help)
+}
+
+/// Reads one patch, or a mailbox of them. A lone patch keeps `name` if that is a patch's name.
+fn split_mails(git: &Git, bytes: &[u8], name: &str) -> Result<Vec<Incoming>> {
     let lines: Vec<&[u8]> = bytes.split_inclusive(|byte| *byte == b'\n').collect();
     let starts_mail = |line: &[u8]| {
         line.starts_with(b"From ") && header::starts_mail(&String::from_utf8_lossy(line))
@@ -132,18 +185,20 @@ fn read_file(git: &Git, path: &Path, name: &str) -> Result<Vec<Incoming>> {
 
 /// Whether the fields at the top of a mail say that its body is not plain text.
 fn is_encoded(mail: &[u8]) -> bool {
-    const ENCODINGS: [&str; 3] = ["base64", "quoted-printable", "multipart/"];
+    const ENCODINGS: [&str; 4] = ["base64", "quoted-printable", "multipart/", "flowed"];
     const MOST_HEADER_BYTES: usize = 1 << 16;
 
     let start = &mail[..mail.len().min(MOST_HEADER_BYTES)];
     let text = String::from_utf8_lossy(start).to_ascii_lowercase();
     let mut fields = text.lines().take_while(|line| !line.is_empty());
     fields.any(|line| {
-        line.starts_with("content-") && ENCODINGS.iter().any(|name| line.contains(name))
+        // A field may go on in a line that starts with a space.
+        (line.starts_with("content-") || line.trim_start().starts_with("format="))
+            && ENCODINGS.iter().any(|name| line.contains(name))
     })
 }
 
-/// Undoes what a mail program did to a patch: base64, quoted-printable or an attachment.
+/// Undoes what a mail program did to a patch: base64, quoted-printable, flowed text or an attachment.
 fn decoded(git: &Git, mail: Vec<u8>) -> Result<Vec<u8>> {
     if !is_encoded(&mail) {
         return Ok(mail);

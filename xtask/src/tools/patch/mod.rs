@@ -1,22 +1,30 @@
 //! Maintains patch queues. Applying one in a build is the engine's job.
 //!
 //! Each command has a module: `check`, `edit`, `save`, `rebase` and `import`. They try patches
-//! through `git`, and change a queue on disk only through a `draft`.
+//! through `git`, change a queue on disk only through a `draft`, and remove an open tree only
+//! through `WorkTree::close`.
 
 pub mod change;
 pub mod check;
 mod commit;
 mod context;
+mod diff;
 mod draft;
 pub mod edit;
+mod fitting;
 mod git;
+mod guards;
 pub mod header;
 pub mod import;
 mod incoming;
 pub mod previous_source;
 pub mod rebase;
 pub mod save;
+mod series_text;
+mod sharing;
 mod state;
+mod trailers;
+mod unsaved;
 pub mod work_tree;
 
 pub use context::PatchContext;

@@ -20,6 +20,15 @@ use std::path::PathBuf;
 const MOST_MANIFESTS: usize = 50;
 const MOST_CANDIDATES: usize = 4;
 
+/// What is known of the source that a queue was written for.
+#[derive(Clone, Copy)]
+pub enum OldSource<'a> {
+    /// It is to be found among earlier pins.
+    Unknown,
+    At(&'a Location),
+    Pinned(&'a Pin),
+}
+
 /// Where the cache keeps the texts that a manifest had before each `pin`, newest first.
 fn history_file(cache: &Cache, manifest: &Manifest) -> PathBuf {
     let path = manifest.file.path.canonicalize().unwrap_or_default();
@@ -78,13 +87,16 @@ fn pin_of_build(name: &str, mut inputs: serde_json::Value) -> Option<Pin> {
     })
 }
 
-/// The pins that the component had before: from `pin`, from git, and from stored builds.
+/// The pins that the component had before: from `pin`, git, lower manifests and stored builds.
 fn candidates(context: &PatchContext, component: &Component, current: &Pin) -> Vec<Pin> {
     let manifest = &context.project.manifest;
     let mut texts = remembered(context.cache, manifest);
     texts.extend(committed(manifest).unwrap_or_default());
+    // A pin that replaces that of a manifest below inherits patches that were written for it.
+    texts.extend(manifest.bases.iter().map(|base| base.text.clone()));
     let from_manifests = texts.iter().filter_map(|text| {
         let mut old = Manifest::parse(&manifest.name, TextFile::built_in("", text)).ok()?;
+        old.resolve_parts().ok();
         old.sources.remove(&current.name)
     });
 
@@ -122,16 +134,16 @@ fn count_applying(git: &Git, tree: &str, patches: &[Patch]) -> Result<usize> {
     Ok(count)
 }
 
-/// Adds to `git` the earlier source to which the most patches apply, or the one at `chosen`.
+/// Adds to `git` the earlier source to which the most patches apply, or the one that `old` names.
 /// Returns its tree.
 pub(super) fn find(
     context: &PatchContext,
     component: &Component,
     git: &Git,
-    chosen: Option<&Location>,
+    old: OldSource,
 ) -> Result<Option<ObjectId>> {
     let current = context.pin(component)?;
-    if let Some(location) = chosen {
+    if let OldSource::At(location) = old {
         let mut download = context.fetcher.unpinned(&current.name, location)?;
         download.archive.layout = current.archives[0].layout.clone();
         let unpacked = source::unpack(context.cache, &download)?;
@@ -141,7 +153,11 @@ pub(super) fn find(
     let patches = &component.queue.patches;
     let mut best = None;
     let mut best_count = 0;
-    for pin in candidates(context, component, current) {
+    let pins = match old {
+        OldSource::Pinned(pin) => vec![pin.clone()],
+        OldSource::Unknown | OldSource::At(_) => candidates(context, component, current),
+    };
+    for pin in pins {
         let download = context.fetcher.find_or_download(&pin);
         let unpacked = match download.and_then(|download| source::unpack(context.cache, &download))
         {

@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Default, Serialize, Deserialize)]
 pub struct TreeState {
     pub format: FormatVersion,
+    /// The release that it was opened for. Older trees do not say.
+    pub manifest: Option<String>,
     /// The hash of the archive that the tree was made from.
     pub archive: Digest,
     /// The git tree of that archive's files.
@@ -27,7 +29,7 @@ pub struct TreeState {
 }
 
 /// A patch that has a commit in the tree, with what that commit can be recognised by.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct CommittedPatch {
     pub name: String,
     /// The hash of the patch's file when the tree was opened or last saved.
@@ -36,10 +38,13 @@ pub struct CommittedPatch {
     pub stamp: String,
     /// The hash of the commit's author and message.
     pub wording: Digest,
+    /// The guards that the commit showed. In older trees, commits show none.
+    pub guards: Option<Vec<String>>,
 }
 
 /// How far a rebase has come.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct RebaseProgress {
     /// The source that the queue was written for, if it was found.
     pub old_base: Option<ObjectId>,
@@ -50,6 +55,14 @@ pub struct RebaseProgress {
     pub results: Vec<MoveResult>,
     /// The files that were left with conflict markers.
     pub marked: Vec<String>,
+    /// The git tree of the files as Quarry left them. Older trees do not say.
+    pub left_as: Option<ObjectId>,
+    /// While Quarry is moving on, the files as the user left them. All in them is in `results`.
+    pub moving_from: Option<ObjectId>,
+    /// The patches that the user has resolved.
+    pub resolved: Vec<String>,
+    /// The queue has been written, and only the tree is left.
+    pub is_written: bool,
 }
 
 /// What a rebase made of one patch.

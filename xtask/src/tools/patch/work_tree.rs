@@ -1,10 +1,13 @@
-//! The git work tree in which a queue is edited or rebased: `edit/COMPONENT/source` in the root.
+//! The git work tree in which a queue is edited or rebased: `edit/COMPONENT/source` in the root,
+//! or `edit/COMPONENT@MANIFEST/source` for a release that is not the default.
 //! It is not in the cache, which users may delete at any time.
 
 use super::context::PatchContext;
 use super::git::Git;
 use super::state::TreeState;
+use super::unsaved;
 use crate::base::error::{Problem, bullets};
+use crate::base::transaction::{self, Transaction};
 use crate::base::{files, paths};
 use crate::engine::build::source;
 use crate::engine::plan::Checkout;
@@ -18,14 +21,6 @@ use std::path::{Path, PathBuf};
 const STATE: &str = ".git/quarry.json";
 /// Keeps the work trees out of the root's own repository.
 const IGNORE_ALL: &str = "*\n";
-/// What git keeps in `.git` while one of its own operations has stopped.
-const UNFINISHED: [&str; 5] = [
-    "rebase-merge",
-    "rebase-apply",
-    "MERGE_HEAD",
-    "CHERRY_PICK_HEAD",
-    "REVERT_HEAD",
-];
 
 /// A component's open work tree.
 pub struct WorkTree {
@@ -39,8 +34,11 @@ fn edit_folder(project: &Project) -> PathBuf {
     project.root.join("edit")
 }
 
-fn path_for(project: &Project, component: &Component) -> PathBuf {
-    edit_folder(project).join(&component.name).join("source")
+/// Where the default release has its tree of `component`, and where any other has.
+fn paths_for(project: &Project, component: &Component) -> [PathBuf; 2] {
+    let name = &component.name;
+    let for_release = format!("{name}@{}", project.manifest.name);
+    [name, &for_release].map(|folder| edit_folder(project).join(folder).join("source"))
 }
 
 /// The work trees that `patch edit` has open, which builds use in place of pin and patches.
@@ -71,9 +69,40 @@ pub fn open_trees(project: &Project) -> Result<BTreeMap<String, Checkout>> {
 }
 
 impl WorkTree {
-    /// The component's work tree, if one is open.
+    /// The component's work tree for this release, if one is open.
     pub fn find(project: &Project, component: &Component) -> Result<Option<Self>> {
-        let path = path_for(project, component);
+        for path in paths_for(project, component) {
+            let Some(tree) = Self::read(component, path)? else {
+                continue;
+            };
+            let is_ours = match &tree.state.manifest {
+                Some(name) if project.manifest_names.contains(name) => {
+                    *name == project.manifest.name
+                }
+                _ => project.is_default_manifest || project.roots.default_manifest().is_none(),
+            };
+            if is_ours {
+                return Ok(Some(tree));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Like `find`, but it first closes the tree of a rebase that is over.
+    pub fn find_live(context: &PatchContext, component: &Component) -> Result<Option<Self>> {
+        match Self::find(context.project, component)? {
+            Some(tree) if tree.is_spent() => tree.close(context, false).map(|()| None),
+            other => Ok(other),
+        }
+    }
+
+    /// Whether it is left from a rebase whose queue has been written.
+    pub fn is_spent(&self) -> bool {
+        let rebase = self.state.rebase.as_ref();
+        rebase.is_some_and(|rebase| rebase.is_written)
+    }
+
+    fn read(component: &Component, path: PathBuf) -> Result<Option<Self>> {
         let file = path.join(STATE);
         if !file.exists() {
             return Ok(None);
@@ -105,8 +134,8 @@ impl WorkTree {
     }
 
     /// Fails if the component has a work tree. For commands that would change the queue under it.
-    pub fn refuse_if_open(project: &Project, component: &Component) -> Result<()> {
-        let Some(tree) = Self::find(project, component)? else {
+    pub fn refuse_if_open(context: &PatchContext, component: &Component) -> Result<()> {
+        let Some(tree) = Self::find_live(context, component)? else {
             return Ok(());
         };
         tree.refuse_if_rebasing()?;
@@ -120,7 +149,7 @@ impl WorkTree {
 
     /// Fails if a rebase has stopped in this tree.
     pub fn refuse_if_rebasing(&self) -> Result<(), Problem> {
-        if self.state.rebase.is_none() {
+        if self.state.rebase.is_none() || self.is_spent() {
             return Ok(());
         }
         let name = &self.component;
@@ -138,9 +167,12 @@ impl WorkTree {
         project: &Project,
         component: &Component,
         from: &Path,
-        state: TreeState,
+        mut state: TreeState,
     ) -> Result<Self> {
-        let path = path_for(project, component);
+        state.manifest = Some(project.manifest.name.clone());
+        let [usual, for_release] = paths_for(project, component);
+        let is_usual = project.is_default_manifest && !usual.join(STATE).exists();
+        let path = if is_usual { usual } else { for_release };
         if path.symlink_metadata().is_ok() {
             let problem = Problem::new(format!(
                 "{} exists, and Quarry did not make it",
@@ -174,71 +206,63 @@ impl WorkTree {
         files::write_json(&self.path.join(STATE), &self.state)
     }
 
+    /// Makes storing `state` a part of `transaction`.
+    pub fn write_state_with(&self, transaction: &mut Transaction) -> Result<()> {
+        let path = self.path.join(STATE);
+        let before = transaction::digest_of(&path)?;
+        transaction.write(&path, before, serde_json::to_vec_pretty(&self.state)?);
+        Ok(())
+    }
+
     /// The tree's repository.
     pub fn git(&self, context: &PatchContext) -> Result<Git> {
         Git::open(context.cache, &self.path)
     }
 
-    /// What has yet to become a commit.
-    pub fn uncommitted(&self, git: &Git) -> Result<Vec<String>> {
-        let status = git.run(&["status", "--porcelain", "--untracked-files=normal"])?;
-        let mut work = Vec::new();
-        let repository = self.path.join(".git");
-        if UNFINISHED.iter().any(|name| repository.join(name).exists()) {
-            work.push("a git rebase, merge or cherry-pick is unfinished".to_owned());
-        }
-        work.extend(status.lines().map(str::to_owned));
-        Ok(work)
-    }
-
-    /// All that would be lost with the tree.
-    pub fn unsaved(&self, git: &Git) -> Result<Vec<String>> {
-        let mut work = self.uncommitted(git)?;
-        if git.run(&["rev-parse", "HEAD"])? != self.state.saved {
-            work.push("the commits have changed".to_owned());
-        }
-        let ignored = [
-            "ls-files",
-            "--others",
-            "--ignored",
-            "--exclude-standard",
-            "--directory",
-        ];
-        for name in git.names(&ignored)? {
-            work.push(format!("{name}, which git ignores"));
-        }
-
-        let saved = &self.state.saved;
-        let elsewhere = git.run(&["log", "--format=%h %s", "--all", "--not", "HEAD", saved])?;
-        for commit in elsewhere.lines() {
-            work.push(format!("{commit}, in a stash or on another branch"));
-        }
-        Ok(work)
-    }
-
-    fn refuse_if_unsaved(&self, context: &PatchContext) -> Result<()> {
-        let work = self.unsaved(&self.git(context)?)?;
+    /// Fails if there is any `work`, which is what would be lost.
+    pub(super) fn refuse_to_lose(&self, work: Vec<String>) -> Result<(), Problem> {
         if work.is_empty() {
             return Ok(());
         }
         let name = &self.component;
-        let problem = Problem::new(format!(
-            "{} holds unsaved work:{}",
-            self.path.display(),
-            bullets(work)
-        ));
-        bail!(problem.help(format!(
-            "commit it and run `quarry patch save {name}`, or lose it with `--discard`"
-        )))
+        let folder = self.path.display();
+        let problem = Problem::new(format!("{folder} holds unsaved work:{}", bullets(work)));
+        Err(problem.help(if self.state.rebase.is_some() {
+            "move it out of the tree, or lose it with `--discard`".to_owned()
+        } else {
+            format!("commit it and run `quarry patch save {name}`, or lose it with `--discard`")
+        }))
+    }
+
+    /// Closes a tree whose work is done, unless that would lose something or the user is in it.
+    /// Returns its path if it stays.
+    pub fn close_if_free(self, context: &PatchContext) -> Result<Option<PathBuf>> {
+        let work = unsaved::all(&self.git(context)?, &self.state)?;
+        let close = format!("`quarry patch close {}` closes it", self.component);
+        let here = std::env::current_dir().unwrap_or_default();
+        if !work.is_empty() {
+            context.ui.warn(format!(
+                "the tree stays open, since it holds more than the patches:{}\n{close}",
+                bullets(work)
+            ));
+        } else if here.starts_with(fs::canonicalize(&self.path)?) {
+            let note = format!("the tree stays open, since you are in it; {close}");
+            context.ui.note(note);
+        } else {
+            return self.delete(context).map(|()| None);
+        }
+        Ok(Some(self.path))
     }
 
     /// Deletes the tree. Unless `discard` is set, it fails where that would lose work.
     pub fn close(self, context: &PatchContext, discard: bool) -> Result<()> {
         if !discard {
-            self.refuse_if_rebasing()?;
-            self.refuse_if_unsaved(context)?;
+            self.refuse_to_lose(unsaved::all(&self.git(context)?, &self.state)?)?;
         }
+        self.delete(context)
+    }
 
+    fn delete(self, context: &PatchContext) -> Result<()> {
         // Renamed first, so that a half deleted tree is never taken for an open one.
         let partial = self.path.with_extension("partial");
         files::remove(&partial)?;
