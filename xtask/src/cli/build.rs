@@ -42,7 +42,11 @@ pub struct Args {
 pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     let project = global.project()?;
     let cache = global.cache()?;
-    let planned = args.request.plan(&project, &cache, ui, &args.run)?;
+    let request = RequestArgs {
+        takes_drafts: !args.check,
+        ..args.request.clone()
+    };
+    let planned = request.plan(&project, &cache, ui, &args.run)?;
     let plan = &planned.plan;
     let place = args.request.place(&project, &cache, &planned, &args.run)?;
     let mut folder = None;

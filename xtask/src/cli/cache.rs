@@ -93,7 +93,7 @@ fn groups(items: &[Item]) -> Vec<Group<'_>> {
     for item in items {
         let area = item.area;
         let component = match area {
-            Area::Store | Area::Work => item.name.as_str(),
+            Area::Store | Area::Work | Area::Drafts | Area::Compiles => item.name.as_str(),
             _ => "",
         };
         let group = groups.entry((area, component)).or_insert(Group {

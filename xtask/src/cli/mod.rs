@@ -39,6 +39,7 @@ use crate::base::error::{self, Problem, Summary};
 use crate::base::events::Ui;
 use crate::base::invocation;
 use crate::base::pin::Pin;
+use crate::engine::build::watch;
 use crate::engine::built_in;
 use crate::engine::roots::RootOpener;
 use crate::model::gfx::GpuTable;
@@ -217,7 +218,9 @@ fn command_line() -> clap::Command {
 pub fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
     let result = match &arguments[..] {
-        [command] if command == supervisor::COMMAND => supervisor::main().map(|code| code as u8),
+        [command] if command == supervisor::COMMAND => {
+            supervisor::main(watch::main).map(|code| code as u8)
+        }
         [command, library] if command == loading::COMMAND => {
             loading::open_and_close(library.as_ref()).map(|()| 0)
         }

@@ -62,6 +62,7 @@ impl ComponentArgs {
 
         let request = RequestArgs {
             tested: is_tested.then(|| name.to_owned()),
+            takes_drafts: true,
             ..self.request.clone()
         };
         let mut planned = request.plan(&project, &cache, ui, &self.run)?;
@@ -98,6 +99,7 @@ impl ComponentArgs {
             .ok()
             .with_context(|| format!("a dependency of {name} failed"))?;
         let job = run.job_after(&built, planned.plan.next_id(), &step)?;
+        run.builder.set_stopped(false);
         work(&run.builder, &job, component, &planned.plan.targets)
     }
 }

@@ -76,6 +76,9 @@ pub struct RequestArgs {
     /// The component to configure with its own tests.
     #[arg(skip)]
     pub tested: Option<String>,
+    /// Whether a checkout's build may keep its folder. What is published or checked may not.
+    #[arg(skip)]
+    pub takes_drafts: bool,
 }
 
 /// How and where to build.
@@ -191,7 +194,7 @@ impl RequestArgs {
             components: &self.selection.components,
             sets: &self.selection.sets,
             compiler: self.selection.compiler(),
-            overrides: self.overrides(project, ui)?,
+            overrides: self.overrides(project, cache, ui)?,
             sandbox: match self.sandbox {
                 SandboxArg::Auto => SandboxPolicy::Auto,
                 SandboxArg::Require => SandboxPolicy::Require,
@@ -254,9 +257,9 @@ impl RequestArgs {
         Ok(Place::Slurm(Box::new(slurm)))
     }
 
-    fn overrides(&self, project: &Project, ui: &Ui) -> Result<Overrides> {
+    fn overrides(&self, project: &Project, cache: &Cache, ui: &Ui) -> Result<Overrides> {
         let mut overrides = Overrides {
-            checkouts: patch::open_trees(project)?,
+            checkouts: patch::open_trees(project, cache)?,
             tested: self.tested.clone(),
             ..Overrides::default()
         };
@@ -269,13 +272,16 @@ impl RequestArgs {
                 .split_once('=')
                 .ok_or_else(|| malformed("--source", text, "COMPONENT=DIR"))?;
             project.component(component).map_err(Problem::usage_error)?;
-            let checkout = source::open_checkout(Path::new(folder))
+            let checkout = source::open_checkout(Path::new(folder), cache)
                 .with_context(|| format!("--source {component}"))?;
             ui.note(format!(
                 "{component} comes from {} as it is, without its patches",
                 checkout.path.display()
             ));
             overrides.checkouts.insert(component.to_owned(), checkout);
+        }
+        for checkout in overrides.checkouts.values_mut() {
+            checkout.takes_drafts = self.takes_drafts;
         }
         Ok(overrides)
     }

@@ -3,12 +3,14 @@
 //! The builder receives a job and never the plan, so it has no way to a component or a setting
 //! that is not in the job's key.
 
+use super::layout::Layout;
 use super::plan::key::StepInputs;
 use super::plan::spec::Spec;
 use super::plan::{Source, StepId};
 use super::toolbox::Toolbox;
-use crate::base::paths::InnerPath;
+use crate::base::paths::{InnerPath, Pattern};
 use crate::base::tree::{Overlay, Tree};
+use crate::model::gfx::{GpuTable, Target};
 use crate::model::project::recipe::Resources;
 use crate::sys::cache::store::Entry;
 use anyhow::Result;
@@ -33,6 +35,11 @@ pub struct Job<'a> {
     /// The Ninja that the plan built for this job, in place of the toolbox's.
     pub built_ninja: Option<PathBuf>,
     pub ninja_has_jobserver: bool,
+
+    // These only decide whether the result is accepted.
+    pub device_code: &'a [Pattern],
+    pub sdk_targets: &'a [Target],
+    pub gpus: &'a GpuTable,
 }
 
 /// The result of another step, which a job builds with.
@@ -74,6 +81,17 @@ impl<'a> Job<'a> {
             Some(ninja) => Ok(ninja.clone()),
             None => self.toolbox.program_outside("ninja"),
         }
+    }
+
+    /// The C and the C++ compiler, as a build in `build_paths` sees them.
+    pub fn compilers(&self, build_paths: &Layout) -> Result<[String; 2]> {
+        let paths = match &self.spec().toolchain {
+            Some(toolchain) => {
+                [&toolchain.cc, &toolchain.cxx].map(|path| build_paths.deps().join(path))
+            }
+            None => [self.toolbox.program("cc")?, self.toolbox.program("c++")?],
+        };
+        Ok(paths.map(|path| path.to_string_lossy().into_owned()))
     }
 
     /// The dependencies as one prefix. Its layers are numbered like `dependencies`.

@@ -10,8 +10,11 @@ pub const INSTALL_PREFIX: &str = "/quarry/prefix";
 /// Where each component puts its licences, in a folder of its name.
 pub const LICENSES: &str = "share/licenses";
 
+/// The file that describes an SDK, and marks a folder as one.
+pub const SDK_MANIFEST: &str = "share/quarry/manifest.json";
+
 /// The paths of those folders below one root.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Layout {
     pub root: PathBuf,
 }
@@ -53,13 +56,13 @@ impl Layout {
         self.root.join("tmp")
     }
 
-    /// This component's own ccache, if it has one.
-    pub fn ccache(&self) -> PathBuf {
-        self.root.join("ccache")
+    /// Where launchers and the watcher talk.
+    pub fn watch(&self) -> PathBuf {
+        self.root.join("watch")
     }
 
-    /// The dynamic loader's record of what each program in the build loaded.
-    pub fn traces(&self) -> PathBuf {
-        self.root.join("traces")
+    /// Where the sandbox shows the component's compile cache.
+    pub fn compiles(&self) -> PathBuf {
+        self.root.join("compiles")
     }
 }

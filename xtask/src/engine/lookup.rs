@@ -1,13 +1,13 @@
 //! Looks for steps' results in the store and in the remote cache.
 
-use super::host::Host;
+use super::host::{Host, used};
 use super::plan::Plan;
 use super::plan::key::{KeyInputs, KnownOutputs, OutputDigests, StepInputs};
 use super::remote::Remote;
 use super::status::{Built, CacheStatus};
 use crate::base::events::Ui;
 use crate::sys::cache::Cache;
-use crate::sys::cache::store::Lookup;
+use crate::sys::cache::store::{Lookup, Output};
 use anyhow::Result;
 
 /// The places where a step's result may be.
@@ -57,12 +57,13 @@ impl CacheLookup<'_> {
                 candidate.host = identities.clone();
                 candidate.sandboxed = host.sandboxed;
             }
-            if let Some(status) = self.find(remote, name, &candidates)? {
+            if let Some(status) = self.find(remote, name, &candidates, |_| true)? {
                 return Ok(status);
             }
         }
 
-        match self.find(remote, name, &inputs.candidates())? {
+        let suits_us = |output: &Output| used::first_change(self.cache, &output.machine).is_none();
+        match self.find(remote, name, &inputs.candidates(), suits_us)? {
             Some(status) => Ok(status),
             None => CacheStatus::local(self.cache, inputs),
         }
@@ -74,10 +75,13 @@ impl CacheLookup<'_> {
         remote: &Remote,
         name: &str,
         candidates: &[KeyInputs],
+        will_do: impl Fn(&Output) -> bool,
     ) -> Result<Option<CacheStatus>> {
         for candidate in candidates {
             let key = candidate.key()?;
-            if let Lookup::Found(entry) = self.cache.lookup(name, key)? {
+            if let Lookup::Found(entry) = self.cache.lookup(name, key)?
+                && will_do(&entry.output)
+            {
                 let built = Built {
                     is_pulled: remote.was_pulled(key),
                     ..Built::new(entry, candidate)
@@ -87,7 +91,9 @@ impl CacheLookup<'_> {
         }
 
         for candidate in candidates {
-            if let Some(record) = remote.record(name, candidate.key()?, self.ui) {
+            if let Some(record) = remote.record(name, candidate.key()?, self.ui)
+                && will_do(&record.output)
+            {
                 return Ok(Some(CacheStatus::Remote(record)));
             }
         }

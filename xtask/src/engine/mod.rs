@@ -12,6 +12,7 @@ pub mod layout;
 pub mod lookup;
 pub mod matrix;
 mod memory_budget;
+pub mod parts;
 pub mod pinned;
 pub mod plan;
 pub mod planning;

@@ -3,6 +3,7 @@
 use super::borrowed::BorrowedSearch;
 use super::host::{self, Host, packages, view};
 use super::lookup::CacheLookup;
+use super::parts;
 use super::plan::{Overrides, Plan};
 use super::remote::{Remote, RemoteSettings};
 use super::selection::{self, Compiler, Selection, Wanted};
@@ -11,6 +12,7 @@ use crate::base::events::Ui;
 use crate::model::gfx::TargetRequest;
 use crate::model::project::Project;
 use crate::sys::cache::Cache;
+use crate::sys::fetch::Fetcher;
 use crate::sys::memo::Memo;
 use anyhow::{Result, bail};
 
@@ -54,7 +56,7 @@ pub struct Planned<'a> {
 
 impl<'a> Planned<'a> {
     /// Plans `request` for this machine, or for one that the remote cache describes.
-    pub fn new(project: &'a Project, request: Request, cache: &Cache, ui: &Ui) -> Result<Self> {
+    pub fn new(project: &'a Project, mut request: Request, cache: &Cache, ui: &Ui) -> Result<Self> {
         let mut memo = Memo::open(cache);
         let mut survey = Survey::new(project, &request, &mut memo)?;
         if request.install_deps && !survey.host.missing.is_empty() {
@@ -66,6 +68,17 @@ impl<'a> Planned<'a> {
             mut host,
             ninja_has_jobserver,
         } = survey;
+
+        let fetcher = Fetcher::new(cache, ui, request.offline);
+        for selected in &selection.components {
+            let name = &selected.component.name;
+            if !request.overrides.checkouts.contains_key(name)
+                && let Ok(Some(pin)) = selected.pin(project)
+                && let Some(part) = parts::digest(cache, &fetcher, pin)?
+            {
+                request.overrides.parts.insert(name.clone(), part);
+            }
+        }
 
         let sandboxed = has_sandbox(request.sandbox, ui)?;
         let mut remote = None;

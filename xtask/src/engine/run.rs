@@ -141,6 +141,9 @@ impl<'a> Run<'a> {
             resources: step.component.recipe.resources,
             ninja_has_jobserver: built_ninja.is_some() || self.planned.ninja_has_jobserver,
             built_ninja,
+            device_code: &step.component.recipe.device_code,
+            sdk_targets: &plan.targets,
+            gpus: plan.gpus,
         })
     }
 

@@ -1,7 +1,8 @@
 //! Where a step stands: before a run, against the caches; and after it.
 
-use super::plan::explain;
+use super::host::used;
 use super::plan::key::{KeyInputs, StepInputs};
+use super::plan::{Checkout, explain};
 use super::remote::Record;
 use crate::base::digest::Digest;
 use crate::base::events::Ending;
@@ -59,16 +60,34 @@ impl CacheStatus {
         let candidates = inputs.candidates();
         let unbuilt = inputs.unbuilt_dependencies();
         if unbuilt.is_empty() {
-            let mut is_damaged = false;
+            let drafts = cache.drafts();
+            let mut places = vec![cache];
+            if inputs
+                .checkout()
+                .is_some_and(|checkout| checkout.takes_drafts)
+            {
+                places.push(&drafts);
+            }
+
+            let mut objection = None;
             for candidate in &candidates {
-                match cache.lookup(name, candidate.key()?)? {
-                    Lookup::Found(entry) => return Ok(Self::Cached(Built::new(entry, candidate))),
-                    Lookup::Damaged => is_damaged = true,
-                    Lookup::Absent => {}
+                for place in &places {
+                    match place.lookup(name, candidate.key()?)? {
+                        Lookup::Found(entry) => {
+                            match used::first_change(cache, &entry.output.machine) {
+                                None => return Ok(Self::Cached(Built::new(entry, candidate))),
+                                change => objection = change,
+                            }
+                        }
+                        Lookup::Damaged => {
+                            objection = Some("the stored build is damaged".to_owned())
+                        }
+                        Lookup::Absent => {}
+                    }
                 }
             }
-            if is_damaged {
-                return Ok(Self::Build("the stored build is damaged".to_owned()));
+            if let Some(objection) = objection {
+                return Ok(Self::Build(objection));
             }
         }
 
@@ -83,6 +102,12 @@ impl CacheStatus {
                     .iter()
                     .map(|new| explain::differences(&old, new)),
             );
+        }
+
+        if let Some(checkout) = inputs.checkout() {
+            for reasons in &mut comparisons {
+                blame_checkout(reasons, checkout);
+            }
         }
 
         // The most similar stored build gives the shortest explanation.
@@ -130,6 +155,19 @@ impl CacheStatus {
             Self::Remote(_) => "in the remote cache",
             Self::Build(reason) | Self::Maybe(reason) => reason,
         }
+    }
+}
+
+/// A checkout has no patches and no archive, and that is not worth a reason for each.
+fn blame_checkout(reasons: &mut Vec<String>, checkout: &Checkout) {
+    let count = reasons.len();
+    reasons.retain(|reason| !reason.starts_with("patch ") && !reason.starts_with("source "));
+    if reasons.len() < count {
+        let reason = match checkout.edit {
+            Some(_) => "its patch tree is open",
+            None => "source changed",
+        };
+        reasons.insert(0, reason.to_owned());
     }
 }
 

@@ -47,6 +47,33 @@ pub fn find(bytes: &[u8], gpus: &GpuTable) -> Result<BTreeSet<CodeObject>> {
     Ok(bundles(bytes, gpus)?.into_iter().flatten().collect())
 }
 
+/// The faults of the file `name`, which may hold code only for `wanted`, and with `needs_all` must
+/// hold it for each.
+pub fn faults(
+    name: &str,
+    bytes: &[u8],
+    gpus: &GpuTable,
+    wanted: &[Target],
+    needs_all: bool,
+) -> Vec<String> {
+    let found: BTreeSet<Target> = match find(bytes, gpus) {
+        Ok(found) => found.into_iter().map(|object| object.target).collect(),
+        Err(error) => return vec![format!("{name}: {error:#}")],
+    };
+    let mut faults = Vec::new();
+    for target in wanted {
+        if needs_all && !found.contains(target) {
+            faults.push(format!("{name}: it lacks code for {target}"));
+        }
+    }
+    for target in found.iter().filter(|target| !wanted.contains(target)) {
+        faults.push(format!(
+            "{name}: it holds code for {target}, which was not asked for"
+        ));
+    }
+    faults
+}
+
 /// The kinds of bundle in a file. In one with none, code that is kept as plain data counts.
 pub fn find_anywhere(bytes: &[u8], gpus: &GpuTable) -> Result<BTreeSet<Bundle>> {
     let bundles = bundles(bytes, gpus)?;

@@ -4,6 +4,7 @@ use crate::base::error::{Problem, bullets};
 use crate::base::{files, paths};
 use crate::engine::job::Job;
 use crate::engine::layout::{INSTALL_PREFIX, Layout};
+use crate::engine::plan::spec::Method;
 use crate::sys::cache::Cache;
 use anyhow::{Result, bail};
 use fs_err as fs;
@@ -65,11 +66,14 @@ pub fn first_mention(text: &str, folders: &[String]) -> Option<String> {
 pub fn repair(job: &Job, cache: &Cache, stage: &Path, build_paths: &Layout) -> Result<()> {
     // In the SDK, the component's own prefix and its dependencies' are one folder.
     let deps = build_paths.deps().to_string_lossy().into_owned();
-    let movable = [deps.replace(' ', "\\ "), deps, INSTALL_PREFIX.to_owned()];
+    let mut movable = vec![deps.replace(' ', "\\ "), deps, INSTALL_PREFIX.to_owned()];
+    if let Method::Script { .. } = job.spec().method {
+        movable.push(build_paths.stage_prefix().to_string_lossy().into_owned());
+    }
 
     let mut local = vec![build_paths.root.as_path(), &cache.root];
     local.extend(job.toolbox.private_folders());
-    let mut forbidden = movable.to_vec();
+    let mut forbidden = movable.clone();
     forbidden.extend(local.iter().map(|path| path.to_string_lossy().into_owned()));
 
     // Listed in full first, since repairs replace files.

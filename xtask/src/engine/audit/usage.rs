@@ -2,19 +2,25 @@
 
 use crate::base::error::{Problem, bullets};
 use crate::base::paths;
+use crate::engine::host::used::Need;
 use crate::engine::job::Job;
 use crate::engine::layout::Layout;
 use crate::engine::plan::spec::Method;
 use crate::sys::elf;
 use crate::sys::process::Process;
 use anyhow::{Result, bail, ensure};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::{fs, io};
 use walkdir::WalkDir;
 
 /// Fails if the build used a file of the machine's that is not in its key.
-pub fn check(job: &Job, host_paths: &Layout, build_paths: &Layout) -> Result<()> {
+pub fn check(
+    job: &Job,
+    host_paths: &Layout,
+    build_paths: &Layout,
+    needs: &BTreeMap<String, Need>,
+) -> Result<()> {
     // This sandbox holds nothing that a build may not use.
     if job.is_sandboxed() && job.toolbox.pinned().is_some() {
         return Ok(());
@@ -23,6 +29,7 @@ pub fn check(job: &Job, host_paths: &Layout, build_paths: &Layout) -> Result<()>
     let build = host_paths.build();
     let mut used = match job.spec().method {
         Method::Autotools { .. } => used_by_make(&build),
+        Method::Script { .. } => headers_and_archives(needs),
         _ => used_by_ninja(job, &build)?,
     };
     // In the sandbox, a path in CMake's cache that leads outside can only be an unused default.
@@ -45,6 +52,11 @@ pub fn check(job: &Job, host_paths: &Layout, build_paths: &Layout) -> Result<()>
         ));
     }
     Ok(())
+}
+
+fn headers_and_archives(needs: &BTreeMap<String, Need>) -> BTreeSet<String> {
+    let is_built_in = |path: &&String| [".h", ".hpp", ".a"].iter().any(|end| path.ends_with(end));
+    needs.keys().filter(is_built_in).cloned().collect()
 }
 
 fn read_text(path: &Path) -> io::Result<String> {

@@ -12,6 +12,9 @@ use anyhow::Result;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+/// Why a step was skipped in a run that a failure ended.
+pub const STOPPED: &str = "the build stopped at a failure; `--keep-going` builds all that it can";
+
 /// Storage, downloads, the job budget and progress. None of it can change what a build produces.
 pub struct Builder<'a> {
     pub cache: &'a Cache,
@@ -47,7 +50,7 @@ impl<'a> Builder<'a> {
         self.ui.send(event);
     }
 
-    /// Stops or resumes the run. While it is stopped, no job begins to compile.
+    /// Stops or resumes the run. While it is stopped, no command is started.
     pub fn set_stopped(&self, stopped: bool) {
         self.stopped.store(stopped, Ordering::Relaxed);
     }

@@ -1,80 +1,92 @@
-//! Gives editors a component's compile commands, with paths that exist on this machine.
+//! Gives editors a component's compile commands and errors, with paths that exist on this machine.
 
+use super::watching::WRAPPERS;
 use super::workspace::Workspace;
 use crate::base::{files, paths};
-use crate::engine::plan::Source;
+use crate::engine::job::Job;
 use anyhow::Result;
 use serde_json::{Value, json};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const NAME: &str = "compile_commands.json";
 
+/// Turns the paths that a build sees into this machine's.
+pub struct HostPaths(Vec<(String, String)>);
+
+impl HostPaths {
+    /// For a checkout, the source's paths lead to the user's own files.
+    pub fn new(job: &Job, workspace: &Workspace) -> Self {
+        let (seen, real) = (&workspace.build_paths, &workspace.host_paths);
+        let checkout = job.inputs.checkout();
+        let source = checkout.map_or(real.source(), |checkout| checkout.path.clone());
+        let moves = [
+            (seen.source(), source.clone()),
+            // Meson and Autotools name the source from the build folder.
+            (PathBuf::from("../source"), source),
+            (seen.build(), real.build()),
+            (seen.deps(), real.deps()),
+            (seen.tools(), real.tools()),
+        ];
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        Self(
+            moves
+                .iter()
+                .map(|(from, to)| (text(from), text(to)))
+                .collect(),
+        )
+    }
+
+    /// Replaces the paths in `text` in one pass, so that no new path is taken for an old one.
+    pub fn translate(&self, mut text: &str) -> String {
+        let mut result = String::new();
+        loop {
+            let found = (self.0.iter()).filter_map(|(from, to)| Some((text.find(from)?, from, to)));
+            let Some((start, from, to)) = found.min() else {
+                return result + text;
+            };
+            result.push_str(&text[..start]);
+            result.push_str(to);
+            text = &text[start + from.len()..];
+        }
+    }
+}
+
 /// Writes the commands above the source folder, where editors look. `None` if the build system has
 /// none.
-pub fn write_compile_commands(source: &Source, workspace: &Workspace) -> Result<Option<PathBuf>> {
+pub fn write_compile_commands(job: &Job, workspace: &Workspace) -> Result<Option<PathBuf>> {
     let host_paths = &workspace.host_paths;
-    let build_paths = &workspace.build_paths;
     let Some(entries) = files::read_json::<Vec<Value>>(&host_paths.build().join(NAME)) else {
         return Ok(None);
     };
-
-    let (source, folder) = match source {
-        Source::Checkout(tree) if tree.edit.is_some() => {
-            (tree.path.clone(), paths::parent(&tree.path))
-        }
-        Source::Checkout(tree) => (tree.path.clone(), host_paths.root.as_path()),
-        Source::Pinned(_) | Source::None => (host_paths.source(), host_paths.root.as_path()),
-    };
-    let moves = [
-        (build_paths.source(), source),
-        (build_paths.build(), host_paths.build()),
-        (build_paths.deps(), host_paths.deps()),
-        (build_paths.tools(), host_paths.tools()),
-    ];
-    let moves = moves.map(|(from, to)| {
-        (
-            from.to_string_lossy().into_owned(),
-            to.to_string_lossy().into_owned(),
-        )
-    });
+    let paths = HostPaths::new(job, workspace);
+    let compilers = job.compilers(&workspace.build_paths)?;
     let entries: Vec<Value> = entries
         .iter()
-        .filter_map(|entry| translate_entry(entry, &moves))
+        .filter_map(|entry| translate_entry(entry, &paths, &compilers))
         .collect();
+
+    let folder = match job.inputs.checkout() {
+        Some(tree) if tree.edit.is_some() => paths::parent(&tree.path),
+        _ => &host_paths.root,
+    };
     let path = folder.join(NAME);
     files::write_json(&path, &entries)?;
     Ok(Some(path))
 }
 
-/// One compile command with its paths moved. The first of `moves` is the source folder's.
-fn translate_entry(entry: &Value, moves: &[(String, String); 4]) -> Option<Value> {
-    // Meson names the source from the build folder.
-    let (source, _) = &moves[0];
-    let moved = |text: &str| translate(&text.replace("../source", source), moves);
-
+/// One compile command with its paths moved, and the real compiler in place of its wrapper.
+fn translate_entry(entry: &Value, paths: &HostPaths, compilers: &[String; 2]) -> Option<Value> {
     // Split first, since the new paths may hold spaces.
-    let words = shlex::split(entry["command"].as_str()?)?;
-    let arguments: Vec<String> = words.iter().map(|word| moved(word)).collect();
-    Some(json!({
-                "directory": moved(entry["directory"].as_str()?),
-                "file": moved(entry["file"].as_str()?),
-                "arguments": arguments,
-    }))
-}
-
-/// Replaces each old path in `text` with its new one, in one pass, so that no new path is taken for
-/// an old one.
-fn translate(mut text: &str, moves: &[(String, String)]) -> String {
-    let mut result = String::new();
-    loop {
-        let found = moves
-            .iter()
-            .filter_map(|(from, to)| Some((text.find(from)?, from, to)));
-        let Some((start, from, to)) = found.min() else {
-            return result + text;
-        };
-        result.push_str(&text[..start]);
-        result.push_str(to);
-        text = &text[start + from.len()..];
+    let mut words = shlex::split(entry["command"].as_str()?)?;
+    let program = words.first_mut()?;
+    if let Some(index) = WRAPPERS.iter().position(|name| program.ends_with(name)) {
+        program.clone_from(&compilers[index]);
     }
+
+    let arguments: Vec<String> = words.iter().map(|word| paths.translate(word)).collect();
+    Some(json!({
+        "directory": paths.translate(entry["directory"].as_str()?),
+        "file": paths.translate(entry["file"].as_str()?),
+        "arguments": arguments,
+    }))
 }

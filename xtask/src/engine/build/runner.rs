@@ -1,22 +1,26 @@
 //! Runs a step's commands in its environment and sandbox, and keeps its log.
 
-use super::builder::Builder;
+use super::builder::{Builder, STOPPED};
 use super::diagnosis::{self, Cause, Diagnosis, NO_NETWORK};
-use super::editor;
+use super::editor::{self, HostPaths};
+use super::log::Log;
+use super::watch::{self, Usage};
+use super::watching::{self, Purpose};
 use super::workspace::Workspace;
 use crate::base::error::{Problem, bullets};
 use crate::base::events::{Event, Phase};
 use crate::base::files;
 use crate::engine::job::Job;
-use crate::engine::layout::Layout;
+use crate::engine::layout::{INSTALL_PREFIX, Layout};
 use crate::engine::plan::Source;
+use crate::engine::plan::spec::Method;
 use crate::model::project::placeholder;
+use crate::sys::cache::Area;
 use crate::sys::process::Process;
 use crate::sys::process::sandbox::{Mount, Sandbox};
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use fs_err as fs;
 use std::fmt;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
@@ -27,8 +31,13 @@ const SOURCE_DATE_EPOCH: &str = "315532800";
 pub struct Runner<'a> {
     pub builder: &'a Builder<'a>,
     pub job: &'a Job<'a>,
-    log: fs::File,
-    is_for_shell: bool,
+    pub purpose: Purpose,
+    pub log: Log,
+    /// The component's folder in the compile cache.
+    pub compile_cache: PathBuf,
+    /// What the commands so far have used.
+    pub usage: Usage,
+    pub has_begun_compiling: bool,
     pub last_command: Option<Process>,
     /// A folder that the sandbox shows besides the build's own.
     pub extra_mount: Option<Mount>,
@@ -44,48 +53,41 @@ impl fmt::Display for Configured {
     }
 }
 
+/// Ends a build that can succeed, but only in an empty folder.
+#[derive(Debug)]
+pub struct Restart;
+
+impl fmt::Display for Restart {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a job was killed, and may have left half a file")
+    }
+}
+
 /// A command that ran and failed.
 pub struct Failure {
     pub cause: Option<Cause>,
+    /// Only compiles failed, which leave nothing half made.
+    pub is_clean: bool,
     pub problem: Problem,
 }
 
 impl<'a> Runner<'a> {
-    /// A runner for a build, which starts the component's log anew.
-    pub fn open_log(builder: &'a Builder, job: &'a Job) -> Result<Self> {
-        Self::new(builder, job, builder.cache.log(job.name()), false)
-    }
-
-    /// A runner that only configures, and leaves the log of the last build alone.
-    pub fn for_shell(builder: &'a Builder, job: &'a Job) -> Result<Self> {
-        let log = builder.cache.log(job.name()).with_extension("shell");
-        Self::new(builder, job, log, true)
-    }
-
-    /// A runner for the component's own tests, which leaves the log of the last build alone.
-    pub fn for_tests(builder: &'a Builder, job: &'a Job) -> Result<Self> {
-        let log = builder.cache.log(job.name()).with_extension("test");
-        Self::new(builder, job, log, false)
-    }
-
-    /// Where the commands' output goes.
-    pub fn log_path(&self) -> &Path {
-        self.log.path()
-    }
-
-    fn new(builder: &'a Builder, job: &'a Job, path: PathBuf, is_for_shell: bool) -> Result<Self> {
-        files::make_room(&path)?;
-        let mut log = fs::File::create(path)?;
-        writeln!(log, "# {} {}", job.name(), job.version)?;
-        for name in job.spec().patch_names() {
-            writeln!(log, "# patch {name}")?;
-        }
-
+    /// A runner with a new log. A shell and tests leave the log of the last build alone.
+    pub fn new(builder: &'a Builder, job: &'a Job, purpose: Purpose) -> Result<Self> {
+        let log = builder.cache.log(job.name());
+        let log = match purpose {
+            Purpose::Build | Purpose::Draft => log,
+            Purpose::Shell => log.with_extension("shell"),
+            Purpose::Tests => log.with_extension("test"),
+        };
         Ok(Self {
             builder,
             job,
-            log,
-            is_for_shell,
+            purpose,
+            log: Log::create(job, log)?,
+            compile_cache: builder.cache.area(Area::Compiles).join(job.name()),
+            usage: Usage::default(),
+            has_begun_compiling: false,
             last_command: None,
             extra_mount: None,
         })
@@ -93,7 +95,7 @@ impl<'a> Runner<'a> {
 
     /// Ends the log with an error that no command printed.
     pub fn log_error(&mut self, error: &anyhow::Error) {
-        writeln!(self.log, "error: {error:#}").ok();
+        self.log.line(format!("error: {error:#}")).ok();
     }
 
     /// Fills in the placeholders for folders.
@@ -102,6 +104,8 @@ impl<'a> Runner<'a> {
             "deps" => Some(build_paths.deps()),
             "source" => Some(build_paths.source()),
             "build" => Some(build_paths.build()),
+            "prefix" if self.job.is_sandboxed() => Some(INSTALL_PREFIX.into()),
+            "prefix" => Some(build_paths.stage_prefix()),
             _ => self.root(build_paths, name.strip_prefix("root:")?),
         };
         Ok(placeholder::fill(text, |name| {
@@ -121,10 +125,12 @@ impl<'a> Runner<'a> {
     }
 
     /// Fills the `tools` folder, so that a name on `PATH` means the program that is in the key.
-    pub fn provide_tools(&self, host_paths: &Layout) -> Result<()> {
+    pub fn provide_tools(&self, workspace: &Workspace) -> Result<()> {
         let toolbox = &self.job.toolbox;
-        let tools = host_paths.tools();
+        let tools = workspace.host_paths.tools();
         files::empty_folder(&tools)?;
+        fs::create_dir_all(&self.compile_cache)?;
+        watching::install_scripts(self.job, workspace)?;
         for (name, path) in toolbox.host_programs(self.job.spec()) {
             files::symlink(path, &tools.join(name))?;
         }
@@ -187,11 +193,6 @@ impl<'a> Runner<'a> {
             }
         }
 
-        if !self.job.linked_libraries().is_empty() {
-            process = process
-                .env("LD_DEBUG", "files")
-                .env("LD_DEBUG_OUTPUT", build_paths.traces().join("loaded"));
-        }
         for (name, value) in &self.job.spec().env {
             process = process.env(name, self.fill(build_paths, value)?);
         }
@@ -231,16 +232,63 @@ impl<'a> Runner<'a> {
             writable(host_paths.source(), build_paths.source()),
             writable(host_paths.build(), build_paths.build()),
             writable(host_paths.stage(), build_paths.stage()),
-            writable(host_paths.traces(), build_paths.traces()),
+            writable(host_paths.watch(), build_paths.watch()),
+            writable(self.compile_cache.clone(), build_paths.compiles()),
             read_only(host_paths.deps(), build_paths.deps()),
             read_only(host_paths.tools(), build_paths.tools()),
             writable(self.builder.slots.path(), self.jobserver(workspace)),
         ];
-        if host_paths.ccache().exists() {
-            mounts.push(writable(host_paths.ccache(), build_paths.ccache()));
+        if let Method::Script { .. } = self.job.spec().method {
+            mounts.push(writable(host_paths.stage_prefix(), INSTALL_PREFIX.into()));
         }
         mounts.extend(self.extra_mount.clone());
         Some(self.job.toolbox.sandbox(mounts))
+    }
+
+    /// `process` under a watcher, if one would have anything to do in `phase`.
+    pub fn watched(
+        &self,
+        workspace: &Workspace,
+        phase: Phase,
+        process: &Process,
+    ) -> Result<Process> {
+        let build_paths = &workspace.build_paths;
+        let cache = if self.job.is_sandboxed() {
+            build_paths.compiles()
+        } else {
+            self.compile_cache.clone()
+        };
+        let jobserver = process.joins_jobserver().then(|| self.jobserver(workspace));
+        let settings =
+            watching::settings(self.job, build_paths, self.purpose, phase, cache, jobserver)?;
+        if !settings.has_work() {
+            return Ok(process.clone());
+        }
+        Ok(process.clone().watched(serde_json::to_value(settings)?))
+    }
+
+    /// Takes in what the watcher of the last command saw.
+    fn collect_usage(&mut self, workspace: &Workspace) -> Result<()> {
+        let usage = watch::collect(&workspace.host_paths)?;
+        for (name, seconds) in &usage.compiled {
+            self.log
+                .line(format!("# compiled {name} in {seconds:.2} s"))?;
+        }
+        if usage.reused > 0 {
+            self.log
+                .line(format!("# {} compiles came from the cache", usage.reused))?;
+        }
+        if let Some(library) = &usage.library {
+            self.log.line(format!(
+                "# keyed on all of its dependencies' bytes, since {library}"
+            ))?;
+        }
+        if usage.has_gaps {
+            self.log
+                .line("# not all that this command did could be traced")?;
+        }
+        self.usage.add(usage);
+        Ok(())
     }
 
     /// Runs one command and logs its output. The inner error is the command's own failure.
@@ -252,12 +300,12 @@ impl<'a> Runner<'a> {
     ) -> Result<Result<(), Failure>> {
         self.last_command = Some(process.clone());
         self.begin(workspace, phase)?;
-        writeln!(self.log, "$ {process}")?;
+        self.log.line(format!("$ {process}"))?;
 
         let component = self.job.name();
         let sandbox = self.sandbox(workspace);
         let mut diagnosis = Diagnosis::default();
-        let process = process.clone().reporting_usage();
+        let process = self.watched(workspace, phase, process)?.reporting_usage();
         let status = process.supervised(sandbox.as_ref(), Some(&workspace.lock), |line| {
             if let Some((done, total)) = diagnosis::progress(line) {
                 self.builder.send(Event::Progress {
@@ -267,30 +315,37 @@ impl<'a> Runner<'a> {
                 });
             }
             diagnosis.read(line);
-            Ok(self.log.write_all(format!("{line}\n").as_bytes())?)
+            self.log.line(line)
         })?;
+        self.usage.failed = 0;
+        if process.is_watched() {
+            self.collect_usage(workspace)?;
+        }
 
         if status.success() {
             return Ok(Ok(()));
         }
+        ensure!(!self.builder.is_stopped(), STOPPED);
         Ok(Err(self.failure(workspace, phase, status, &diagnosis)))
     }
 
     /// Announces `phase`. A shell's run ends here if that is compiling.
-    fn begin(&self, workspace: &Workspace, phase: Phase) -> Result<()> {
+    fn begin(&mut self, workspace: &Workspace, phase: Phase) -> Result<()> {
+        ensure!(!self.builder.is_stopped(), STOPPED);
+        self.has_begun_compiling = phase != Phase::Configure;
         if let Phase::Compile = phase {
-            if self.is_for_shell {
+            if self.purpose == Purpose::Shell {
                 return Err(anyhow!(Configured));
             }
             if let Source::Checkout(checkout) = self.job.source()
                 && checkout.edit.is_some()
             {
-                editor::write_compile_commands(self.job.source(), workspace)?;
+                editor::write_compile_commands(self.job, workspace)?;
             }
         }
 
         // A live line of progress would go on being drawn over the shell.
-        if self.is_for_shell {
+        if self.purpose == Purpose::Shell {
             let component = self.job.name();
             self.builder.ui.note(format!("{component}: {phase}"));
         } else {
@@ -300,16 +355,22 @@ impl<'a> Runner<'a> {
     }
 
     fn failure(
-        &self,
+        &mut self,
         workspace: &Workspace,
         phase: Phase,
         status: ExitStatus,
         diagnosis: &Diagnosis,
     ) -> Failure {
+        let paths = HostPaths::new(self.job, workspace);
+        let excerpt = diagnosis.excerpt();
         let mut message = format!(
             "{phase} failed ({status}):{}\n  log: {}\n  work folder: {}",
-            bullets(diagnosis.excerpt().iter().map(|line| format!("| {line}"))),
-            self.log.path().display(),
+            bullets(
+                excerpt
+                    .iter()
+                    .map(|line| format!("| {}", paths.translate(line)))
+            ),
+            self.log.keep().display(),
             workspace.host_paths.root.display(),
         );
         if self.job.is_sandboxed() {
@@ -319,6 +380,7 @@ impl<'a> Runner<'a> {
         let cause = diagnosis.cause(status.code());
         Failure {
             cause,
+            is_clean: self.usage.failed >= diagnosis.failed_commands.max(1),
             problem: Problem::new(message).help(diagnosis::advice(cause)),
         }
     }

@@ -2,8 +2,10 @@
 
 use super::builder::Builder;
 use super::runner::{Configured, Runner};
+use super::watching::Purpose;
 use super::workspace::Workspace;
 use super::{editor, systems};
+use crate::base::events::Phase;
 use crate::engine::job::Job;
 use crate::sys::process::Process;
 use anyhow::{Result, anyhow};
@@ -24,10 +26,13 @@ impl<'a> Shell<'a> {
     /// Runs the job's build as far as its first compile.
     pub fn prepare(builder: &'a Builder, job: &'a Job) -> Result<Self> {
         let mut workspace = Workspace::open(builder, job)?;
-        let mut runner = Runner::for_shell(builder, job)?;
-        workspace.update(job, builder.source(job)?)?;
+        let mut runner = Runner::new(builder, job, Purpose::Shell)?;
+        workspace.keep_for_shell(job, builder.source(job)?)?;
         let slot = builder.slots.acquire(job.id, 0, 0);
-        let stop = systems::build(&mut runner, &mut workspace, slot).err();
+        let stop = systems::build(&mut runner, &mut workspace, slot, false).err();
+        if runner.has_begun_compiling {
+            workspace.save()?;
+        }
         let Some(next) = runner.last_command.take() else {
             return Err(stop.unwrap_or_else(|| anyhow!("{} runs no build command", job.name())));
         };
@@ -36,7 +41,7 @@ impl<'a> Shell<'a> {
         if let Some(failure) = stop.filter(|error| !error.is::<Configured>()) {
             builder.ui.warn(format!("{failure:#}"));
         }
-        let compile_commands = editor::write_compile_commands(job.source(), &workspace)?;
+        let compile_commands = editor::write_compile_commands(job, &workspace)?;
         Ok(Self {
             runner,
             workspace,
@@ -60,15 +65,15 @@ impl<'a> Shell<'a> {
             .clone()
             .instead(program)
             .args(arguments)
-            .dir(workspace.build_paths.build())
             .inherit(&["TERM"])
             .env("PS1", format!("[{name}] \\w \\$ "));
+        let process = self.runner.watched(workspace, Phase::Compile, &process)?;
         let sandbox = self.runner.sandbox(workspace);
         let (status, is_untouched) =
             workspace.lend(|| process.interactive(sandbox.as_ref(), &workspace.lock))?;
         if !is_untouched {
             builder.ui.warn(format!(
-                "the sources or settings in {} were changed, so the next build or shell \
+                "the sources or settings in {} were changed, so the next shell \
                  replaces them; `quarry patch edit {name}` is for changes that last",
                 workspace.host_paths.root.display()
             ));

@@ -3,9 +3,11 @@
 use crate::base::digest::Digest;
 use crate::base::error::Problem;
 use crate::base::pin::Archive;
-use crate::base::tree::{self, Tree};
+use crate::base::tree::{self, Node};
 use crate::base::{files, paths};
 use crate::engine::apply::Applier;
+use crate::engine::layout::SDK_MANIFEST;
+use crate::engine::parts;
 use crate::engine::plan::spec::Spec;
 use crate::engine::plan::{Checkout, Source};
 use crate::engine::toolbox::Toolbox;
@@ -57,6 +59,16 @@ pub fn prepare(
 /// The pristine tree of a download.
 pub fn unpack(cache: &Cache, download: &Download) -> Result<SourceTree> {
     let scratch = cache.scratch()?;
+    if parts::is_part(&download.archive) {
+        let path = scratch.path.join("tree");
+        parts::unpack(download, &path)?;
+        return Ok(SourceTree {
+            path,
+            archive: Some(download.archive.clone()),
+            _scratch: scratch,
+        });
+    }
+
     let mut path = archive::unpack(&download.path, &scratch.path.join("archive"))?;
     if !download.archive.layout.is_empty() {
         let laid_out = scratch.path.join("tree");
@@ -84,38 +96,52 @@ pub fn unpack(cache: &Cache, download: &Download) -> Result<SourceTree> {
     })
 }
 
-fn scan_checkout(path: &Path) -> Result<Tree> {
-    tree::scan_except(path, |path| path.ends_with(".git"))
-}
-
 /// Hashes a folder of the user's, to build from it as it is.
-pub fn open_checkout(path: &Path) -> Result<Checkout> {
+pub fn open_checkout(path: &Path, cache: &Cache) -> Result<Checkout> {
     let path = fs::canonicalize(path)?;
     ensure!(path.is_dir(), "{} is not a folder", path.display());
+
+    // With `--source NAME=.`, what Quarry itself writes may be inside it.
+    let files = tree::scan_except(&path, |inner| {
+        let whole = path.join(inner);
+        inner.ends_with(".git") || whole == cache.root || whole.join(SDK_MANIFEST).is_file()
+    })?;
     Ok(Checkout {
-        content: Digest::of_json(&scan_checkout(&path)?)?,
+        content: Digest::of_json(&files)?,
+        files: files.into(),
         path,
+        takes_drafts: false,
         edit: None,
     })
 }
 
-/// Copies a checkout, which must still be what the key says.
+/// Copies a checkout.
 fn snapshot(checkout: &Checkout, into: &Path) -> Result<()> {
-    for (path, node) in scan_checkout(&checkout.path)? {
-        let from = checkout.path.join(&path);
-        let to = into.join(&path);
+    for (path, node) in checkout.files.iter() {
+        let from = checkout.path.join(path);
+        let to = into.join(path);
         node.copy(&from, &to)?;
-        if let tree::Node::File { .. } = node {
+        if let Node::File { .. } = node {
             files::keep_time(&from, &to)?;
         }
     }
+    check_copies(checkout, into, checkout.files.keys())
+}
 
-    if Digest::of_json(&scan_checkout(into)?)? != checkout.content {
-        let problem = Problem::new(format!(
-            "{} changed after the build was planned",
-            checkout.path.display()
-        ));
-        bail!(problem.help("run the same command again"));
+/// Fails unless the copies of a checkout's `paths` in `folder` are what the key says.
+pub(super) fn check_copies<'a>(
+    checkout: &Checkout,
+    folder: &Path,
+    paths: impl IntoIterator<Item = &'a String>,
+) -> Result<()> {
+    for path in paths {
+        if let Some(Node::File { sha256, .. }) = checkout.files.get(path)
+            && Digest::of_file(&folder.join(path))? != *sha256
+        {
+            let folder = checkout.path.display();
+            let problem = Problem::new(format!("{folder} changed after the build was planned"));
+            bail!(problem.help("run the same command again"));
+        }
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 use super::builder::Builder;
 use super::runner::Runner;
 use super::systems;
+use super::watching::Purpose;
 use super::workspace::Workspace;
 use crate::base::events::{Ending, Event, Phase};
 use crate::base::{files, paths};
@@ -58,8 +59,8 @@ pub fn run(builder: &Builder, job: &Job, recipe: &Recipe, launcher: &[OsString])
         cached: 0,
     });
     let mut workspace = Workspace::open(builder, job)?;
-    let mut runner = Runner::for_tests(builder, job)?;
-    workspace.update(job, builder.source(job)?)?;
+    let mut runner = Runner::new(builder, job, Purpose::Tests)?;
+    workspace.keep_for_shell(job, builder.source(job)?)?;
     let slot = builder
         .slots
         .acquire(job.id, 0, job.resources.compile_memory.0);
@@ -93,8 +94,7 @@ pub fn run(builder: &Builder, job: &Job, recipe: &Recipe, launcher: &[OsString])
         ])
         .arg(format!("-j{}", builder.slots.total));
     let ran = runner.attempt(&workspace, Phase::Test, &ctest)?;
-    // The tests may have loaded a dependency, and a build can share this folder.
-    workspace.read_traces(job)?;
+    workspace.save()?;
     builder.send(Event::Ended {
         component: name,
         ending: Ending::Built,
@@ -116,7 +116,7 @@ pub fn run(builder: &Builder, job: &Job, recipe: &Recipe, launcher: &[OsString])
     tests.sort_by(|one, other| one.name.cmp(&other.name));
     Ok(Report {
         tests,
-        log: runner.log_path().to_owned(),
+        log: runner.log.latest.clone(),
     })
 }
 

@@ -2,6 +2,7 @@
 
 pub mod installed;
 pub mod packages;
+pub mod used;
 pub mod view;
 
 use crate::base::digest::Digest;

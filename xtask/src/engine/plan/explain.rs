@@ -9,6 +9,16 @@ use std::collections::BTreeMap;
 
 /// What differs between two descriptions, in words. Dependencies not yet built are left out.
 pub fn differences(old: &Value, new: &Value) -> Vec<String> {
+    if old["rules"] != new["rules"] {
+        let mut updated = old.clone();
+        updated["rules"] = new["rules"].clone();
+        // Dependencies are hashed by the rules too.
+        let mut reasons = differences(&updated, new);
+        reasons.retain(|reason| !reason.contains("dependency "));
+        reasons.insert(0, "another version of Quarry built it".to_owned());
+        return reasons;
+    }
+
     let before = flatten(old);
     let after = flatten(new);
     let shown = |value: Option<&&Value>| short_text(value?);

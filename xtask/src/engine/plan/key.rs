@@ -1,7 +1,7 @@
 //! Cache keys. A key is the hash of all that a build may depend on.
 
 use super::spec::Spec;
-use super::{Plan, Source, Step};
+use super::{Checkout, Plan, Source, Step};
 use crate::base::digest::Digest;
 use crate::base::pin::Archive;
 use crate::model::project::DependencyKind;
@@ -12,7 +12,7 @@ use serde_json::Value;
 use std::collections::BTreeMap;
 
 /// Raise this when a change to the builder can change what a build produces.
-const BUILD_RULES: u32 = 1;
+pub const BUILD_RULES: u32 = 2;
 /// Stands for a dependency whose output is not known yet.
 pub(super) const NOT_BUILT: &str = "not built yet";
 
@@ -42,6 +42,7 @@ enum SourceId<'a> {
     None,
     Archive(&'a Archive),
     Checkout { checkout: Digest },
+    Part { part: Digest },
 }
 
 /// `None` until the dependency is built or found.
@@ -72,7 +73,7 @@ impl KeyInputs<'_> {
     pub fn archive(&self) -> Option<Digest> {
         match self.source {
             SourceId::Archive(archive) => Some(archive.sha256),
-            SourceId::None | SourceId::Checkout { .. } => None,
+            SourceId::None | SourceId::Checkout { .. } | SourceId::Part { .. } => None,
         }
     }
 }
@@ -112,7 +113,7 @@ impl OutputDigests {
         interfaces.sort();
         contents.sort();
 
-        let content = Digest::of_json(&(output.content, contents))?;
+        let content = Digest::of_json(&(output.content, output.built_with, contents))?;
         let interface = if step.is_toolchain {
             content
         } else {
@@ -130,6 +131,7 @@ pub struct StepInputs<'a> {
     pub spec: &'a Spec,
     pub source: &'a Source<'a>,
     pub sandboxed: bool,
+    part: Option<Digest>,
     dependencies: Vec<(&'a str, DependencyKind, Option<OutputDigests>)>,
     embeds_dependencies: bool,
 }
@@ -145,6 +147,7 @@ impl<'a> StepInputs<'a> {
             spec: &step.spec,
             source: &step.source,
             sandboxed,
+            part: step.part,
             dependencies,
             embeds_dependencies: step.component.recipe.embeds_dependencies,
         }
@@ -169,7 +172,10 @@ impl<'a> StepInputs<'a> {
             (Source::Checkout(checkout), _) => SourceId::Checkout {
                 checkout: checkout.content,
             },
-            (_, Some(archive)) => SourceId::Archive(archive),
+            (_, Some(archive)) => match self.part {
+                Some(part) => SourceId::Part { part },
+                None => SourceId::Archive(archive),
+            },
             (_, None) => SourceId::None,
         };
         let mut inputs = KeyInputs {
@@ -232,8 +238,15 @@ impl<'a> StepInputs<'a> {
         candidates
     }
 
-    /// A hash of what stays the same for as long as compiled objects are worth keeping.
-    /// It names the work folder.
+    /// The folder of the user's that it is built from, if it is.
+    pub fn checkout(&self) -> Option<&'a Checkout> {
+        match self.source {
+            Source::Checkout(checkout) => Some(checkout),
+            Source::None | Source::Pinned(_) => None,
+        }
+    }
+
+    /// A hash of its settings, without its source and dependencies. It names the work folder.
     pub fn shape(&self) -> Result<Digest> {
         let mut description = self
             .key_inputs(None, DependencyUse::Interface)

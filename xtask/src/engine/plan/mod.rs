@@ -17,9 +17,10 @@ pub use id::StepId;
 use crate::base::digest::Digest;
 use crate::base::error::Problem;
 use crate::base::pin::Pin;
+use crate::base::tree::Tree;
 use crate::engine::host::Host;
 use crate::engine::selection::Selection;
-use crate::model::gfx::{Target, TargetRequest};
+use crate::model::gfx::{GpuTable, Target, TargetRequest};
 use crate::model::project::pinned::PinnedToolchain;
 use crate::model::project::{Component, DependencyKind, Project};
 use anyhow::{Result, bail};
@@ -27,10 +28,12 @@ use resolve::Resolver;
 use spec::Spec;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 /// All that is to be built for one SDK.
 pub struct Plan<'a> {
     pub targets: Vec<Target>,
+    pub gpus: &'a GpuTable,
     /// Each comes after all that it depends on.
     pub steps: Vec<Step<'a>>,
     pub skipped: Vec<Skipped<'a>>,
@@ -46,6 +49,8 @@ pub struct Step<'a> {
     pub component: &'a Component,
     pub version: String,
     pub source: Source<'a>,
+    /// The hash of the source's files, if they are a part of a git commit.
+    pub part: Option<Digest>,
     pub spec: Spec,
     pub dependencies: Vec<(StepId, DependencyKind)>,
     /// Whether the step waits for `Plan::ninja` and builds with it.
@@ -68,7 +73,11 @@ pub enum Source<'a> {
 #[derive(Clone)]
 pub struct Checkout {
     pub path: PathBuf,
+    pub files: Arc<Tree>,
+    /// The hash of `files`.
     pub content: Digest,
+    /// Its build may be a draft: made in the folder of the one before, and never stored.
+    pub takes_drafts: bool,
     /// Set if `patch edit` opened the folder.
     pub edit: Option<edit::Edit>,
 }
@@ -86,6 +95,8 @@ pub struct Overrides {
     pub checkouts: BTreeMap<String, Checkout>,
     /// The component to configure with its own tests.
     pub tested: Option<String>,
+    /// The hashes of the sources that are parts of a git commit.
+    pub parts: BTreeMap<String, Digest>,
 }
 
 impl<'a> Step<'a> {
@@ -123,6 +134,7 @@ impl<'a> Plan<'a> {
         let all_lacks = support::lacks(project, selection, &targets)?;
         let mut plan = Self {
             targets,
+            gpus: &project.gpus,
             steps: Vec::new(),
             skipped: Vec::new(),
             ninja: None,

@@ -34,6 +34,8 @@ struct Choices<'a> {
     /// The major version of each dependency, by the placeholder's name.
     majors: BTreeMap<String, String>,
     is_pinned: bool,
+    /// A script installs straight into its prefix, so only the builder knows where that is.
+    is_script: bool,
     /// Configure it with its own tests.
     is_tested: bool,
 }
@@ -56,6 +58,7 @@ impl<'a> Resolver<'a, '_> {
             options: self.options(component),
             majors: self.majors(selected)?,
             is_pinned: self.selection.pinned.is_some(),
+            is_script: component.recipe.script.is_some(),
             is_tested: self.overrides.tested.as_ref() == Some(&component.name),
         };
         Ok(Step {
@@ -64,6 +67,7 @@ impl<'a> Resolver<'a, '_> {
             component,
             version,
             source,
+            part: self.overrides.parts.get(&component.name).copied(),
             dependencies: Vec::new(),
             uses_built_ninja: false,
             in_sdk: false,
@@ -240,7 +244,7 @@ impl Choices<'_> {
             "gfx" => Some(gfx::join(self.targets, ";")),
             "version" => Some(self.version.to_owned()),
             "release" => Some(self.release.to_owned()),
-            "prefix" => Some(INSTALL_PREFIX.to_owned()),
+            "prefix" if !self.is_script => Some(INSTALL_PREFIX.to_owned()),
             "pinned" => Some(if self.is_pinned { "ON" } else { "OFF" }.to_owned()),
             _ => match name.strip_prefix("option:") {
                 Some(option) => self.options.get(option).cloned(),
@@ -311,6 +315,15 @@ fn method(selected: &Selected, choices: &Choices) -> Result<Method> {
             make: autotools.make.clone().unwrap_or_else(plain_make),
             install: autotools.install.clone().unwrap_or_else(make_install),
         });
+    }
+
+    if let Some(script) = &recipe.script {
+        let mut run = Vec::new();
+        for command in &script.run {
+            let words = command.get_ref().iter().map(|word| choices.fill(word));
+            run.push(words.collect::<Result<_, _>>()?);
+        }
+        return Ok(Method::Script { run });
     }
     Ok(Method::Copy)
 }

@@ -59,6 +59,9 @@ pub enum Method {
         make: Vec<Vec<String>>,
         install: Vec<Vec<String>>,
     },
+    Script {
+        run: Vec<Vec<String>>,
+    },
     FromHost(HostCopy),
     FromPinned(PinnedCopy),
     /// Nothing is compiled; `Install` says it all.
@@ -123,9 +126,9 @@ fn describe_files<S: Serializer>(
 impl Spec {
     /// False if its files are only copied.
     pub fn compiles(&self) -> bool {
-        matches!(
+        !matches!(
             self.method,
-            Method::Cmake { .. } | Method::Meson { .. } | Method::Autotools { .. }
+            Method::FromHost(_) | Method::FromPinned(_) | Method::Copy
         )
     }
 

@@ -85,6 +85,7 @@ impl Pusher<'_> {
             .and_then(|bytes| remote.open_record(name, key, &bytes).ok());
         if let Some(known) = known
             && !is_spoiled
+            && known.output.machine == entry.output.machine
             && storage.exists(&archive_path(known.sha256))?
         {
             // Other builds there are keyed on the first result, so it stays.

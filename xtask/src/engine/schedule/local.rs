@@ -1,17 +1,20 @@
 //! The executor that builds on this machine, with a thread for each step.
 
 use super::scheduler::Executor;
-use crate::engine::build;
+use crate::engine::build::{self, STOPPED};
 use crate::engine::plan::StepId;
 use crate::engine::run::{ReadyStep, Run};
 use crate::engine::status::{CacheStatus, StepResult};
+use crate::sys::process;
 use anyhow::{Result, anyhow};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
 use std::thread::Scope;
+use std::time::Duration;
 
 /// Steps beyond the job count that may download and unpack while the others compile.
 const EXTRA_WORKERS: usize = 2;
+const TICK: Duration = Duration::from_millis(200);
 
 type Ended = (StepId, Result<StepResult>);
 
@@ -50,13 +53,24 @@ impl<'scope, 'a: 'scope> Executor<'a> for LocalExecutor<'scope, '_, 'a> {
             // A worker that never reported would leave the scheduler waiting for ever.
             let result = catch_unwind(AssertUnwindSafe(|| find_or_build(run, ready)));
             run.builder.slots.expect(id, false);
-            let result = result.unwrap_or_else(|_| Err(anyhow!("internal error")));
+            let mut result = result.unwrap_or_else(|_| Err(anyhow!("internal error")));
+            if result.is_err() && run.builder.is_stopped() {
+                result = Ok(StepResult::Skipped(STOPPED.to_owned()));
+            }
             sender.send((id, result)).ok();
         });
     }
 
     fn wait(&mut self) -> Result<Ended> {
-        Ok(self.receiver.recv()?)
+        loop {
+            // Again and again, since a step may just be starting its next command.
+            if self.run.builder.is_stopped() {
+                process::end_builds();
+            }
+            if let Ok(ended) = self.receiver.recv_timeout(TICK) {
+                return Ok(ended);
+            }
+        }
     }
 }
 

@@ -2,13 +2,12 @@
 
 use crate::base::error::Problem;
 use crate::base::size::Size;
-use crate::engine::build::source;
+use crate::engine::build::{self, source};
 use crate::engine::host::packages;
 use crate::engine::plan::Step;
 use crate::engine::plan::key::StepInputs;
 use crate::engine::run::{Entries, Run};
 use crate::engine::status::CacheStatus;
-use crate::sys::cache::Area;
 use crate::sys::cache::usage::disk_usage;
 use crate::sys::capacity;
 use anyhow::{Context, Result, bail};
@@ -94,8 +93,7 @@ fn work_folder(run: &Run, step: &Step) -> Result<PathBuf> {
     let plan = run.plan();
     let no_outputs = vec![None; plan.steps.len()];
     let inputs = StepInputs::new(plan, step, &no_outputs, run.planned.sandboxed);
-    let work = run.builder.cache.area(Area::Work);
-    Ok(work.join(step.name()).join(inputs.shape()?.short()))
+    build::work_folder(run.builder.cache, &inputs)
 }
 
 /// Fails if the disk that the recipes of `steps` state is not there.

@@ -17,8 +17,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::Path;
 
-/// The manifest's path in an SDK.
-pub const MANIFEST: &str = "share/quarry/manifest.json";
+pub use crate::engine::layout::SDK_MANIFEST as MANIFEST;
 /// One target a line, for scripts.
 pub const TARGETS: &str = "share/quarry/targets";
 /// Holds a folder for each component, with the files of its checks.

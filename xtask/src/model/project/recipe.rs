@@ -43,6 +43,7 @@ pub struct Recipe {
     pub cmake: Option<Cmake>,
     pub meson: Option<Meson>,
     pub autotools: Option<Autotools>,
+    pub script: Option<Script>,
     pub host: Option<HostCopy>,
     pub pinned: Option<Spanned<PinnedCopy>>,
     pub copy: BTreeMap<InnerPath, InnerPath>,
@@ -168,6 +169,14 @@ pub struct Autotools {
     /// The arguments of each run of `make`: to build, and below to install.
     pub make: Option<Vec<Vec<String>>>,
     pub install: Option<Vec<Vec<String>>>,
+}
+
+/// The `[script]` table.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Script {
+    /// Each command is a program and its arguments.
+    pub run: Vec<Spanned<Vec<String>>>,
 }
 
 /// How to take a component from the machine, with `--compiler host`. The fields that are serialized
@@ -297,6 +306,9 @@ impl Recipe {
 
     /// Whether it names a build system.
     pub fn compiles(&self) -> bool {
-        self.cmake.is_some() || self.meson.is_some() || self.autotools.is_some()
+        self.cmake.is_some()
+            || self.meson.is_some()
+            || self.autotools.is_some()
+            || self.script.is_some()
     }
 }

@@ -163,12 +163,13 @@ fn check_build_method(component: &Component) -> Result<(), Problem> {
         recipe.cmake.is_some(),
         recipe.meson.is_some(),
         recipe.autotools.is_some(),
+        recipe.script.is_some(),
     ];
     if systems.iter().filter(|is_used| **is_used).count() > 1 {
         return mistake(
             file.line(1),
             "names more than one build system",
-            "keep one of [cmake], [meson] and [autotools]",
+            "keep one of [cmake], [meson], [autotools] and [script]",
         );
     }
 
@@ -178,8 +179,25 @@ fn check_build_method(component: &Component) -> Result<(), Problem> {
         return mistake(
             file.line(1),
             "does not say how it is built",
-            "add a line `[cmake]`, or one of [meson], [autotools], [copy] and [files]",
+            "add a line `[cmake]`, or one of [meson], [autotools], [script], [copy] and [files]",
         );
+    }
+
+    for command in recipe.script.iter().flat_map(|script| &script.run) {
+        // A path can hold a space, but then it has a slash before it.
+        let program = command.get_ref().first().map_or("", String::as_str);
+        if program.is_empty()
+            || program
+                .split('/')
+                .next()
+                .is_some_and(|name| name.contains(' '))
+        {
+            return mistake(
+                file.place_of(command),
+                "has a command that names no program",
+                "no shell reads it, so write each word apart: run = [[\"make\", \"install\"]]",
+            );
+        }
     }
 
     if let Some(test) = &recipe.test
@@ -195,6 +213,7 @@ fn check_build_method(component: &Component) -> Result<(), Problem> {
     if let Some(source) = &recipe.source
         && matches!(source.get_ref(), SourceName::Present(false))
         && uses_source
+        && recipe.script.is_none()
     {
         return mistake(
             file.place_of(source),
@@ -261,6 +280,10 @@ fn texts_with_placeholders(recipe: &Recipe) -> Vec<(String, usize)> {
         for argument in &autotools.configure {
             texts.push((argument.get_ref().clone(), argument.span().start));
         }
+    }
+    for command in recipe.script.iter().flat_map(|script| &script.run) {
+        let words = command.get_ref().iter();
+        texts.extend(words.map(|word| (word.clone(), command.span().start)));
     }
     texts
 }

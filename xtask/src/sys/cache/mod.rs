@@ -19,6 +19,9 @@ pub enum Area {
     Scratch,
     Apt,
     Work,
+    /// Builds that were made in a kept folder.
+    Drafts,
+    Compiles,
     Toolchain,
     Downloads,
     Store,
@@ -34,6 +37,8 @@ impl Area {
             Self::Scratch => "scratch",
             Self::Apt => "apt",
             Self::Work => "work",
+            Self::Drafts => "drafts",
+            Self::Compiles => "compiles",
             Self::Toolchain => "toolchain",
             Self::Downloads => "downloads",
             Self::Store => "store",
@@ -46,6 +51,8 @@ impl Area {
 /// The folder that holds all downloads and builds.
 pub struct Cache {
     pub root: PathBuf,
+    /// Where finished builds are looked for and put.
+    builds: Area,
 }
 
 /// A folder that is removed when dropped, or by `cache gc` if its owner was killed.
@@ -69,7 +76,18 @@ impl Cache {
             "the cache's path {} is not UTF-8",
             root.display()
         );
-        Ok(Self { root })
+        Ok(Self {
+            root,
+            builds: Area::Store,
+        })
+    }
+
+    /// The same cache, with the drafts in place of the store.
+    pub fn drafts(&self) -> Self {
+        Self {
+            root: self.root.clone(),
+            builds: Area::Drafts,
+        }
     }
 
     /// The folder of `area`, which may not exist yet.

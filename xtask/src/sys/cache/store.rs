@@ -1,7 +1,7 @@
 //! Finished builds, each under the hash of the description of its inputs.
 
 use super::lock::Lock;
-use super::{Area, Cache, Scratch};
+use super::{Cache, Scratch};
 use crate::base::digest::{Digest, Stamp};
 use crate::base::tree::{self, Tree};
 use crate::base::{files, paths};
@@ -31,6 +31,12 @@ pub struct Output {
     pub libraries: Vec<String>,
     /// The newest symbol version needed from each system library family, such as `GLIBC`.
     pub requires: BTreeMap<String, String>,
+    /// The machine's files that the build used, each with its state.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub machine: BTreeMap<String, String>,
+    /// The identity of the installation that it was copied from, if dependents use more of that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub built_with: Option<Digest>,
 }
 
 /// A finished build, safe from clean-ups for as long as this value lives.
@@ -90,7 +96,7 @@ impl Entry {
 
 impl Cache {
     fn entry_path(&self, name: &str, key: Digest) -> PathBuf {
-        self.area(Area::Store).join(name).join(key.to_string())
+        self.area(self.builds).join(name).join(key.to_string())
     }
 
     /// Looks for the build of the component `name` with `key`, and checks its files.
@@ -111,7 +117,7 @@ impl Cache {
 
     /// The input descriptions of a component's stored builds, the last used first.
     pub fn stored_inputs(&self, name: &str) -> Vec<Value> {
-        let entries = std::fs::read_dir(self.area(Area::Store).join(name))
+        let entries = std::fs::read_dir(self.area(self.builds).join(name))
             .into_iter()
             .flatten()
             .flatten();
@@ -131,7 +137,8 @@ impl Cache {
     }
 
     /// Moves the folder `staged` into the store. It is on the disk before it has its name.
-    /// If a good entry has appeared under the key since the caller looked, that one stays.
+    /// If a good entry has appeared under the key since the caller looked, that one stays, unless it
+    /// was made with other files of the machine.
     pub fn store(
         &self,
         name: &str,
@@ -153,7 +160,9 @@ impl Cache {
 
         let path = self.entry_path(name, key);
         let _only_writer = Lock::own_folder(paths::parent(&path), || {})?;
-        if let Lookup::Found(first) = self.lookup(name, key)? {
+        if let Lookup::Found(first) = self.lookup(name, key)?
+            && first.output.machine == output.machine
+        {
             return Ok(*first);
         }
         self.discard(&path)?;

@@ -39,6 +39,8 @@ impl Cache {
         let areas = [
             (Area::Store, 2),
             (Area::Work, 2),
+            (Area::Drafts, 2),
+            (Area::Compiles, 2),
             (Area::Toolchain, 2),
             (Area::Downloads, 1),
             (Area::Apt, 1),
@@ -80,7 +82,7 @@ impl Cache {
     }
 
     /// Removes leftovers and what `policy` does not allow. Under a size limit, what is cheapest
-    /// to lose goes first (work folders, toolchains, downloads, then builds), and of those the
+    /// to lose goes first (work folders, compiles, toolchains, downloads, then builds), and of those the
     /// oldest.
     pub fn sweep(&self, policy: &Policy, dry_run: bool) -> Result<Sweep> {
         let mut items = self.items();

@@ -1,7 +1,12 @@
 //! The one place that starts programs. Each starts from an empty environment and dies with Quarry.
 
+mod family;
 pub mod sandbox;
+mod signals;
 pub mod supervisor;
+pub mod trace;
+
+pub use signals::{end_builds, stop_on_signals};
 
 use crate::base::error::bullets;
 use crate::base::sync::locked;
@@ -12,6 +17,7 @@ use anyhow::{Context, Result, bail};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use sandbox::Sandbox;
+use signals::SUPERVISORS;
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io::{BufRead, BufReader, Read, Write};
@@ -19,7 +25,6 @@ use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
-use std::sync::Mutex;
 use supervisor::Job;
 
 /// The `PATH` that every program starts with.
@@ -27,9 +32,6 @@ pub const SYSTEM_PATH: &str = "/usr/bin:/bin:/usr/sbin:/sbin";
 /// This program, even after its file has been replaced by a newer build.
 pub const SELF: &str = "/proc/self/exe";
 const MAX_LINE_BYTES: u64 = 1 << 20;
-
-/// The supervisors that are running, for `stop_on_signals` to end.
-static SUPERVISORS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 
 /// A command to run, with its whole environment.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
@@ -40,6 +42,8 @@ pub struct Process {
     dir: Option<PathBuf>,
     input: Option<PathBuf>,
     reports_usage: bool,
+    /// The settings of the watcher that a supervisor runs it under.
+    watch: Option<serde_json::Value>,
 }
 
 impl Process {
@@ -52,6 +56,7 @@ impl Process {
             dir: None,
             input: None,
             reports_usage: false,
+            watch: None,
         };
         process.env("PATH", SYSTEM_PATH).env("LC_ALL", "C.UTF-8")
     }
@@ -112,6 +117,35 @@ impl Process {
             reports_usage: true,
             ..self
         }
+    }
+
+    /// Makes a supervisor hand it to the watcher, with these `settings`.
+    pub fn watched(self, settings: serde_json::Value) -> Self {
+        Self {
+            watch: Some(settings),
+            ..self
+        }
+    }
+
+    /// Whether it is to run under a watcher.
+    pub fn is_watched(&self) -> bool {
+        self.watch.is_some()
+    }
+
+    /// Whether it is told of a jobserver to take its jobs from.
+    pub fn joins_jobserver(&self) -> bool {
+        let flags = self.env.get("MAKEFLAGS");
+        flags.is_some_and(|flags| flags.to_string_lossy().contains("--jobserver-auth"))
+    }
+
+    /// The arguments, without the program.
+    pub fn arguments(&self) -> &[OsString] {
+        &self.args
+    }
+
+    /// `path` as the program would understand it, from its folder.
+    pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.dir.clone().unwrap_or_default().join(path)
     }
 
     /// Another program, with no arguments, in the same environment.
@@ -313,26 +347,4 @@ impl fmt::Display for Process {
         let line = shlex::try_join(words.iter().map(AsRef::as_ref));
         f.write_str(&line.unwrap_or_else(|_| words.join(" ")))
     }
-}
-
-/// On Ctrl-C or a request to end, stops every build, calls `farewell` and dies of that signal.
-pub fn stop_on_signals(farewell: impl FnOnce() + Send + 'static) -> Result<()> {
-    use signal_hook::consts::{SIGINT, SIGTERM};
-    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
-    std::thread::spawn(move || {
-        let Some(signal) = signals.forever().next() else {
-            return;
-        };
-        // Held to the end: no worker can start a command, or report a stopped one as failed.
-        let supervisors = locked(&SUPERVISORS);
-        for pid in supervisors.iter() {
-            kill(*pid, Signal::SIGTERM).ok();
-        }
-        for pid in supervisors.iter() {
-            nix::sys::wait::waitpid(*pid, None).ok();
-        }
-        farewell();
-        signal_hook::low_level::emulate_default_handler(signal).ok();
-    });
-    Ok(())
 }

@@ -3,8 +3,8 @@
 //! Ninja puts each compiler in a process group of its own, so a signal to Ninja's group would
 //! miss them, and Quarry itself can do nothing after SIGKILL.
 
-use super::Process;
 use super::sandbox::Sandbox;
+use super::{Process, family};
 use anyhow::{Context, Result};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::{SigSet, Signal, kill};
@@ -15,7 +15,8 @@ use nix::unistd::{ForkResult, Pid};
 use nix::{libc, sys::prctl};
 use std::io::Write;
 use std::os::fd::{FromRawFd, OwnedFd, RawFd};
-use std::process::Stdio;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 
 /// The hidden command that starts Quarry as a supervisor.
 pub const COMMAND: &str = "__supervise";
@@ -33,6 +34,9 @@ pub struct Job {
     pub input: Option<RawFd>,
 }
 
+/// Runs a `Process::watched` command with its settings, and returns its exit code.
+pub type Watcher = fn(&Process, serde_json::Value) -> Result<i32>;
+
 /// Sets whether `fd` stays open in the programs that this process starts.
 pub fn set_inherited(fd: RawFd, inherited: bool) -> std::io::Result<()> {
     let flags = if inherited { 0 } else { libc::FD_CLOEXEC };
@@ -42,7 +46,7 @@ pub fn set_inherited(fd: RawFd, inherited: bool) -> std::io::Result<()> {
 }
 
 /// Runs the job on stdin and returns its exit code. The process must have one thread.
-pub fn main() -> Result<i32> {
+pub fn main(watcher: Watcher) -> Result<i32> {
     let job: Job = serde_json::from_reader(std::io::stdin().lock())?;
     let signals = SigSet::from_iter([
         Signal::SIGTERM,
@@ -61,12 +65,14 @@ pub fn main() -> Result<i32> {
     if let Some(input) = job.input {
         // SAFETY: our parent left this file open for us, and nothing else here owns it.
         nix::unistd::dup2_stdin(unsafe { OwnedFd::from_raw_fd(input) })?;
+    } else {
+        nix::unistd::dup2_stdin(std::fs::File::open("/dev/null")?)?;
     }
     umask(Mode::from_bits_truncate(0o022));
     prctl::set_child_subreaper(true)?;
 
     let Some(sandbox) = &job.sandbox else {
-        let code = wait_for(start(&job)?, &signals);
+        let code = wait_for(start(&job.process, watcher)?, &signals);
         end_descendants();
         return report_usage(&job, code?);
     };
@@ -87,7 +93,7 @@ pub fn main() -> Result<i32> {
         ForkResult::Child => {
             prctl::set_pdeathsig(Signal::SIGKILL)?;
             sandbox.enter()?;
-            wait_for(start(&job)?, &signals)
+            wait_for(start(&job.process, watcher)?, &signals)
         }
     }
 }
@@ -110,18 +116,30 @@ fn report_usage(job: &Job, code: i32) -> Result<i32> {
     Ok(code)
 }
 
-fn start(Job { process, input, .. }: &Job) -> Result<Pid> {
-    let stdin = if input.is_some() {
-        Stdio::inherit()
-    } else {
-        Stdio::null()
+/// Starts `process`, or a copy of this process as its watcher.
+fn start(process: &Process, watcher: Watcher) -> Result<Pid> {
+    let Some(settings) = &process.watch else {
+        let child = process.command(Signal::SIGKILL).spawn();
+        let child = child.with_context(|| process.cannot_start())?;
+        return Ok(Pid::from_raw(child.id() as i32));
     };
-    let mut command = process.command(Signal::SIGKILL);
-    let child = command
-        .stdin(stdin)
-        .spawn()
-        .with_context(|| process.cannot_start())?;
-    Ok(Pid::from_raw(child.id() as i32))
+
+    // This program's file is not in the sandbox, so the watcher cannot be started from it.
+    // SAFETY: this process has one thread, so the child may do anything.
+    if let ForkResult::Parent { child } = unsafe { nix::unistd::fork() }? {
+        return Ok(child);
+    }
+    prctl::set_pdeathsig(Signal::SIGKILL)?;
+    let code = watcher(process, settings.clone()).unwrap_or_else(|error| {
+        writeln!(std::io::stderr(), "error: {error:#}").ok();
+        1
+    });
+    std::process::exit(code)
+}
+
+/// The exit code that a shell would give for `status`.
+pub fn exit_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or(128 + status.signal().unwrap_or(0))
 }
 
 /// Reaps children until `main_child` has ended or we are told to stop.
@@ -144,27 +162,9 @@ fn wait_for(main_child: Pid, signals: &SigSet) -> Result<i32> {
 /// As the subreaper we inherit each orphan, so killing our children in turn reaches them all.
 fn end_descendants() {
     while waitpid(None, Some(WaitPidFlag::WNOHANG)).is_ok() {
-        for child in children() {
+        for child in family::children(&[Pid::this()]) {
             kill(child, Signal::SIGKILL).ok();
         }
         std::thread::sleep(std::time::Duration::from_millis(1));
     }
-}
-
-/// This process's children, from `/proc`.
-fn children() -> Vec<Pid> {
-    let own = std::process::id().to_string();
-    let as_child = |entry: std::fs::DirEntry| {
-        let pid = entry.file_name().to_str()?.parse().ok()?;
-        let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        let parent = stat.rsplit_once(')')?.1.split_whitespace().nth(1)?;
-        (parent == own).then(|| Pid::from_raw(pid))
-    };
-    std::fs::read_dir("/proc")
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(as_child)
-        .collect()
 }

@@ -93,6 +93,8 @@ pub fn find_or_build(supplies: Supplies) -> Result<Entry> {
     let tree = tree::scan(&staged)?;
     let content = Digest::of_json(&tree)?;
     let output = Output {
+        machine: Default::default(),
+        built_with: None,
         tree,
         content,
         interface: content,

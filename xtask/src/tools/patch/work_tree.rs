@@ -13,6 +13,7 @@ use crate::engine::build::source;
 use crate::engine::plan::Checkout;
 use crate::engine::plan::edit::Edit;
 use crate::model::project::{Component, Project};
+use crate::sys::cache::Cache;
 use anyhow::{Context, Result, bail};
 use fs_err as fs;
 use std::collections::BTreeMap;
@@ -42,7 +43,7 @@ fn paths_for(project: &Project, component: &Component) -> [PathBuf; 2] {
 }
 
 /// The work trees that `patch edit` has open, which builds use in place of pin and patches.
-pub fn open_trees(project: &Project) -> Result<BTreeMap<String, Checkout>> {
+pub fn open_trees(project: &Project, cache: &Cache) -> Result<BTreeMap<String, Checkout>> {
     let mut checkouts = BTreeMap::new();
     if !edit_folder(project).is_dir() {
         return Ok(checkouts);
@@ -58,7 +59,7 @@ pub fn open_trees(project: &Project) -> Result<BTreeMap<String, Checkout>> {
         }
 
         let patches = tree.state.patches.into_iter();
-        let mut checkout = source::open_checkout(&tree.path)?;
+        let mut checkout = source::open_checkout(&tree.path, cache)?;
         checkout.edit = Some(Edit {
             archive: tree.state.archive,
             patches: patches.map(|patch| (patch.name, patch.sha256)).collect(),

@@ -166,27 +166,10 @@ pub fn device_code_faults(
     wanted: &[Target],
     needs_all: bool,
 ) -> Vec<String> {
-    let found = match files::map(file).and_then(|bytes| device_code::find(&bytes, sdk.gpus)) {
-        Ok(found) => found
-            .into_iter()
-            .map(|object| object.target)
-            .collect::<BTreeSet<_>>(),
-        Err(error) => return vec![format!("{name}: {error:#}")],
-    };
-    let mut faults = Vec::new();
-    for target in wanted {
-        if needs_all && !found.contains(target) {
-            faults.push(format!("{name}: it lacks code for {target}"));
-        }
+    match files::map(file) {
+        Ok(bytes) => device_code::faults(name, &bytes, sdk.gpus, wanted, needs_all),
+        Err(error) => vec![format!("{name}: {error:#}")],
     }
-    for target in &found {
-        if !wanted.contains(target) {
-            faults.push(format!(
-                "{name}: it holds code for {target}, which was not asked for"
-            ));
-        }
-    }
-    faults
 }
 
 fn all_device_code(sdk: &Sdk) -> Result<Vec<String>> {

@@ -36,7 +36,10 @@ fn a_mailbox_from_git_is_split_named_and_guarded() {
     );
     assert_eq!(
         git(&open(&toy, "lib"), "log -1 --format=%an%aD%B")
-            .replace("Quarry-Patch: 0002-set-b.patch\nQuarry-Guards: gfx115X-igpu gfx803\n", "")
+            .replace(
+                "Quarry-Patch: 0002-set-b.patch\nQuarry-Guards: gfx115X-igpu gfx803\n",
+                ""
+            )
             .trim(),
         git(&tree, "log -1 --format=%an%aD%B").trim()
     );

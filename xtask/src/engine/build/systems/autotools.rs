@@ -1,6 +1,6 @@
 //! Drives Autotools, and other projects with a `configure` script and make.
 
-use super::Build;
+use super::{Build, JobLimit};
 use crate::base::events::Phase;
 use crate::base::paths::InnerPath;
 use crate::engine::layout::INSTALL_PREFIX;
@@ -41,7 +41,7 @@ impl Build<'_, '_> {
     pub(super) fn make(&mut self, builds: &[Vec<String>], installs: &[Vec<String>]) -> Result<()> {
         let make = self.with_compilers(self.tool("make")?, OPTIMISATION)?;
         for arguments in builds {
-            self.compile(make.clone().args(arguments), false)?;
+            self.compile(make.clone().args(arguments), JobLimit::InArgument)?;
         }
 
         let destination = format!("DESTDIR={}", self.workspace.build_paths.stage().display());

@@ -1,12 +1,11 @@
 //! Drives CMake, with Ninja as its generator.
 
-use super::ccache::CCACHE;
 use super::{Build, text};
 use crate::base::events::Phase;
-use crate::base::files;
 use crate::base::paths::InnerPath;
-use crate::engine::build::generated::GeneratedSources;
+use crate::engine::build::watching::LAUNCHER;
 use crate::engine::layout::INSTALL_PREFIX;
+use crate::model::gfx;
 use anyhow::Result;
 use std::collections::BTreeMap;
 
@@ -75,27 +74,7 @@ impl Build<'_, '_> {
             .arg("-B")
             .arg(self.workspace.build_paths.build())
             .args(self.cmake_defines(from_recipe)?.arguments());
-        if self.workspace.must_regenerate() {
-            self.remove_generated_files()?;
-        }
-
-        // Also in a folder that is kept: projects read versions and the like from their sources.
-        let generated = GeneratedSources::note(&self.workspace.host_paths.build());
-        self.run(Phase::Configure, configure)?;
-        generated.restore_times()?;
-        self.workspace.set_configured(true)
-    }
-
-    /// Removes what custom commands and configure checks made in a kept build folder.
-    fn remove_generated_files(&mut self) -> Result<()> {
-        self.workspace.set_configured(false)?;
-        let build = self.workspace.host_paths.build();
-        let rules = std::fs::read_to_string(build.join("CMakeFiles/rules.ninja"))?;
-        if rules.contains("rule CUSTOM_COMMAND") {
-            let clean = self.ninja()?.args(["-t", "clean", "-r", "CUSTOM_COMMAND"]);
-            self.run(Phase::Configure, clean)?;
-        }
-        files::remove(&build.join("CMakeCache.txt"))
+        self.run(Phase::Configure, configure)
     }
 
     /// Installs into the stage: everything, or else by building the install `targets`.
@@ -120,6 +99,7 @@ impl Build<'_, '_> {
 
         self.define_tools(&mut defines)?;
         self.define_flags(&mut defines)?;
+        self.define_targets(&mut defines);
         self.define_search_paths(&mut defines);
         self.define_job_pools(&mut defines);
         Ok(defines)
@@ -129,14 +109,29 @@ impl Build<'_, '_> {
         let ninja = self.workspace.build_paths.tools().join("ninja");
         defines.set_default("CMAKE_MAKE_PROGRAM", &text(ninja));
 
-        let [cc, cxx] = self.compilers()?;
+        let [cc, cxx] = self.runner.job.compilers(&self.workspace.build_paths)?;
         defines.set_default("CMAKE_C_COMPILER", &cc);
         defines.set_default("CMAKE_CXX_COMPILER", &cxx);
 
-        let launcher = if self.uses_ccache() { CCACHE } else { "" };
-        defines.set_default("CMAKE_C_COMPILER_LAUNCHER", launcher);
-        defines.set_default("CMAKE_CXX_COMPILER_LAUNCHER", launcher);
+        let launcher = text(self.workspace.build_paths.tools().join(LAUNCHER));
+        for language in ["C", "CXX", "HIP"] {
+            defines.set_default(&format!("CMAKE_{language}_COMPILER_LAUNCHER"), &launcher);
+        }
         Ok(())
+    }
+
+    /// Left to themselves, HIP's CMake files and Clang would build for some GPU of their choice.
+    fn define_targets(&self, defines: &mut Defines) {
+        let targets = gfx::join(&self.runner.job.spec().targets, ";");
+        if targets.is_empty() {
+            return;
+        }
+        // The older name draws a warning from projects that know the newer.
+        if !defines.0.contains_key("GPU_TARGETS") {
+            defines.set_default("AMDGPU_TARGETS", &targets);
+        }
+        defines.set_default("GPU_TARGETS", &targets);
+        defines.set_default("CMAKE_HIP_ARCHITECTURES", &targets);
     }
 
     fn define_flags(&self, defines: &mut Defines) -> Result<()> {
@@ -181,7 +176,7 @@ impl Build<'_, '_> {
         let pools = format!(
             "quarry_compile={};quarry_link={}",
             slots.fitting(resources.compile_memory.0),
-            slots.fitting(resources.link_memory.0)
+            slots.link_pool(resources.link_memory.0)
         );
         defines.prepend("CMAKE_JOB_POOLS", &pools, ";");
     }

@@ -56,8 +56,7 @@ impl Build<'_, '_> {
             .arg(self.workspace.build_paths.build())
             .arg(source);
 
-        self.run(Phase::Configure, setup)?;
-        self.workspace.set_configured(true)
+        self.run(Phase::Configure, setup)
     }
 
     /// Installs into the stage.

@@ -1,18 +1,20 @@
-//! Drives the build systems. This file has what CMake, Meson and Autotools share.
+//! Drives the build systems. This file has what they share.
 
 mod autotools;
-mod ccache;
 mod cmake;
 mod meson;
+mod script;
 
 use super::diagnosis::Cause;
-use super::runner::Runner;
+use super::runner::{Restart, Runner};
+use super::watching::{Purpose, WRAPPERS};
 use super::workspace::Workspace;
 use crate::base::error::Problem;
 use crate::base::events::Phase;
 use crate::base::paths::InnerPath;
 use crate::engine::plan::spec::Method;
 use crate::engine::slots::Slot;
+use crate::model::gfx;
 use crate::sys::process::Process;
 use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
@@ -20,21 +22,34 @@ use std::path::{Path, PathBuf};
 /// DT_RPATH, unlike DT_RUNPATH, outranks an older ROCm on LD_LIBRARY_PATH.
 const LINK_FLAGS: &str = "-Wl,--disable-new-dtags -Wl,--as-needed";
 
+/// The variable that `hipcc` takes its GPUs from when no flag names any.
+const HIPCC_TARGETS: &str = "HCC_AMDGPU_TARGET";
+
+/// How a build tool is told how many jobs it may run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum JobLimit {
+    Jobserver,
+    InArgument,
+    /// For a command that may not be make, or may start it.
+    InVariable,
+}
+
 /// A job that holds a slot, and may run its build system.
 struct Build<'a, 'b> {
     runner: &'a mut Runner<'b>,
-    workspace: &'a mut Workspace,
+    workspace: &'a Workspace,
     slot: Slot<'a>,
 }
 
-/// Configures, compiles and installs into the workspace's stage.
+/// Configures, compiles and installs into the workspace's stage. A draft `is_configured` already.
 pub fn build<'a>(
     runner: &'a mut Runner,
-    workspace: &'a mut Workspace,
+    workspace: &'a Workspace,
     slot: Slot<'a>,
+    is_configured: bool,
 ) -> Result<()> {
     let job = runner.job;
-    runner.provide_tools(&workspace.host_paths)?;
+    runner.provide_tools(workspace)?;
     let mut build = Build {
         runner,
         workspace,
@@ -47,12 +62,16 @@ pub fn build<'a>(
             targets,
             install_targets,
         } => {
-            build.configure_cmake(dir, defines)?;
+            if !is_configured {
+                build.configure_cmake(dir, defines)?;
+            }
             build.compile_with_ninja(targets)?;
             build.install_cmake(install_targets)?;
         }
         Method::Meson { dir, options } => {
-            build.configure_meson(dir, options)?;
+            if !is_configured {
+                build.configure_meson(dir, options)?;
+            }
             build.compile_with_ninja(&[])?;
             build.install_meson()?;
         }
@@ -66,15 +85,16 @@ pub fn build<'a>(
             build.configure_autotools(dir, *autoreconf, configure)?;
             build.make(make, install)?;
         }
+        Method::Script { run } => build.run_script(run)?,
         Method::FromHost(_) | Method::FromPinned(_) | Method::Copy => {}
     }
-    build.workspace.read_traces(job)
+    Ok(())
 }
 
 /// Configures and compiles a CMake project, and installs nothing.
 pub fn compile_only<'a>(
     runner: &'a mut Runner,
-    workspace: &'a mut Workspace,
+    workspace: &'a Workspace,
     slot: Slot<'a>,
 ) -> Result<()> {
     let spec = runner.job.spec();
@@ -88,7 +108,7 @@ pub fn compile_only<'a>(
         bail!(Problem::new(format!("{} is not built with CMake here", spec.name)).usage_error());
     };
 
-    runner.provide_tools(&workspace.host_paths)?;
+    runner.provide_tools(workspace)?;
     let mut build = Build {
         runner,
         workspace,
@@ -146,16 +166,6 @@ impl Build<'_, '_> {
         Ok(self.workspace.build_paths.source().join(dir))
     }
 
-    /// The C and the C++ compiler, as the build sees them.
-    fn compilers(&self) -> Result<[String; 2]> {
-        let toolbox = &self.runner.job.toolbox;
-        Ok(match &self.runner.job.spec().toolchain {
-            Some(toolchain) => [&toolchain.cc, &toolchain.cxx]
-                .map(|path| text(self.workspace.build_paths.deps().join(path))),
-            None => [text(toolbox.program("cc")?), text(toolbox.program("c++")?)],
-        })
-    }
-
     /// The compilers' flags, quoted for a shell. The maps keep this build's folders out of
     /// `__FILE__` and debug data.
     fn compile_flags(&self) -> Result<String> {
@@ -207,11 +217,11 @@ impl Build<'_, '_> {
         }
     }
 
-    /// Adds the variables through which Meson and Autotools learn compilers, flags and paths.
+    /// Adds the variables through which all but CMake learn compilers, flags and paths.
     fn with_compilers(&self, process: Process, optimisation: &str) -> Result<Process> {
         let build_paths = &self.workspace.build_paths;
         let spec = self.runner.job.spec();
-        let [cc, cxx] = self.compilers()?;
+        let [cc, cxx] = WRAPPERS;
 
         // Autotools splits flags at spaces whatever the quoting, so such paths go unmapped.
         let flags = self
@@ -227,6 +237,9 @@ impl Build<'_, '_> {
             .env("LIBRARY_PATH", build_paths.deps().join("lib"))
             // Unlike a flag, this reaches the linker with no make or shell to eat the `$`.
             .env("LD_RUN_PATH", spec.run_paths.join(":"));
+        if !spec.targets.is_empty() && !spec.env.contains_key(HIPCC_TARGETS) {
+            process = process.env(HIPCC_TARGETS, gfx::join(&spec.targets, ","));
+        }
         for (name, ours) in [
             ("CFLAGS", flags.as_str()),
             ("CXXFLAGS", &flags),
@@ -239,21 +252,26 @@ impl Build<'_, '_> {
     }
 
     fn compile_with_ninja(&mut self, targets: &[String]) -> Result<()> {
-        let has_jobserver = self.runner.job.ninja_has_jobserver;
+        let limit = if self.runner.job.ninja_has_jobserver {
+            JobLimit::Jobserver
+        } else {
+            JobLimit::InArgument
+        };
         let ninja = match self.runner.job.spec().method {
             Method::Meson { .. } => self.with_compilers(self.ninja()?, "")?,
-            _ => self.with_ccache(self.ninja()?)?,
+            _ => self.ninja()?,
         };
-        self.compile(ninja.args(targets), has_jobserver)
+        self.compile(ninja.args(targets), limit)
     }
 
     /// Runs `tool` within the job budget, and again with fewer jobs after an out-of-memory kill.
-    fn compile(&mut self, tool: Process, mut joins_jobserver: bool) -> Result<()> {
+    fn compile(&mut self, tool: Process, mut limit: JobLimit) -> Result<()> {
         let builder = self.runner.builder;
         let job = self.runner.job;
-        let mut most = builder.slots.fitting(job.resources.compile_memory.0);
+        let fitting = builder.slots.fitting(job.resources.compile_memory.0);
+        let mut most = fitting.min(builder.slots.ceiling());
         loop {
-            let process = if joins_jobserver {
+            let process = if limit == JobLimit::Jobserver {
                 self.slot.join();
                 let fifo = self.runner.jobserver(self.workspace);
                 tool.clone().env(
@@ -262,7 +280,10 @@ impl Build<'_, '_> {
                 )
             } else {
                 most = self.slot.share(most);
-                tool.clone().arg(format!("-j{most}"))
+                match limit {
+                    JobLimit::InVariable => tool.clone().env("MAKEFLAGS", format!("-j{most}")),
+                    _ => tool.clone().arg(format!("-j{most}")),
+                }
             };
             let was_alone = most == 1 && builder.slots.ceiling() == 1;
             let Err(failure) = self
@@ -276,12 +297,17 @@ impl Build<'_, '_> {
             }
 
             most = builder.slots.back_off(most);
-            joins_jobserver = false;
+            if limit == JobLimit::Jobserver {
+                limit = JobLimit::InArgument;
+            }
             builder.ui.warn(format!(
                 "{}: a job was killed, most likely for lack of memory; \
                  retrying with {most} at a time",
                 job.name()
             ));
+            if !failure.is_clean && self.runner.purpose != Purpose::Tests {
+                bail!(Restart);
+            }
         }
     }
 }
