@@ -149,7 +149,7 @@ fn advice(message: &str, line: &str) -> Option<&'static str> {
 }
 
 /// The optional `format` key of a file. Version 1 is the only one so far.
-#[derive(Clone, Copy, Debug, Default, serde::Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, Deserialize)]
 #[serde(try_from = "u64", into = "u64")]
 pub struct FormatVersion;
 

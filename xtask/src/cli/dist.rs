@@ -18,13 +18,16 @@ use crate::sys::pack::Compression;
 use crate::sys::storage::Address;
 use crate::tools::emulator::{self, Supplies};
 use crate::tools::publish::date::Date;
-use crate::tools::publish::index::Kind;
-use crate::tools::publish::packer::{Naming, Packer};
+use crate::tools::publish::forms::program::Program;
+use crate::tools::publish::forms::rpm::Rpmbuild;
+use crate::tools::publish::forms::{Forms, oci};
+use crate::tools::publish::index::{Channel, Kind};
+use crate::tools::publish::naming::{self, Naming};
+use crate::tools::publish::packer::Packer;
 use crate::tools::publish::site::{Offer, Site};
 use anyhow::{Result, bail, ensure};
-use clap::ValueEnum;
-use clap::builder::PossibleValue;
 use serde_json::json;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -43,7 +46,10 @@ pub struct Args {
     /// Make the nightly of this day
     #[arg(long, value_name = "YYYYMMDD")]
     date: Option<Date>,
-    /// The kinds of tarball, split by commas
+    /// The channel to publish in [default: nightly with a date, else stable]
+    #[arg(long, value_name = "NAME")]
+    channel: Option<Channel>,
+    /// The forms to make, split by commas; there is always a tarball
     #[arg(
         long,
         value_enum,
@@ -51,7 +57,13 @@ pub struct Args {
         value_delimiter = ',',
         default_value = "zst"
     )]
-    format: Vec<Compression>,
+    format: Vec<Format>,
+    /// Put the image on this base: an OCI archive or layout [default: none]
+    #[arg(long, value_name = "PATH")]
+    oci_base: Option<PathBuf>,
+    /// Also publish this build of Quarry, as one file and as a wheel
+    #[arg(long, value_name = "FILE")]
+    with_quarry: Option<PathBuf>,
     /// Also write a tarball without headers, static libraries and compilers
     #[arg(long)]
     runtime: bool,
@@ -67,16 +79,51 @@ pub struct Args {
     gpu: GpuArgs,
 }
 
-impl ValueEnum for Compression {
-    fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Zst, Self::Gz]
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Zst,
+    Gz,
+    Wheel,
+    Deb,
+    Rpm,
+    Oci,
+}
+
+impl Args {
+    fn tarballs(&self) -> BTreeSet<Compression> {
+        let mut tarballs = BTreeSet::new();
+        if self.format.contains(&Format::Gz) {
+            tarballs.insert(Compression::Gz);
+        }
+        if self.format.contains(&Format::Zst) || tarballs.is_empty() {
+            tarballs.insert(Compression::Zst);
+        }
+        tarballs
     }
 
-    fn to_possible_value(&self) -> Option<PossibleValue> {
-        Some(PossibleValue::new(match self {
-            Self::Zst => "zst",
-            Self::Gz => "gz",
-        }))
+    /// The other forms. Fails if one lacks what it is made with.
+    fn forms(&self, cache: &Cache) -> Result<Forms> {
+        let wants = |format| self.format.contains(&format);
+        let mut forms = Forms {
+            wheels: wants(Format::Wheel),
+            deb: wants(Format::Deb),
+            program: self.with_quarry.as_deref().map(Program::check).transpose()?,
+            ..Forms::default()
+        };
+        if wants(Format::Rpm) {
+            forms.rpm = Some(Rpmbuild::find()?);
+        }
+        forms.oci = match (wants(Format::Oci), &self.oci_base) {
+            (true, Some(path)) => Some(oci::Base::open(path, cache)?),
+            (true, None) => Some(oci::Base::empty()),
+            (false, None) => None,
+            (false, Some(_)) => bail!(
+                Problem::new("--oci-base is for an image, and none is asked for")
+                    .help("add `oci` to `--format`")
+                    .usage_error()
+            ),
+        };
+        Ok(forms)
     }
 }
 
@@ -94,20 +141,22 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     refuse_checkouts(plan)?;
 
     // All that can be refused is, before the build.
-    let date = args.date.clone().map_or_else(Date::today, Ok)?;
-    let nightly = args.nightly || args.date.is_some();
-    let naming = Naming::new(
-        &project.manifest.version,
-        &planned.request.label,
-        date,
-        nightly,
-    )?;
+    let selection = &args.request.selection;
+    let naming = Naming {
+        version: project.manifest.version.clone(),
+        set: naming::set_label(selection.sets.iter().chain(&selection.components)),
+        channel: args.channel.clone(),
+        gfx: planned.request.label.clone(),
+        date: args.date.clone().map_or_else(Date::today, Ok)?,
+        nightly: args.nightly || args.date.is_some(),
+    };
+    let forms = args.forms(&cache)?;
     let policy = args.policy.policy(args.run.remote.sign_key.as_deref())?;
     let out = Site::in_folder(&args.out)?;
     let remote = args.publish.as_ref().map(Site::open).transpose()?;
-    out.check(&policy, ui)?;
+    out.check(&[], &policy, ui)?;
     if let Some(remote) = &remote {
-        remote.check(&policy, ui)?;
+        remote.check(&[], &policy, ui)?;
     }
 
     let fetcher = Fetcher::new(&cache, ui, args.run.offline);
@@ -138,7 +187,8 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
             gpu_choice: args.gpu.choice(),
             gpus: &project.gpus,
             naming: &naming,
-            formats: args.format.iter().copied().collect(),
+            formats: args.tarballs(),
+            forms: &forms,
             threads: args.run.jobs(),
             folder: &scratch.path,
         };
@@ -147,11 +197,14 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
             runtime = Some(Contents::runtime(&project, plan, &results)?);
         }
         let entry = packer.write(&Contents::new(&project, plan, &results)?, runtime.as_ref())?;
-        let tarball = entry.file(Kind::Sdk).map(|file| file.name.clone());
+        let tarball = entry.file(&Kind::Sdk).map(|file| file.name.clone());
         let offers = [Offer {
             entry,
             folder: scratch.path.clone(),
         }];
+        if let Some(remote) = &remote {
+            remote.check(&offers, &policy, ui)?;
+        }
         let added = out.publish(&offers, &policy, ui)?.added;
         // The SDK's own tarball is the last line.
         let mut names: Vec<_> = added.iter().map(|file| &file.name).collect();

@@ -4,22 +4,26 @@ use super::Global;
 use super::output::{print, print_json};
 use crate::base::events::Ui;
 use crate::engine::sdk::folder::SdkFolder;
+use crate::model::gfx::GpuTable;
 use crate::sys::signing::PublicKey;
 use crate::sys::storage::Address;
+use crate::tools::install::query::SdkQuery;
+use crate::tools::install::receipt::Receipt;
+use crate::tools::install::{InstallResult, Installer, Source};
 use crate::tools::publish::date::Date;
-use crate::tools::publish::index::Kind;
-use crate::tools::publish::install::{self, SdkQuery};
+use crate::tools::publish::index::{Channel, Kind};
+use crate::tools::publish::naming::{self, DEFAULT_SET};
 use crate::tools::publish::site::Site;
 use anyhow::{Context, Result};
 use serde_json::json;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// An index.json or its folder: a path, an http(s) URL or s3://BUCKET/PREFIX
     #[arg(long, value_name = "INDEX")]
     from: Address,
-    /// The GPU targets or family that the SDK must be for
+    /// The GPUs that the SDK must be for: targets, families, cards or `auto`
     #[arg(long, required = true, value_name = "LIST")]
     gfx: Vec<String>,
     /// Take the SDK of this day [default: the latest]
@@ -28,12 +32,22 @@ pub struct Args {
     /// Take an SDK of this version
     #[arg(long)]
     version: Option<String>,
+    /// Take an SDK of this channel [default: the folder's, else stable or none]
+    #[arg(long, value_name = "NAME")]
+    channel: Option<Channel>,
+    /// Take an SDK of this set; may be repeated [default: the folder's, else `default`]
+    #[arg(long = "set", value_name = "NAME")]
+    sets: Vec<String>,
     /// Take the runtime-only tarball
     #[arg(long)]
     runtime: bool,
     /// Refuse an index that this minisign key has not signed: a file, or the key itself
+    /// [default: the folder's]
     #[arg(long, value_name = "KEY")]
     public_key: Option<String>,
+    /// Check no signature, although the folder was installed with a key
+    #[arg(long, conflicts_with = "public_key")]
+    forget_key: bool,
     /// The SDK's folder; an older SDK in it is replaced
     #[arg(value_name = "DIR")]
     folder: PathBuf,
@@ -41,50 +55,95 @@ pub struct Args {
 
 pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     let key = args.public_key.as_deref().map(PublicKey::load);
-    let key = key.transpose().context("--public-key")?;
+    let mut key = key.transpose().context("--public-key")?;
+    let gpus = gpu_table(global)?;
+    let mut notes = Vec::new();
+    let gfx = gpus.resolve(&args.gfx.join(","), &mut notes)?;
+    notes.iter().for_each(|note| ui.note(note));
+
     let cache = global.cache()?;
-    let mut folder = SdkFolder::claim(&cache, &args.folder)?;
+    let folder = SdkFolder::claim(&cache, &args.folder)?;
+    let receipt = Receipt::read(&folder.path)?;
+    if let Some(receipt) = &receipt
+        && key.is_none()
+        && !args.forget_key
+    {
+        key = receipt.origin.key()?;
+        if key.is_some() {
+            ui.note("keeping to the folder's key; `--public-key` or `--forget-key` changes that");
+        }
+    }
+
     let site = Site::open(&args.from)?;
-    let index = site.index(key.as_ref())?;
-    let kind = if args.runtime {
-        Kind::Runtime
-    } else {
-        Kind::Sdk
-    };
+    let address = site.lasting_address().ok();
+    let source = Source::read(site, key)?;
+
+    // Another index has other channels and sets, and a date or a version names an SDK by itself.
+    let is_open = args.date.is_none() && args.version.is_none();
+    let same_index = receipt.filter(|receipt| Some(&receipt.origin.index) == address.as_ref());
+    let mut before = None;
+    if is_open {
+        before = same_index.map(|receipt| receipt.sdk);
+    }
+    let mut set = before.as_ref().map(|sdk| sdk.set.clone());
+    if !args.sets.is_empty() {
+        set = naming::set_label(&args.sets).or(Some(DEFAULT_SET.into()));
+    }
     let query = SdkQuery {
-        gfx: &args.gfx.join(","),
+        gfx: &gfx,
         date: args.date.as_ref(),
         version: args.version.as_deref(),
-        kind,
-    };
-    let (entry, file) = install::choose(&index, &query)?;
-
-    let action = if install::is_installed(&folder.path, file) {
-        "unchanged"
-    } else {
-        install::install(&site, file, &mut folder, &cache, ui)?;
-        "installed"
+        channel: args.channel.as_ref().or(before.as_ref().map(|sdk| &sdk.channel)),
+        set: set.as_deref(),
+        kind: if args.runtime { Kind::Runtime } else { Kind::Sdk },
     };
 
-    let signature = match key {
+    let mut installer = Installer {
+        folder,
+        cache: &cache,
+        gpus: &gpus,
+        ui,
+    };
+    let result = installer.install(&source, &query)?;
+    report(global, ui, &installer.folder.path, &result, "installed")
+}
+
+/// The names of GPUs. Installing needs no root, so it works in a broken one too.
+pub fn gpu_table(global: &Global) -> Result<GpuTable> {
+    match global.gpus() {
+        Ok(table) => table.with_built_in(),
+        Err(_) => GpuTable::built_in(),
+    }
+}
+
+/// Says what `folder` now holds. `action` is the word for a change.
+pub fn report(
+    global: &Global,
+    ui: &Ui,
+    folder: &Path,
+    result: &InstallResult,
+    action: &str,
+) -> Result<()> {
+    let Receipt { origin, sdk, .. } = &result.receipt;
+    let action = if result.has_changed { action } else { "unchanged" };
+    let signature = match origin.public_key {
         Some(_) => "the signature is good",
         None => "no key was given to check a signature",
     };
-    ui.note(format!(
-        "{action}: {} of {}; {signature}",
-        file.name, entry.date
-    ));
+    ui.note(format!("{action}: {} of {}; {signature}", sdk.file, sdk.date));
     if !global.json {
-        return print(folder.path.display());
+        return print(folder.display());
     }
     print_json(&json!({
-        "sdk": folder.path.to_string_lossy(),
+        "sdk": folder.to_string_lossy(),
         "action": action,
-        "file": file.name,
-        "sha256": file.sha256,
-        "version": entry.version,
-        "date": entry.date,
-        "targets": entry.targets,
-        "signature-checked": key.is_some(),
+        "file": sdk.file,
+        "sha256": sdk.sha256,
+        "version": sdk.version,
+        "date": sdk.date,
+        "channel": sdk.channel,
+        "set": sdk.set,
+        "targets": result.entry.targets,
+        "signature-checked": origin.public_key.is_some(),
     }))
 }

@@ -28,12 +28,15 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct PolicyArgs {
-    /// Keep the newest N SDKs for this --gfx list and delete the others [default: keep all]
+    /// Keep the newest N SDKs of this --gfx list, set and channel, and delete the others [default: keep all]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     keep: Option<u32>,
     /// Sign an index that is unsigned or was signed with another key
     #[arg(long, requires = "sign_key")]
     trust_index: bool,
+    /// Overwrite an SDK that is published under the same name with other contents
+    #[arg(long)]
+    replace: bool,
 }
 
 impl PolicyArgs {
@@ -44,6 +47,7 @@ impl PolicyArgs {
             keep: self.keep.map(|count| count as usize),
             key,
             trust_index: self.trust_index,
+            replace: self.replace,
         })
     }
 }

@@ -1,12 +1,43 @@
 //! `quarry upgrade`.
 
 use super::Global;
+use super::install::{gpu_table, report};
+use crate::base::error::Problem;
 use crate::base::events::Ui;
-use anyhow::{Result, bail};
+use crate::engine::sdk::folder::SdkFolder;
+use crate::sys::storage::Address;
+use crate::tools::install::receipt::Receipt;
+use crate::tools::install::{Installer, Source};
+use crate::tools::publish::site::Site;
+use anyhow::Result;
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// A folder that `install` filled
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// The index's address, if it has moved or needs a password [default: the one it came from]
+    #[arg(long, value_name = "INDEX")]
+    from: Option<Address>,
+}
 
-pub fn run(_: &Global, _: &Ui, _: &Args) -> Result<()> {
-    bail!("`quarry upgrade` is not written yet")
+pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
+    let cache = global.cache()?;
+    let folder = SdkFolder::claim(&cache, &args.folder)?;
+    let receipt = Receipt::require(&folder.path)?;
+    let address = match &args.from {
+        Some(address) => address.clone(),
+        None => receipt.origin.index.parse().map_err(Problem::new)?,
+    };
+    let source = Source::read(Site::open(&address)?, receipt.origin.key()?)?;
+
+    let mut installer = Installer {
+        folder,
+        cache: &cache,
+        gpus: &gpu_table(global)?,
+        ui,
+    };
+    let result = installer.upgrade(&source, &receipt)?;
+    report(global, ui, &installer.folder.path, &result, "upgraded")
 }

@@ -93,6 +93,19 @@ pub fn send(
     }
 }
 
+/// Where `url` leads, after any redirects. Its credentials are kept on the same server only.
+pub fn destination(url: &Url) -> Result<Url> {
+    let client = client_builder(RetryPolicy::Retry)?.build()?;
+    let response = send(RetryPolicy::Retry, || client.get(url.clone()));
+    let mut destination = response.map_err(Failure::into_error)?.url().clone();
+    if destination.origin() == url.origin() {
+        // These fail only for a URL without a host.
+        destination.set_username(url.username()).ok();
+        destination.set_password(url.password()).ok();
+    }
+    Ok(destination)
+}
+
 /// How a download ended, if the server answered.
 pub enum Answer {
     /// The sink holds the whole file.

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use tar::{EntryType, Header};
 
 /// 2020-01-01. GNU tar warns of a time of zero, and zip cannot hold one before 1980.
-const FILE_TIME: u64 = 1_577_836_800;
+pub const FILE_TIME: u64 = 1_577_836_800;
 const ZSTD_LEVEL: i32 = 3;
 
 /// How a tarball is compressed.
@@ -124,6 +124,16 @@ fn write_tar(open: Open, tree: &Tree, top: &str, output: impl Write) -> Result<(
         .into_inner()
         .map_err(io::IntoInnerError::into_error)?;
     Ok(())
+}
+
+/// Adds a plain file of `size` bytes to a tar file.
+pub fn append_file(
+    tar: &mut tar::Builder<impl Write>,
+    path: &str,
+    size: u64,
+    bytes: impl Read,
+) -> io::Result<()> {
+    tar.append_data(&mut header(EntryType::Regular, 0o644, size), path, bytes)
 }
 
 fn header(kind: EntryType, mode: u32, size: u64) -> Header {

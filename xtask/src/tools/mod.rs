@@ -6,6 +6,7 @@ pub mod emulator;
 pub mod gpu_support;
 pub mod init;
 pub mod inspect;
+pub mod install;
 pub mod patch;
 pub mod pin;
 pub mod pinned_tools;

@@ -1,7 +1,10 @@
 //! What an SDK holds, worked out from a plan and its results.
 
 use super::manifest::{CHECKS, MANIFEST, Manifest, TARGETS};
-use super::{describe, runtime};
+use super::runtime::{self, Candidate};
+use super::describe;
+use super::environment::{self, SearchPaths};
+use crate::base::files;
 use crate::base::paths::Pattern;
 use crate::base::text::FormatVersion;
 use crate::base::tree::{Node, Overlay, Tree};
@@ -14,19 +17,26 @@ use crate::sys::elf;
 use anyhow::{Context, Result};
 use std::collections::BTreeMap;
 use std::io::Read;
-use std::path::PathBuf;
-
-const ENV_SCRIPT: &str = include_str!("../../../data/env.sh");
+use std::path::{Path, PathBuf};
 
 /// The files of an SDK, and where each one comes from. None is copied yet.
 pub struct Contents {
     /// Every path, the manifest's included.
     pub tree: Tree,
     pub manifest: Manifest,
-    /// The folder in the store that each component's path comes from, as an index of `folders`.
+    /// The component that each path comes from, as an index of `providers`.
     origins: BTreeMap<String, usize>,
-    folders: Vec<PathBuf>,
+    providers: Vec<Provider>,
     generated: GeneratedFiles,
+}
+
+/// A component that files come from.
+pub struct Provider {
+    pub name: String,
+    /// Whether a build for other GPUs could give other files.
+    pub depends_on_targets: bool,
+    /// Its files in the store.
+    folder: PathBuf,
 }
 
 /// The files that come from no build, by path.
@@ -38,10 +48,11 @@ struct Part<'a> {
     built: &'a Built,
     /// Those of its files that go into the SDK.
     shipped: Tree,
+    depends_on_targets: bool,
 }
 
 /// Where one file's bytes are.
-pub enum Content<'a> {
+enum Content<'a> {
     Stored(PathBuf),
     Generated(&'a [u8]),
 }
@@ -63,10 +74,11 @@ impl Contents {
         results: &[&Built],
         runtime_only: bool,
     ) -> Result<Self> {
-        let mut parts = parts(plan, results, runtime_only);
-        let mut generated = generated_files(project, plan);
+        let mut parts = parts(plan, results);
+        let prepend = search_paths(&parts);
+        let mut generated = generated_files(project, plan, &prepend)?;
         if runtime_only {
-            remove_dangling_links(&mut parts);
+            keep_only_runtime(&mut parts)?;
         } else {
             generated.extend(check_files(&parts));
         }
@@ -90,37 +102,53 @@ impl Contents {
             origins.insert(path.to_string(), *layer);
         }
 
-        let manifest = manifest(project, plan, &parts, overlay.tree(), runtime_only)?;
+        let manifest = manifest(project, plan, &parts, overlay.tree(), prepend, runtime_only)?;
         let bytes = (serde_json::to_string_pretty(&manifest)? + "\n").into_bytes();
         let mut tree = manifest.files.clone();
         tree.insert(MANIFEST.to_owned(), Node::of_bytes(&bytes, false));
         generated.insert(MANIFEST.to_owned(), bytes);
 
-        let folders = parts.iter().map(|part| part.built.entry.files()).collect();
+        let providers = parts.iter().map(|part| Provider {
+            name: part.step.name().to_owned(),
+            depends_on_targets: part.depends_on_targets,
+            folder: part.built.entry.files(),
+        });
         Ok(Self {
             tree,
             manifest,
             origins,
-            folders,
+            providers: providers.collect(),
             generated,
         })
     }
 
     /// Where the bytes of the file at `path` come from.
-    pub fn content(&self, path: &str) -> Option<Content<'_>> {
+    fn content(&self, path: &str) -> Result<Content<'_>> {
         if let Some(bytes) = self.generated.get(path) {
-            return Some(Content::Generated(bytes));
+            return Ok(Content::Generated(bytes));
         }
-        let folder = self.folders.get(*self.origins.get(path)?)?;
-        Some(Content::Stored(folder.join(path)))
+        let provider = self.provider(path);
+        let provider = provider.with_context(|| format!("nothing provides {path}"))?;
+        Ok(Content::Stored(provider.folder.join(path)))
+    }
+
+    /// The component that `path` comes from. `None` for the files that Quarry writes.
+    pub fn provider(&self, path: &str) -> Option<&Provider> {
+        self.providers.get(*self.origins.get(path)?)
+    }
+
+    /// Makes the file, link or folder at `path` below `folder`.
+    pub fn place(&self, path: &str, node: &Node, folder: &Path) -> Result<()> {
+        let to = folder.join(path);
+        match self.content(path)? {
+            Content::Stored(from) => node.copy(&from, &to),
+            Content::Generated(bytes) => files::write(&to, bytes, bytes.starts_with(b"#!")),
+        }
     }
 
     /// Opens the file at `path` for reading.
     pub fn open(&self, path: &str) -> Result<Box<dyn Read + '_>> {
-        let content = self
-            .content(path)
-            .with_context(|| format!("nothing provides {path}"))?;
-        Ok(match content {
+        Ok(match self.content(path)? {
             Content::Stored(path) => Box::new(fs_err::File::open(path)?),
             Content::Generated(bytes) => Box::new(bytes),
         })
@@ -128,18 +156,20 @@ impl Contents {
 }
 
 /// The SDK's components, and all that they were built with.
-fn parts<'a>(plan: &'a Plan, results: &[&'a Built], runtime_only: bool) -> Vec<Part<'a>> {
+fn parts<'a>(plan: &'a Plan, results: &[&'a Built]) -> Vec<Part<'a>> {
     let in_sdk = plan.ids().filter(|id| plan.steps[*id].in_sdk);
     let mut parts = Vec::new();
     for id in plan.closure(in_sdk, |_| true) {
         let step = &plan.steps[id];
         let built = results[id];
         let mut shipped = built.entry.output.tree.clone();
-        shipped.retain(|path, _| is_shipped(step, path, runtime_only));
+        shipped.retain(|path, _| is_shipped(step, path));
+        let built_with = plan.closure([id], |_| true);
         parts.push(Part {
             step,
             built,
             shipped,
+            depends_on_targets: built_with.iter().any(|id| sees_targets(&plan.steps[*id])),
         });
     }
 
@@ -148,31 +178,58 @@ fn parts<'a>(plan: &'a Plan, results: &[&'a Built], runtime_only: bool) -> Vec<P
     parts
 }
 
-/// Of a component that was only built with, the licences are shipped, as it may be linked in.
-fn is_shipped(step: &Step, path: &str, runtime_only: bool) -> bool {
-    (step.in_sdk || path.starts_with(LICENSES))
-        && !Pattern::any(&step.component.recipe.build_only, path)
-        && (!runtime_only || runtime::keeps(path, step.is_toolchain))
+/// Whether the list of targets reaches the step: as an argument, or through a patch's guard.
+fn sees_targets(step: &Step) -> bool {
+    let patches = &step.component.queue.patches;
+    !step.spec.targets.is_empty() || patches.iter().any(|patch| !patch.targets.is_empty())
 }
 
-fn remove_dangling_links(parts: &mut [Part]) {
-    let all: Tree = parts.iter().flat_map(|part| part.shipped.clone()).collect();
-    for link in runtime::dangling_links(&all) {
-        for part in parts.iter_mut() {
-            part.shipped.remove(&link);
+/// Of a component that was only built with, the licences are shipped, as it may be linked in.
+fn is_shipped(step: &Step, path: &str) -> bool {
+    (step.in_sdk || path.starts_with(LICENSES))
+        && !Pattern::any(&step.component.recipe.build_only, path)
+}
+
+fn keep_only_runtime(parts: &mut [Part]) -> Result<()> {
+    let mut candidates = Vec::new();
+    for part in parts.iter() {
+        for (path, node) in &part.shipped {
+            candidates.push(Candidate {
+                path,
+                node,
+                stored: part.built.entry.files().join(path),
+                is_toolchain: part.step.is_toolchain,
+                is_sdk_only: Pattern::any(&part.step.component.recipe.sdk_only, path),
+            });
         }
     }
+
+    let left_out = runtime::left_out(&candidates)?;
+    for part in parts {
+        part.shipped.retain(|path, _| !left_out.contains(path));
+    }
+    Ok(())
+}
+
+fn search_paths(parts: &[Part]) -> SearchPaths {
+    let _ = parts;
+    environment::search_paths(std::iter::empty())
 }
 
 /// The files that every SDK has, but for its manifest.
-fn generated_files(project: &Project, plan: &Plan) -> GeneratedFiles {
-    let version = format!("{}\n", project.manifest.version);
-    let targets = gfx::join(&plan.targets, "\n") + "\n";
-    BTreeMap::from([
-        ("env.sh".to_owned(), ENV_SCRIPT.into()),
-        (".info/version".to_owned(), version.into()),
-        (TARGETS.to_owned(), targets.into()),
-    ])
+fn generated_files(project: &Project, plan: &Plan, prepend: &SearchPaths) -> Result<GeneratedFiles> {
+    let version = &project.manifest.version;
+    let summary = format!("ROCm {version} for {}", gfx::join(&plan.targets, ", "));
+    let files = [
+        ("env.sh".to_owned(), environment::env_script(prepend)?),
+        (
+            environment::modulefile_path(version),
+            environment::modulefile(&summary, prepend),
+        ),
+        (".info/version".to_owned(), format!("{version}\n")),
+        (TARGETS.to_owned(), gfx::join(&plan.targets, "\n") + "\n"),
+    ];
+    Ok(files.map(|(path, text)| (path, text.into_bytes())).into())
 }
 
 /// The files that the components' checks need, so that an SDK can be verified without its root.
@@ -200,6 +257,7 @@ fn manifest(
     plan: &Plan,
     parts: &[Part],
     files: Tree,
+    prepend: SearchPaths,
     runtime_only: bool,
 ) -> Result<Manifest> {
     let mut components = Vec::new();
@@ -238,6 +296,7 @@ fn manifest(
         runtime_only,
         requires,
         cxx: cxx.cloned(),
+        prepend,
         components,
         skipped: skipped.collect(),
         files,

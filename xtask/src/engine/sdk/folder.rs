@@ -1,21 +1,37 @@
 //! Puts an SDK into its folder in one step, and never over a user's own files.
 
-use super::contents::{Content, Contents};
-use super::manifest::{MANIFEST, Manifest};
+use super::contents::Contents;
+use super::manifest::{INSTALL_STATE, MANIFEST, Manifest};
+use super::swap;
 use crate::base::digest::{Digest, Stamp};
 use crate::base::error::{Problem, bullets};
-use crate::base::tree::Tree;
-use crate::base::{files, paths};
-use crate::sys::cache::lock::Lock;
+use crate::base::files;
+use crate::base::tree::{self, Tree};
 use crate::sys::cache::{Area, Cache};
 use anyhow::{Context, Result, bail};
-use fs_err as fs;
-use nix::fcntl::{AT_FDCWD, RenameFlags, renameat2};
 use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 /// How many of a user's files an error names.
 const MOST_LISTED_FILES: usize = 5;
+
+/// Whether a path in an SDK's folder, from its top, is neither the SDK's nor the user's work.
+fn is_incidental(path: &Path) -> bool {
+    // Python compiles the modules that a recipe exports when they are first imported.
+    path == Path::new(INSTALL_STATE)
+        || swap::is_left_in_place(path.as_os_str())
+        || path.ends_with("__pycache__")
+}
+
+/// What the SDK in `folder` holds now, with its manifest.
+pub fn scan(folder: &Path, manifest: &Manifest) -> Result<Tree> {
+    let is_shipped = |path: &Path| {
+        let start = path.to_string_lossy().into_owned();
+        let next = manifest.files.range(start..).next();
+        next.is_some_and(|(listed, _)| Path::new(listed).starts_with(path))
+    };
+    tree::scan_except(folder, |path| is_incidental(path) && !is_shipped(path))
+}
 
 /// A folder that is absent, empty, or an SDK with nothing added to it.
 pub struct SdkFolder {
@@ -48,6 +64,7 @@ impl SdkFolder {
             note,
             untouched: None,
         };
+        swap::recover(&folder.path)?;
         folder.inspect()?;
         Ok(folder)
     }
@@ -71,7 +88,9 @@ impl SdkFolder {
                 .is_some_and(|files| name == MANIFEST || files.contains_key(name))
         };
         let mut foreign = Vec::new();
-        for entry in WalkDir::new(&self.path) {
+        let walk = WalkDir::new(&self.path).into_iter();
+        let is_passed_over = |path: &Path| path.strip_prefix(&self.path).is_ok_and(is_incidental);
+        for entry in walk.filter_entry(|entry| !is_passed_over(entry.path())) {
             let entry = entry?;
             let name = entry.path().strip_prefix(&self.path)?.to_string_lossy();
             if !entry.file_type().is_dir() && !is_ours(&name) {
@@ -104,7 +123,7 @@ impl SdkFolder {
     ///
     /// Files are reflinked or copied, never hard-linked to the store, where an edit would follow.
     pub fn assemble(&mut self, contents: &Contents, has_waited: bool) -> Result<()> {
-        if !has_waited && self.holds(contents)? && !self.staging().exists() {
+        if !has_waited && self.holds(contents)? && !swap::has_leftovers(&self.path) {
             return Ok(());
         }
         let tree = Digest::of_json(&contents.tree)?;
@@ -121,79 +140,38 @@ impl SdkFolder {
         }
 
         for (path, node) in &contents.tree {
-            let to = new.join(path);
-            let content = contents
-                .content(path)
-                .with_context(|| format!("nothing provides {path}"))?;
             if kept.get(path) == Some(node) {
-                node.share(&self.path.join(path), &to)?;
-                continue;
-            }
-            match content {
-                Content::Stored(from) => node.copy(&from, &to)?,
-                Content::Generated(bytes) => files::write(&to, bytes, bytes.starts_with(b"#!"))?,
+                node.share(&self.path.join(path), &new.join(path))?;
+            } else {
+                contents.place(path, node, new)?;
             }
         }
         Ok(())
     }
 
-    fn staging(&self) -> PathBuf {
-        self.path
-            .with_file_name(format!(".{}.quarry-new", paths::file_name(&self.path)))
-    }
-
-    /// Has `fill` make the new SDK beside the folder, then swaps the two.
+    /// Has `fill` make the new SDK in an empty folder, then puts that in place of the old one.
     pub fn replace(
         &mut self,
         tree: Option<Digest>,
         fill: impl FnOnce(&Self, &Path) -> Result<()>,
     ) -> Result<()> {
-        let staging = self.staging();
-        let _only_writer = Lock::own_folder(&staging, || {})?;
-        let swapped = self.fill_and_swap(&staging, tree, fill);
-        files::remove(&staging)?;
-        swapped.with_context(|| format!("cannot write the SDK to {}", self.path.display()))
-    }
-
-    fn fill_and_swap(
-        &mut self,
-        staging: &Path,
-        tree: Option<Digest>,
-        fill: impl FnOnce(&Self, &Path) -> Result<()>,
-    ) -> Result<()> {
-        // The folder may have changed since it was claimed.
-        self.inspect()?;
-
-        let new = staging.join("sdk");
-        files::empty_folder(&new)?;
-        fill(self, &new)?;
-        for entry in WalkDir::new(&new).into_iter().flatten() {
-            if entry.file_type().is_dir() {
-                files::set_executable(entry.path(), true)?;
+        let path = self.path.clone();
+        let replaced = swap::replace(&path, |new| {
+            // The folder may have changed since it was claimed.
+            self.inspect()?;
+            fill(self, new)?;
+            for entry in WalkDir::new(new).into_iter().flatten() {
+                if entry.file_type().is_dir() {
+                    files::set_executable(entry.path(), true)?;
+                }
             }
-        }
+            Ok(())
+        });
+        replaced.with_context(|| format!("cannot write the SDK to {}", path.display()))?;
 
-        let old = staging.join("old");
-        let exchanged = renameat2(
-            AT_FDCWD,
-            &new,
-            AT_FDCWD,
-            &self.path,
-            RenameFlags::RENAME_EXCHANGE,
-        );
-        if exchanged.is_err() {
-            // There is no old SDK, or the file system cannot swap.
-            if self.path.exists() {
-                files::remove(&old)?;
-                fs::rename(&self.path, &old)?;
-            }
-            fs::rename(&new, &self.path)?;
-        }
-        files::remove(&new)?;
-        files::remove(&old)?;
-
-        if let Some(tree) = tree {
-            files::write_json(&self.note, &(tree, Stamp::of_folder(&self.path)?))?;
+        // Without a stamp, as where `lost+found` cannot be read, the next run only does more work.
+        if let (Some(tree), Ok(stamp)) = (tree, Stamp::of_folder(&path)) {
+            files::write_json(&self.note, &(tree, stamp))?;
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! `share/quarry/manifest.json`: what an SDK was made from, what it holds and how to check it.
 //! It holds no date and no local path, so that equal builds give equal SDKs.
 
+use super::environment::SearchPaths;
 use crate::base::digest::Digest;
 use crate::base::error::Problem;
 use crate::base::paths::{InnerPath, Pattern};
@@ -22,6 +23,8 @@ pub use crate::engine::layout::SDK_MANIFEST as MANIFEST;
 pub const TARGETS: &str = "share/quarry/targets";
 /// Holds a folder for each component, with the files of its checks.
 pub const CHECKS: &str = "share/quarry/checks";
+/// Where an installed SDK keeps its origin and the SDK before it. It is in no manifest.
+pub const INSTALL_STATE: &str = ".quarry";
 
 /// The description of one SDK.
 #[derive(Serialize, Deserialize)]
@@ -38,6 +41,9 @@ pub struct Manifest {
     pub requires: BTreeMap<String, String>,
     /// The SDK's own C++ compiler, if it has one.
     pub cxx: Option<InnerPath>,
+    /// What `env.sh` puts first in each list of folders.
+    #[serde(default)]
+    pub prepend: SearchPaths,
     pub components: Vec<Component>,
     /// What was left out for these targets, and why.
     pub skipped: BTreeMap<String, String>,

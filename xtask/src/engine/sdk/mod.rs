@@ -3,6 +3,9 @@
 pub mod contents;
 mod describe;
 pub mod difference;
+pub mod environment;
 pub mod folder;
 pub mod manifest;
+pub mod name;
 mod runtime;
+mod swap;

@@ -51,6 +51,7 @@ pub struct Recipe {
     pub links: BTreeMap<InnerPath, InnerPath>,
     pub omit: Vec<Pattern>,
     pub build_only: Vec<Pattern>,
+    pub sdk_only: Vec<Pattern>,
     pub run_paths: Vec<Name>,
     pub system_libs: Vec<String>,
     pub device_code: Vec<Pattern>,

@@ -1,6 +1,7 @@
 //! `index.json`: the SDKs that are published in one place.
 
 use super::date::Date;
+use super::summary::{Changes, Components};
 use crate::base::digest::Digest;
 use crate::base::text::FormatVersion;
 use crate::model::gfx::Target;
@@ -8,20 +9,23 @@ use crate::tools::verify::kernels::RanOn;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 /// The index's usual file name.
 pub const INDEX: &str = "index.json";
 /// How the name of every published file starts. Files with other names are never deleted.
-pub const NAME_START: &str = "rocm-";
-/// The longest file name that Linux file systems allow.
-pub const MAX_NAME_BYTES: usize = 255;
+pub const NAME_START: &str = "rocm";
+const MAX_CHANNEL_BYTES: usize = 32;
 
 /// The list of the SDKs in one place.
 #[derive(Clone, Default, Deserialize)]
 pub struct Index {
     #[serde(rename = "format")]
     _format: FormatVersion,
+    /// Goes up with every change, so that an old copy can be told from the present one.
+    #[serde(default)]
+    pub serial: u64,
     /// The newest first.
     pub sdks: Vec<Entry>,
 }
@@ -40,13 +44,32 @@ pub struct Entry {
     pub platform: String,
     pub date: Date,
     pub nightly: bool,
+    /// `None` if it was published without `--channel`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub channel: Option<Channel>,
+    /// The sets and components that it was built for. `None` for the default set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub set: Option<String>,
     /// The symbol versions that the SDK needs of a machine, such as `GLIBC`: `2.28`.
     pub requires: BTreeMap<String, String>,
     /// Where each target's kernels ran. It is empty in entries from before this was recorded.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub kernels: BTreeMap<String, RanOn>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub components: Components,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Changes>,
+    /// Tarballs and the bill of materials. The first release refuses any other kind here.
     pub files: Vec<File>,
+    /// The files of all other kinds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub forms: Vec<File>,
 }
+
+/// A stream of SDKs that an installed one keeps to, such as `stable` or `beta`.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Channel(String);
 
 /// One published file.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,10 +82,13 @@ pub struct File {
     /// The hash of the SDK manifest in a tarball, which names what it unpacks to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub manifest_sha256: Option<Digest>,
+    /// What a package manager knows it as.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub package: Option<String>,
 }
 
 /// What a published file holds.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
     /// The whole SDK.
@@ -71,6 +97,78 @@ pub enum Kind {
     Runtime,
     /// The bill of materials.
     Sbom,
+    /// The part of the SDK that depends on its GPUs.
+    Wheel,
+    /// The rest of it, which several entries may list.
+    CommonWheel,
+    Deb,
+    Rpm,
+    Oci,
+    /// Quarry itself.
+    Quarry,
+    QuarryWheel,
+    /// One that a later release added.
+    #[serde(untagged)]
+    Other(String),
+}
+
+impl Channel {
+    /// The channel of an SDK that is published without one.
+    pub fn usual(nightly: bool) -> Self {
+        Self(if nightly { "nightly" } else { "stable" }.into())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl std::str::FromStr for Channel {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let name = text.trim().to_ascii_lowercase();
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);
+        if name.len() > MAX_CHANNEL_BYTES
+            || !name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            || !name.chars().all(is_plain)
+        {
+            return Err(format!(
+                "`{text}` is not a channel; write up to {MAX_CHANNEL_BYTES} letters, digits, \
+                 dots and hyphens, as in `beta`"
+            ));
+        }
+        Ok(Self(name))
+    }
+}
+
+impl TryFrom<String> for Channel {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl std::fmt::Display for Channel {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl File {
+    /// The record of the file `name` in `folder`.
+    pub fn describe(folder: &Path, name: String, kind: Kind) -> Result<Self> {
+        let path = folder.join(&name);
+        Ok(Self {
+            name,
+            kind,
+            sha256: Digest::of_file(&path)?,
+            size: fs_err::metadata(&path)?.len(),
+            manifest_sha256: None,
+            package: None,
+        })
+    }
 }
 
 /// This machine's platform as it is in file names, such as `linux-x86_64`.
@@ -85,10 +183,9 @@ pub fn is_name_character(c: char) -> bool {
 
 impl Entry {
     /// The file of a kind to fetch: the zstd one, if there are several.
-    pub fn file(&self, kind: Kind) -> Option<&File> {
-        self.files
-            .iter()
-            .filter(|file| file.kind == kind)
+    pub fn file(&self, kind: &Kind) -> Option<&File> {
+        self.all_files()
+            .filter(|file| file.kind == *kind)
             .max_by_key(|file| file.name.ends_with(".zst"))
     }
 
@@ -97,9 +194,26 @@ impl Entry {
         self.targets.iter().any(|target| target.covers(wanted))
     }
 
-    /// Entries with the same group are counted together by `--keep`.
-    fn retention_group(&self) -> impl PartialEq {
+    /// Its tarballs, its bill of materials and its other forms.
+    pub fn all_files(&self) -> impl Iterator<Item = &File> {
+        self.files.iter().chain(&self.forms)
+    }
+
+    /// The channel that it is in, named or not.
+    pub fn channel(&self) -> Channel {
+        self.channel.clone().unwrap_or(Channel::usual(self.nightly))
+    }
+
+    /// Whether it is for those who name no channel.
+    pub fn is_in_usual_channel(&self) -> bool {
+        self.channel.is_none() || self.channel() == Channel::usual(false)
+    }
+
+    /// Whether one of the two follows on from the other. `--keep` counts each series apart.
+    pub fn is_in_series_of(&self, other: &Self) -> bool {
         (&self.release, &self.gfx, &self.platform, self.nightly)
+            == (&other.release, &other.gfx, &other.platform, other.nightly)
+            && (self.channel(), &self.set) == (other.channel(), &other.set)
     }
 
     /// The order of the index: the newest first, and on one day the SDK for fewer targets first.
@@ -121,7 +235,7 @@ impl Index {
         let mut index: Self = serde_json::from_slice(bytes)?;
 
         // Files are fetched and deleted by these names, so none may lead out of the folder.
-        for File { name, .. } in index.files() {
+        for File { name, .. } in index.sdks.iter().flat_map(Entry::all_files) {
             let is_plain = name.starts_with(NAME_START) && name.chars().all(is_name_character);
             ensure!(
                 is_plain,
@@ -129,8 +243,13 @@ impl Index {
             );
         }
 
-        index.sdks.sort_by_cached_key(Entry::sort_key);
+        index.sort();
         Ok(index)
+    }
+
+    /// Puts the newest first.
+    pub fn sort(&mut self) {
+        self.sdks.sort_by_cached_key(Entry::sort_key);
     }
 
     /// The text of `index.json`. It repeats the latest file of each target, for scripts.
@@ -138,39 +257,55 @@ impl Index {
         #[derive(Serialize)]
         struct Written<'a> {
             format: FormatVersion,
+            serial: u64,
             latest: BTreeMap<String, &'a str>,
             sdks: &'a [Entry],
         }
         let mut latest = BTreeMap::new();
         for (target, entry) in self.latest() {
-            if let Some(file) = entry.file(Kind::Sdk) {
+            if let Some(file) = entry.file(&Kind::Sdk) {
                 latest.insert(target.to_string(), file.name.as_str());
             }
         }
 
         let written = Written {
             format: FormatVersion,
+            serial: self.serial,
             latest,
             sdks: &self.sdks,
         };
         Ok((serde_json::to_string_pretty(&written)? + "\n").into_bytes())
     }
 
-    /// The newest whole SDK for each target that any entry names.
-    pub fn latest(&self) -> BTreeMap<&Target, &Entry> {
+    /// For each target, the newest whole SDK. The usual channels and the default set go first.
+    fn latest(&self) -> BTreeMap<&Target, &Entry> {
+        let mut entries: Vec<&Entry> = self.sdks.iter().collect();
+        entries.retain(|entry| entry.file(&Kind::Sdk).is_some());
+        entries.sort_by_key(|entry| (!entry.is_in_usual_channel(), entry.set.is_some()));
+
         let mut latest = BTreeMap::new();
         for target in self.sdks.iter().flat_map(|entry| &entry.targets) {
-            let fits = |entry: &&Entry| entry.serves(target) && entry.file(Kind::Sdk).is_some();
-            if let Some(newest) = self.sdks.iter().find(fits) {
-                latest.insert(target, newest);
+            if let Some(newest) = entries.iter().find(|entry| entry.serves(target)) {
+                latest.insert(target, *newest);
             }
         }
         latest
     }
 
-    /// The files of every entry.
+    /// The files of every entry, each once.
     pub fn files(&self) -> impl Iterator<Item = &File> {
-        self.sdks.iter().flat_map(|entry| &entry.files)
+        let mut seen = BTreeSet::new();
+        let all = self.sdks.iter().flat_map(Entry::all_files);
+        all.filter(move |file| seen.insert(&file.name))
+    }
+
+    /// Drops the files that `is_dropped` picks, and the entries that are left with none.
+    pub fn drop_files(&mut self, is_dropped: impl Fn(&File) -> bool) {
+        for entry in &mut self.sdks {
+            entry.files.retain(|file| !is_dropped(file));
+            entry.forms.retain(|file| !is_dropped(file));
+        }
+        self.sdks.retain(|entry| entry.all_files().next().is_some());
     }
 
     /// The text of `SHA256SUMS`, in `sha256sum`'s format.
@@ -180,31 +315,11 @@ impl Index {
             .collect()
     }
 
-    /// Adds `entry` in place of any of the same name. If that is the same SDK, its other files
-    /// stay.
-    pub fn add(&mut self, mut entry: Entry) {
-        let contents = |entry: &Entry| entry.file(Kind::Sdk).and_then(|file| file.manifest_sha256);
-        if let Some(place) = self.sdks.iter().position(|old| old.name == entry.name) {
-            let mut old = self.sdks.remove(place);
-            if contents(&old) == contents(&entry) {
-                old.files
-                    .retain(|file| entry.files.iter().all(|new| new.name != file.name));
-                entry.files.extend(old.files);
-            }
-        }
-
-        entry
-            .files
-            .sort_by_key(|file| (file.kind, Reverse(file.name.clone())));
-        self.sdks.push(entry);
-        self.sdks.sort_by_cached_key(Entry::sort_key);
-    }
-
-    /// Keeps the newest `count` entries of the retention group that `member` is in.
+    /// Keeps the newest `count` entries of the series that `member` is in.
     pub fn retain(&mut self, member: &Entry, count: usize) {
         let mut seen = 0;
         self.sdks.retain(|entry| {
-            if entry.retention_group() != member.retention_group() {
+            if !entry.is_in_series_of(member) {
                 return true;
             }
             seen += 1;

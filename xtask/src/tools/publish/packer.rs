@@ -1,10 +1,10 @@
-//! Writes the files that one SDK is published as: its tarballs and its bill of materials.
-//! Each tarball passes `verify` before it is offered.
+//! Writes the files that one SDK is published as: its tarballs, its bill of materials and its
+//! other forms. Each tarball passes `verify` before anything is offered.
 
-use super::date::Date;
+use super::forms::Forms;
 use super::index::{self, Entry, File, Kind};
-use super::sbom;
-use crate::base::digest::Digest;
+use super::naming::{Naming, SBOM_EXTENSION};
+use super::{sbom, summary};
 use crate::base::error::{Problem, bullets};
 use crate::base::events;
 use crate::base::files;
@@ -22,61 +22,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::Instant;
 
-const SBOM_EXTENSION: &str = "spdx.json";
-
-/// The names of one SDK's files: `rocm-<kind>-<version>-<gfx>-<platform>[-<date>].<extension>`.
-pub struct Naming {
-    gfx: String,
-    date: Date,
-    nightly: bool,
-    /// `<version>-<gfx>-<platform>`.
-    middle: String,
-}
-
-impl Naming {
-    /// Fails if the names would be too long for a file system.
-    pub fn new(version: &str, gfx: &str, date: Date, nightly: bool) -> Result<Self> {
-        let middle = format!("{version}-{gfx}-{}", index::platform());
-        let middle = middle.replace(|c| !index::is_name_character(c), "_");
-        let naming = Self {
-            gfx: gfx.into(),
-            date,
-            nightly,
-            middle,
-        };
-
-        let longest = naming.file(Kind::Runtime, SBOM_EXTENSION);
-        ensure!(
-            longest.len() <= index::MAX_NAME_BYTES,
-            Problem::new("the list of targets is too long for a file's name")
-                .help("name a family, or add one to manifests/gfx.toml")
-                .usage_error()
-        );
-        Ok(naming)
-    }
-
-    /// A tarball's top folder. It has no date, so a night without changes gives the same bytes.
-    fn top_folder(&self, kind: Kind) -> String {
-        let product = match kind {
-            Kind::Runtime => "runtime",
-            Kind::Sdk | Kind::Sbom => "sdk",
-        };
-        format!("rocm-{product}-{}", self.middle)
-    }
-
-    fn stem(&self, kind: Kind) -> String {
-        if self.nightly {
-            format!("{}-{}", self.top_folder(kind), self.date.digits())
-        } else {
-            self.top_folder(kind)
-        }
-    }
-
-    fn file(&self, kind: Kind, extension: &str) -> String {
-        format!("{}.{extension}", self.stem(kind))
-    }
-}
-
 /// Packs an SDK in each of the wanted formats.
 pub struct Packer<'a> {
     pub supplies: Supplies<'a>,
@@ -85,7 +30,9 @@ pub struct Packer<'a> {
     pub gpus: &'a GpuTable,
 
     pub naming: &'a Naming,
+    /// At least one, since it is a tarball that is verified.
     pub formats: BTreeSet<Compression>,
+    pub forms: &'a Forms,
     pub threads: usize,
     /// Where the files are written.
     pub folder: &'a Path,
@@ -95,9 +42,9 @@ impl Packer<'_> {
     /// Writes the files of `sdk`, and of its runtime-only part if given. Returns their index entry.
     pub fn write(&self, sdk: &Contents, runtime: Option<&Contents>) -> Result<Entry> {
         let manifest = &sdk.manifest;
-        let (files, kernels) = self.tarballs(Kind::Sdk, sdk)?;
+        let (files, kernels) = self.tarballs(&Kind::Sdk, sdk)?;
         let mut entry = Entry {
-            name: self.naming.stem(Kind::Sdk),
+            name: self.naming.stem(&Kind::Sdk),
             release: manifest.release.clone(),
             version: manifest.version.clone(),
             gfx: self.naming.gfx.clone(),
@@ -105,25 +52,33 @@ impl Packer<'_> {
             platform: index::platform(),
             date: self.naming.date.clone(),
             nightly: self.naming.nightly,
+            channel: self.naming.channel.clone(),
+            set: self.naming.set.clone(),
             requires: manifest.requires.clone(),
             kernels,
+            components: summary::components(sdk)?,
+            changes: None,
             files,
+            forms: Vec::new(),
         };
         if let Some(runtime) = runtime {
-            entry.files.extend(self.tarballs(Kind::Runtime, runtime)?.0);
+            entry.files.extend(self.tarballs(&Kind::Runtime, runtime)?.0);
         }
 
-        let name = self.naming.file(Kind::Sbom, SBOM_EXTENSION);
+        let name = format!("{}.{SBOM_EXTENSION}", entry.name);
         let bill_of_materials = sbom::document(&entry, manifest)?;
         files::write_json(&self.folder.join(&name), &bill_of_materials)?;
-        entry.files.push(self.describe(name, Kind::Sbom, None)?);
+        entry.files.push(File::describe(self.folder, name, Kind::Sbom)?);
+
+        let ui = self.supplies.ui;
+        entry.forms = self.forms.write(sdk, self.naming, self.folder, self.threads, ui)?;
         Ok(entry)
     }
 
     /// Also returns where each target's kernels ran.
     fn tarballs(
         &self,
-        kind: Kind,
+        kind: &Kind,
         contents: &Contents,
     ) -> Result<(Vec<File>, BTreeMap<String, RanOn>)> {
         let manifest_sha256 = match contents.tree.get(MANIFEST) {
@@ -136,7 +91,7 @@ impl Packer<'_> {
         let mut tarballs = Vec::new();
         let mut kernels = BTreeMap::new();
         for format in &self.formats {
-            let name = self.naming.file(kind, format.extension());
+            let name = format!("{}.{}", self.naming.stem(kind), format.extension());
             let path = self.folder.join(&name);
 
             let start = Instant::now();
@@ -150,7 +105,10 @@ impl Packer<'_> {
             )?;
             let took = events::duration(start.elapsed());
 
-            let file = self.describe(name, kind, manifest_sha256)?;
+            let file = File {
+ manifest_sha256,
+ ..File::describe(self.folder, name, kind.clone())?
+};
             let size = Size(file.size);
             self.supplies
                 .ui
@@ -165,18 +123,7 @@ impl Packer<'_> {
         Ok((tarballs, kernels))
     }
 
-    fn describe(&self, name: String, kind: Kind, manifest_sha256: Option<Digest>) -> Result<File> {
-        let path = self.folder.join(&name);
-        Ok(File {
-            name,
-            kind,
-            sha256: Digest::of_file(&path)?,
-            size: fs_err::metadata(&path)?.len(),
-            manifest_sha256,
-        })
-    }
-
-    fn verify(&self, tarball: &Path, kind: Kind) -> Result<BTreeMap<String, RanOn>> {
+    fn verify(&self, tarball: &Path, kind: &Kind) -> Result<BTreeMap<String, RanOn>> {
         let Report { findings, kernels } =
             verify::verify(self.supplies, self.gpus, self.gpu_choice, tarball)?;
         let with_status = |status| {
@@ -216,7 +163,7 @@ impl Packer<'_> {
             count(Status::Passed),
             count(Status::Skipped)
         ));
-        if kind == Kind::Sdk {
+        if *kind == Kind::Sdk {
             for (target, ran_on) in &kernels {
                 self.supplies
                     .ui

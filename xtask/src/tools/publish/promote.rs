@@ -13,7 +13,7 @@ pub fn offers_in(folders: &[PathBuf]) -> Result<Vec<Offer>> {
     for folder in folders {
         let index = Site::in_folder(folder)?.index(None)?;
         for entry in index.sdks {
-            for file in &entry.files {
+            for file in entry.all_files() {
                 let path = folder.join(&file.name);
                 ensure!(
                     Digest::of_file(&path)? == file.sha256,
@@ -48,7 +48,7 @@ pub fn promote(
         .collect();
     if !mirrors.is_empty() {
         // Sources are large, so find out first whether the site will take the SDKs.
-        site.check(policy, ui)?;
+        site.check(offers, policy, ui)?;
     }
     for mirror in &mirrors {
         site.add_sources(mirror, ui)?;

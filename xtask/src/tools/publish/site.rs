@@ -3,13 +3,15 @@
 //! Files are stored before the index names them, and deleted after it has stopped, so the index
 //! is true whenever a publisher is cut off.
 
+use super::forms::python_index;
 use super::index::{Entry, File, INDEX, Index, NAME_START};
-use super::page;
+use super::{admission, page};
 use crate::base::digest::Digest;
 use crate::base::error::Problem;
 use crate::base::events::Ui;
 use crate::base::paths;
 use crate::base::size::{MIB, Size};
+use crate::sys::http;
 use crate::sys::signing::{MAX_SIGNATURE_BYTES, PublicKey, SIGNATURE_SUFFIX, SecretKey};
 use crate::sys::storage::{Address, Storage};
 use anyhow::{Context, Result, bail, ensure};
@@ -33,11 +35,13 @@ pub struct Site {
 
 /// How a site is signed, and how much it keeps.
 pub struct Policy {
-    /// How many SDKs to keep for one `--gfx` list. `None` keeps all.
+    /// How many SDKs to keep of one series. `None` keeps all.
     pub keep: Option<usize>,
     pub key: Option<SecretKey>,
     /// Whether to sign for entries that the key has not signed for.
     pub trust_index: bool,
+    /// Whether a published name may get other bytes.
+    pub replace: bool,
 }
 
 /// An SDK to publish, whose files are in `folder`.
@@ -48,6 +52,7 @@ pub struct Offer {
 
 /// What one call of [`Site::publish`] changed.
 pub struct Publication {
+    /// The offered files that the index now lists.
     pub added: Vec<File>,
     pub removed: BTreeSet<String>,
 }
@@ -76,6 +81,37 @@ impl Site {
     /// The index's path or URL, for messages.
     pub fn index_address(&self) -> String {
         self.storage.name(&self.index_name)
+    }
+
+    /// The index's address, as it can be opened from any folder. It holds no secret.
+    pub fn lasting_address(&self) -> Result<String> {
+        let Address::Folder(folder) = &self.storage.address else {
+            return Ok(self.index_address());
+        };
+        // Only `..` is resolved: a link may be how the publisher points to the newest site.
+        let mut folder = std::path::absolute(folder)?;
+        if folder.iter().any(|part| part == "..") {
+            folder = fs_err::canonicalize(folder)?;
+        }
+        let path = folder.join(&self.index_name);
+        Ok(match (path.to_str(), url::Url::from_file_path(&path)) {
+            (None, Ok(url)) => url.into(),
+            _ => path.display().to_string(),
+        })
+    }
+
+    /// The site that a web server sends readers of the index to, if that is in another folder.
+    pub fn moved(&self) -> Option<Self> {
+        let Address::Http(folder) = &self.storage.address else {
+            return None;
+        };
+        let destination = http::destination(&http::url_below(folder, &self.index_name)).ok()?;
+        let (folder, index_name) = Address::Http(destination).split_file("")?;
+        let moved = Self {
+            storage: Storage::open(&folder).ok()?,
+            index_name,
+        };
+        Some(moved).filter(|moved| moved.index_address() != self.index_address())
     }
 
     /// The index's signature, and the next one. An index and its signature cannot be replaced in
@@ -117,7 +153,11 @@ impl Site {
             let Some(key) = key else {
                 return self.parse(&bytes);
             };
-            let Err(error) = self.signature(&bytes, key) else {
+            let signature = self.signature(&bytes, key).or_else(|error| match self.moved() {
+                Some(moved) => moved.signature(&bytes, key),
+                None => Err(error),
+            });
+            let Err(error) = signature else {
                 return self.parse(&bytes);
             };
 
@@ -132,8 +172,8 @@ impl Site {
         }
     }
 
-    /// Fails now for what would stop `publish` after a long build.
-    pub fn check(&self, policy: &Policy, ui: &Ui) -> Result<()> {
+    /// Fails now for what would stop `publish` after a long build or upload.
+    pub fn check(&self, offers: &[Offer], policy: &Policy, ui: &Ui) -> Result<()> {
         if let Address::Folder(path) = &self.storage.address
             && !path.exists()
         {
@@ -141,8 +181,19 @@ impl Site {
         }
         self.storage.exclusively(
             || self.announce_wait(ui),
-            |_| self.index_to_change(policy).map(drop),
+            |_| self.admit(&self.index_to_change(policy)?, offers, policy),
         )
+    }
+
+    /// Fails if an offer would give a name in `index`, or in an earlier offer, other contents.
+    fn admit(&self, index: &Index, offers: &[Offer], policy: &Policy) -> Result<()> {
+        let mut index = index.clone();
+        for Offer { entry, .. } in offers {
+            admission::check(&index, entry, policy.replace)
+                .with_context(|| format!("cannot add to {}", self.index_address()))?;
+            admission::add(&mut index, entry.clone(), policy.replace);
+        }
+        Ok(())
     }
 
     fn announce_wait(&self, ui: &Ui) {
@@ -225,7 +276,9 @@ impl Site {
         check_lock: &dyn Fn() -> Result<()>,
     ) -> Result<Publication> {
         let old = self.index_to_change(policy)?;
-        let new = self.next_index(&old, offers, policy, ui)?;
+        self.admit(&old, offers, policy)?;
+        let mut new = self.next_index(&old, offers, policy, ui)?;
+        let mut serial = old.serial;
 
         // A file that is about to be overwritten leaves the index first, so that no reader is
         // told a hash that the file no longer has.
@@ -235,24 +288,39 @@ impl Site {
         };
         if old.files().any(is_overwritten) {
             let mut interim = old.clone();
-            for entry in &mut interim.sdks {
-                entry.files.retain(|file| !is_overwritten(file));
-            }
-            interim.sdks.retain(|entry| !entry.files.is_empty());
+            interim.drop_files(is_overwritten);
+            serial = serial.saturating_add(1);
+            interim.serial = serial;
             self.write_index(&interim, policy, check_lock)?;
         }
 
-        let mut added = Vec::new();
+        let mut added: Vec<File> = Vec::new();
         for Offer { entry, folder } in offers {
-            for file in &entry.files {
-                if new.files().any(|listed| listed == file) {
+            for file in entry.all_files() {
+                let Some(listed) = new.files().find(|listed| listed.name == file.name) else {
+                    continue;
+                };
+                // Otherwise the file that is there stands for this one.
+                if listed == file {
                     check_lock()?;
                     self.upload(&file.name, &folder.join(&file.name), ui)?;
-                    added.push(file.clone());
+                }
+                if !added.contains(listed) {
+                    added.push(listed.clone());
                 }
             }
         }
+
+        if new.to_bytes()? != old.to_bytes()? {
+            new.serial = serial.saturating_add(1);
+        }
         self.write_index(&new, policy, check_lock)?;
+        let pages = python_index::pages(&new);
+        for page in python_index::pages(&old).keys() {
+            if !pages.contains_key(page) {
+                self.storage.delete(page)?;
+            }
+        }
 
         let names = |index: &Index| -> BTreeSet<String> {
             index.files().map(|file| file.name.clone()).collect()
@@ -271,7 +339,7 @@ impl Site {
         let mut new = old.clone();
         self.forget_missing(&mut new, offers, ui)?;
         for Offer { entry, .. } in offers {
-            new.add(entry.clone());
+            admission::add(&mut new, entry.clone(), policy.replace);
             if let Some(count) = policy.keep {
                 new.retain(entry, count);
             }
@@ -291,23 +359,17 @@ impl Site {
     /// Drops the files that were deleted by other means, such as a bucket's expiry rule.
     fn forget_missing(&self, index: &mut Index, offers: &[Offer], ui: &Ui) -> Result<()> {
         let present = self.storage.names(NAME_START)?;
-        let offered: BTreeSet<&String> = offers
-            .iter()
-            .flat_map(|offer| &offer.entry.files)
-            .map(|file| &file.name)
-            .collect();
-        let is_gone =
-            |file: &mut File| !present.contains(&file.name) && !offered.contains(&file.name);
+        let is_offered = |file: &File| {
+            let mut offered = offers.iter().flat_map(|offer| offer.entry.all_files());
+            offered.any(|other| other == file)
+        };
+        let is_gone = |file: &File| !present.contains(&file.name) && !is_offered(file);
 
-        for entry in &mut index.sdks {
-            for file in entry.files.extract_if(.., is_gone) {
-                let address = self.storage.name(&file.name);
-                ui.warn(format!(
-                    "{address} is gone, so the index no longer lists it"
-                ));
-            }
+        for file in index.files().filter(|file| is_gone(file)) {
+            let address = self.storage.name(&file.name);
+            ui.warn(format!("{address} is gone, so the index no longer lists it"));
         }
-        index.sdks.retain(|entry| !entry.files.is_empty());
+        index.drop_files(is_gone);
         Ok(())
     }
 
@@ -342,8 +404,11 @@ impl Site {
             write(&self.index_name, &bytes)?;
         }
         write(CHECKSUMS, index.checksums().as_bytes())?;
+        for (name, page) in python_index::pages(index) {
+            write(&name, page.as_bytes())?;
+        }
         let public_key = policy.key.as_ref().map(|key| &key.public);
-        let page = page::render(index, &self.index_name, public_key);
+        let page = page::render(index, &self.index_name, public_key)?;
         write(PAGE, page.as_bytes())
     }
 

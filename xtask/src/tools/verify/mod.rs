@@ -11,7 +11,8 @@ mod recipe_checks;
 use crate::base::error::bullets;
 
 use crate::base::files;
-use crate::base::tree::{self, Tree};
+use crate::base::tree::Tree;
+use crate::engine::sdk::folder;
 use crate::engine::sdk::manifest::Manifest;
 use crate::model::gfx::{GpuTable, topology};
 use crate::sys::archive;
@@ -136,7 +137,7 @@ pub fn verify(
         )?;
     }
     let manifest = Manifest::read(&root).with_context(|| path.display().to_string())?;
-    let tree = tree::scan(&root)?;
+    let tree = folder::scan(&root, &manifest)?;
     let sdk = Sdk {
         build_tools: BuildTools::find(cache, fetcher, ui, &tree, &scratch.path.join("tools"))?,
         kernel_gpus: Gpus::find(choice, &manifest, &tree, supplies)?,

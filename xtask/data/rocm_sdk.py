@@ -1,0 +1,183 @@
+"""Finds the ROCm SDK that was installed as wheels: `rocm_sdk.root()` is its top folder.
+
+A wheel cannot hold links, and the SDK comes in two. So its folder is put together on first use,
+from hard links to the wheels' files and the symbolic links that its manifest lists.
+"""
+
+from __future__ import annotations
+
+import argparse
+import csv
+import fcntl
+import filecmp
+import hashlib
+import json
+import os
+import shutil
+import signal
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Any, Callable, NoReturn
+
+__all__ = ["SdkError", "installed", "root"]
+
+_SITE = Path(__file__).absolute().parent.parent
+_COMMON = _SITE / "_rocm_sdk_common"
+_GPU_START = "_rocm_sdk_for_"
+_MANIFEST = "share/quarry/manifest.json"
+_CHOICE = "ROCM_SDK_GFX"
+_CLEARED = ("HIP_PATH", "HIP_CLANG_PATH", "HIP_DEVICE_LIB_PATH")
+
+
+class SdkError(RuntimeError):
+    """No SDK is installed, or it is not clear which one is meant."""
+
+
+def installed() -> list[str]:
+    """The SDKs in this environment, each as its wheel's name without `rocm-sdk-`."""
+    folders = (path for path in _SITE.glob(f"{_GPU_START}*") if (path / "files" / _MANIFEST).is_file())
+    return sorted(folder.name[len(_GPU_START):].replace("_", "-") for folder in folders)
+
+
+def root(gfx: str | None = None) -> Path:
+    """The top folder of the SDK. `gfx`, or else ROCM_SDK_GFX, chooses one of several."""
+    part = _SITE / (_GPU_START + _choose(gfx).replace("-", "_"))
+    beside = part / "root"
+    if _is_current(beside, part):
+        return beside
+    if os.access(part, os.W_OK):
+        return _assemble(part, beside)
+
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    digest = hashlib.sha256((part / "files" / _MANIFEST).read_bytes()).hexdigest()
+    return _assemble(part, cache / "rocm-sdk" / digest[:16] / "root")
+
+
+def _choose(gfx: str | None) -> str:
+    names = installed()
+    if not names:
+        raise SdkError("only the common part of the SDK is installed; add a GPU's, such as rocm-sdk-gfx1151")
+    wanted = (gfx or os.environ.get(_CHOICE, "")).strip().lower()
+    if wanted in names:
+        return wanted
+    if not wanted and len(names) == 1:
+        return names[0]
+    raise SdkError(f"set {_CHOICE} to one of the installed SDKs: {', '.join(names)}")
+
+
+def _is_current(folder: Path, part: Path) -> bool:
+    manifest = folder / _MANIFEST
+    return manifest.is_file() and filecmp.cmp(manifest, part / "files" / _MANIFEST, shallow=False)
+
+
+def _read_manifest(folder: Path) -> Any:
+    return json.loads((folder / _MANIFEST).read_bytes())
+
+
+def _assemble(part: Path, folder: Path) -> Path:
+    """Makes `folder`, which appears whole or not at all. Parallel builds wait for each other here."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    lock = os.open(folder.parent, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if _is_current(folder, part):
+            return folder
+
+        nodes = _read_manifest(part / "files")["files"]
+        nodes[_MANIFEST] = {"file": {"executable": False}}
+        new = folder.with_name("root.new")
+        shutil.rmtree(new, ignore_errors=True)
+        for path, node in nodes.items():
+            _make(node, path, part, new / path)
+
+        if folder.parent == part:
+            _record(part, [folder / path for path, node in nodes.items() if node != "folder"])
+        shutil.rmtree(folder, ignore_errors=True)
+        new.rename(folder)
+        return folder
+    finally:
+        os.close(lock)
+
+
+def _make(node: Any, path: str, part: Path, to: Path) -> None:
+    to.parent.mkdir(parents=True, exist_ok=True)
+    if node == "folder":
+        to.mkdir(exist_ok=True)
+        return
+    if "link" in node:
+        to.symlink_to(node["link"])
+        return
+
+    source = part / "files" / path
+    if not source.exists():
+        source = _COMMON / "files" / path
+    try:
+        # uv can install a file as a link into its cache.
+        os.link(source.resolve(), to)
+    except OSError:
+        shutil.copy(source, to)
+    if node["file"]["executable"] and not os.access(to, os.X_OK):
+        to.chmod(0o755)
+
+
+def _record(part: Path, paths: list[Path]) -> None:
+    """Adds `paths` to the wheel's list of files, so that uninstalling it removes them."""
+    name = part.name[len(_GPU_START):]
+    for record in _SITE.glob(f"rocm_sdk_{name}-*.dist-info/RECORD"):
+        with record.open(newline="", encoding="utf-8") as old:
+            rows = {row[0]: row for row in csv.reader(old) if row}
+        for path in paths:
+            relative = str(path.relative_to(_SITE))
+            rows[relative] = [relative, "", ""]
+
+        new = record.with_name("RECORD.new")
+        with new.open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows(rows.values())
+        new.replace(record)
+
+
+def _root_or_exit() -> Path:
+    try:
+        return root()
+    except (SdkError, OSError) as error:
+        sys.exit(f"error: cannot find the ROCm SDK: {error}")
+
+
+def _run(name: str) -> NoReturn:
+    """Becomes the SDK's program `name`, with the variables that its env.sh sets."""
+    top = _root_or_exit()
+    environment = {key: value for key, value in os.environ.items() if key not in _CLEARED}
+    environment["ROCM_PATH"] = str(top)
+    for variable, paths in _read_manifest(top)["prepend"].items():
+        folders = [*(str(top / path) for path in paths), environment.get(variable, "")]
+        environment[variable] = os.pathsep.join(filter(None, folders))
+
+    # Python ignores these, and a program would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    program = str(top / "bin" / name)
+    os.execve(program, [program, *sys.argv[1:]], environment)
+
+
+def __getattr__(name: str) -> Callable[[], NoReturn]:
+    """The wheel's commands are the functions `_run_NAME`, with the program's name in hex."""
+    if not name.startswith("_run_"):
+        raise AttributeError(name)
+    return partial(_run, bytes.fromhex(name[len("_run_"):]).decode())
+
+
+def main() -> None:
+    """The command `rocm-sdk`."""
+    parser = argparse.ArgumentParser(prog="rocm-sdk", description="Says where the installed ROCm SDK is.")
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("list", help=f"print the installed SDKs, which {_CHOICE} chooses between")
+    path = commands.add_parser("path", help="print one of the SDK's folders").add_mutually_exclusive_group()
+    for flag, folder in (("--root", ""), ("--bin", "bin"), ("--cmake", "lib/cmake")):
+        path.add_argument(flag, dest="folder", action="store_const", const=folder, help=folder or "its top")
+
+    arguments = parser.parse_args()
+    if arguments.command == "list":
+        print("\n".join(installed()))
+    else:
+        print(_root_or_exit() / (arguments.folder or ""))

@@ -1,0 +1,39 @@
+//! The static pages that pip and uv find wheels through: PyPA's "Simple repository API".
+
+use crate::sys::http;
+use crate::tools::publish::index::Index;
+use std::collections::BTreeMap;
+
+/// The folder of a site that is given as `--index-url`.
+pub const FOLDER: &str = "simple";
+
+fn page(links: &str) -> String {
+    format!(
+        "<!DOCTYPE html>\n<html>\n<head><meta name=\"pypi:repository-version\" content=\"1.0\">\
+         <title>Wheels</title></head>\n<body>\n{links}</body>\n</html>\n"
+    )
+}
+
+/// Each page by its path in the site. There is none if the index has no wheel.
+///
+/// `Index::parse` has seen to it that a file's name holds nothing for HTML to escape.
+pub fn pages(index: &Index) -> BTreeMap<String, String> {
+    let mut projects: BTreeMap<String, String> = BTreeMap::new();
+    for file in index.files().filter(|file| file.name.ends_with(".whl")) {
+        let name = &file.name;
+        let project = name.split('-').next().unwrap_or(name).replace('_', "-");
+        let address = format!("../../{}#sha256={}", http::escape(name), file.sha256);
+        *projects.entry(project).or_default() += &format!("<a href=\"{address}\">{name}</a><br>\n");
+    }
+
+    let mut pages = BTreeMap::new();
+    let mut list = String::new();
+    for (project, links) in projects {
+        list += &format!("<a href=\"{project}/\">{project}</a><br>\n");
+        pages.insert(format!("{FOLDER}/{project}/index.html"), page(&links));
+    }
+    if !list.is_empty() {
+        pages.insert(format!("{FOLDER}/index.html"), page(&list));
+    }
+    pages
+}
