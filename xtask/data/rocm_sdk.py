@@ -149,7 +149,10 @@ def _run(name: str) -> NoReturn:
     top = _root_or_exit()
     environment = {key: value for key, value in os.environ.items() if key not in _CLEARED}
     environment["ROCM_PATH"] = str(top)
-    for variable, paths in _read_manifest(top)["prepend"].items():
+    exported = _read_manifest(top)["environment"]
+    environment.update({variable: str(top / path) for variable, path in exported["set"].items()})
+    environment.update(exported["text"])
+    for variable, paths in exported["prepend"].items():
         folders = [*(str(top / path) for path in paths), environment.get(variable, "")]
         environment[variable] = os.pathsep.join(filter(None, folders))
 

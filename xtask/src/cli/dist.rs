@@ -107,7 +107,11 @@ impl Args {
         let mut forms = Forms {
             wheels: wants(Format::Wheel),
             deb: wants(Format::Deb),
-            program: self.with_quarry.as_deref().map(Program::check).transpose()?,
+            program: self
+                .with_quarry
+                .as_deref()
+                .map(Program::check)
+                .transpose()?,
             ..Forms::default()
         };
         if wants(Format::Rpm) {

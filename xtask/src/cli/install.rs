@@ -93,9 +93,16 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
         gfx: &gfx,
         date: args.date.as_ref(),
         version: args.version.as_deref(),
-        channel: args.channel.as_ref().or(before.as_ref().map(|sdk| &sdk.channel)),
+        channel: args
+            .channel
+            .as_ref()
+            .or(before.as_ref().map(|sdk| &sdk.channel)),
         set: set.as_deref(),
-        kind: if args.runtime { Kind::Runtime } else { Kind::Sdk },
+        kind: if args.runtime {
+            Kind::Runtime
+        } else {
+            Kind::Sdk
+        },
     };
 
     let mut installer = Installer {
@@ -125,12 +132,19 @@ pub fn report(
     action: &str,
 ) -> Result<()> {
     let Receipt { origin, sdk, .. } = &result.receipt;
-    let action = if result.has_changed { action } else { "unchanged" };
+    let action = if result.has_changed {
+        action
+    } else {
+        "unchanged"
+    };
     let signature = match origin.public_key {
         Some(_) => "the signature is good",
         None => "no key was given to check a signature",
     };
-    ui.note(format!("{action}: {} of {}; {signature}", sdk.file, sdk.date));
+    ui.note(format!(
+        "{action}: {} of {}; {signature}",
+        sdk.file, sdk.date
+    ));
     if !global.json {
         return print(folder.display());
     }

@@ -67,7 +67,7 @@ struct Cli {
     global: Global,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Options for every command")]
 struct Global {
     /// The folder with quarry.toml, or components/ and manifests/ [default: the one you are in, else the

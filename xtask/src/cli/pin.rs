@@ -8,6 +8,8 @@ use super::Global;
 use crate::base::digest::Digest;
 use crate::base::error::Problem;
 use crate::base::events::Ui;
+use crate::base::git::Repository;
+use crate::tools::pin::git::NewCommit;
 use crate::tools::pin::update::NewPin;
 use anyhow::{Result, bail};
 
@@ -20,7 +22,7 @@ pub struct Args {
     #[arg(required_unless_present = "toolchain")]
     name: Option<String>,
     /// The new version
-    #[arg(long, required_unless_present = "toolchain", value_name = "V", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, required_unless_present_any = ["toolchain", "git", "rev"], value_name = "V", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     version: Option<String>,
     /// Where its archive is; may be repeated [default: the pin's URLs, with the version replaced]
     #[arg(long = "url", value_name = "URL")]
@@ -28,8 +30,14 @@ pub struct Args {
     /// Refuse an archive with any other hash
     #[arg(long, value_name = "HASH", value_parser = |text: &str| Digest::try_from(text.to_owned()))]
     sha256: Option<Digest>,
+    /// Pin a commit of this git repository [default with `--rev`: the pin's]
+    #[arg(long, value_name = "URL", conflicts_with_all = ["urls", "sha256"], value_parser = repository)]
+    git: Option<Repository>,
+    /// The branch, tag or commit to pin [default with `--git`: HEAD]
+    #[arg(long, value_name = "REV", conflicts_with_all = ["urls", "sha256"])]
+    rev: Option<String>,
     /// Instead, choose the newest packages that the manifest's [pinned] table allows; needs micromamba
-    #[arg(long, conflicts_with_all = ["name", "version", "urls", "sha256"])]
+    #[arg(long, conflicts_with_all = ["name", "version", "urls", "sha256", "git", "rev"])]
     toolchain: bool,
 }
 
@@ -47,18 +55,38 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     if args.toolchain {
         return toolchain::run(global, ui);
     }
-    let (name, version) = match (&args.command, &args.name, &args.version) {
-        (Some(Command::Check { names }), None, None) => return check::run(global, ui, names),
-        (None, Some(name), Some(version)) => (name, version.trim()),
+    let version = args.version.as_deref().map(str::trim);
+    match (&args.command, &args.name, version) {
+        (Some(Command::Check { names }), None, None) => check::run(global, ui, names),
+        (None, Some(name), _) if args.git.is_some() || args.rev.is_some() => {
+            let wanted = NewCommit {
+                name,
+                repository: args.git.as_ref(),
+                rev: args.rev.as_deref().unwrap_or("HEAD"),
+                version,
+            };
+            update::run(global, ui, name, |pinner, text| {
+                pinner.set_commit(text, &wanted)
+            })
+        }
+        (None, Some(name), Some(version)) => {
+            let wanted = NewPin {
+                name,
+                version,
+                urls: &args.urls,
+                sha256: args.sha256,
+            };
+            update::run(global, ui, name, |pinner, text| {
+                pinner.set_archive(text, &wanted)
+            })
+        }
         _ => {
             bail!(Problem::new("write either `pin NAME --version V` or `pin check`").usage_error())
         }
-    };
-    let wanted = NewPin {
-        name,
-        version,
-        urls: &args.urls,
-        sha256: args.sha256,
-    };
-    update::run(global, ui, &wanted)
+    }
+}
+
+/// Reads the value of `--git`.
+pub fn repository(text: &str) -> Result<Repository, String> {
+    Repository::try_from(text.to_owned())
 }

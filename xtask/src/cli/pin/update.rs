@@ -1,4 +1,4 @@
-//! `quarry pin NAME --version V`.
+//! `quarry pin NAME`.
 
 use crate::base::events::Ui;
 use crate::base::pin::Pin;
@@ -6,18 +6,31 @@ use crate::cli::Global;
 use crate::cli::output::{print, print_json};
 use crate::cli::patch::check::print_findings;
 use crate::cli::patch::shared::locked_project;
-use crate::sys::fetch::Fetcher;
+use crate::sys::fetch::{Download, Fetcher};
 use crate::tools::patch::PatchContext;
 use crate::tools::pin::impact::Impact;
-use crate::tools::pin::update::{self, NewPin};
+use crate::tools::pin::manifest_text::ManifestText;
+use crate::tools::pin::update::Pinner;
 use anyhow::Result;
 use serde_json::json;
 
-pub fn run(global: &Global, ui: &Ui, wanted: &NewPin) -> Result<()> {
+/// Changes the pin `name` with `set`, and says what follows from that.
+pub fn run(
+    global: &Global,
+    ui: &Ui,
+    name: &str,
+    set: impl FnOnce(&Pinner, &mut ManifestText) -> Result<Download>,
+) -> Result<()> {
     let (old_project, _lock) = locked_project(global, ui)?;
     let cache = global.cache()?;
     let fetcher = Fetcher::new(&cache, ui, false);
-    let is_changed = update::update(&old_project, &cache, &fetcher, ui, wanted)?;
+    let pinner = Pinner {
+        project: &old_project,
+        cache: &cache,
+        fetcher: &fetcher,
+        ui,
+    };
+    pinner.update(name, |text| set(&pinner, text))?;
 
     // Read again, with the manifest as it is now.
     let project = global.project()?;
@@ -27,8 +40,8 @@ pub fn run(global: &Global, ui: &Ui, wanted: &NewPin) -> Result<()> {
         fetcher: &fetcher,
         ui,
     };
-    let pin = &project.manifest.sources[wanted.name];
-    let impact = Impact::of(&context, pin, is_changed)?;
+    let pin = &project.manifest.sources[name];
+    let impact = Impact::of(&context, &old_project, name)?;
 
     if global.json {
         print_as_json(pin, &impact)
@@ -45,6 +58,7 @@ fn print_as_json(pin: &Pin, impact: &Impact) -> Result<()> {
         "version": pin.version,
         "sha256": archive.sha256,
         "urls": urls,
+        "commit": pin.git().map(|git| git.commit.as_str()),
         "patches": impact.findings,
         "rebuilt": impact.rebuilt,
         "maybe": impact.maybe_rebuilt,
@@ -54,7 +68,13 @@ fn print_as_json(pin: &Pin, impact: &Impact) -> Result<()> {
 fn print_as_text(pin: &Pin, impact: &Impact) -> Result<()> {
     let Pin { name, version, .. } = pin;
     let sha256 = pin.archives[0].sha256;
-    print(format!("pinned {name} {version} with SHA-256 {sha256}"))?;
+    let commit = pin
+        .git()
+        .map(|git| format!(" at {}", git.commit.short()))
+        .unwrap_or_default();
+    print(format!(
+        "pinned {name} {version}{commit} with SHA-256 {sha256}"
+    ))?;
     if !impact.findings.is_empty() {
         print_findings(&impact.findings)?;
     }

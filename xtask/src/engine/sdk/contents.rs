@@ -1,9 +1,9 @@
 //! What an SDK holds, worked out from a plan and its results.
 
+use super::describe;
+use super::environment::{self, Environment};
 use super::manifest::{CHECKS, MANIFEST, Manifest, TARGETS};
 use super::runtime::{self, Candidate};
-use super::describe;
-use super::environment::{self, SearchPaths};
 use crate::base::files;
 use crate::base::paths::Pattern;
 use crate::base::text::FormatVersion;
@@ -75,8 +75,10 @@ impl Contents {
         runtime_only: bool,
     ) -> Result<Self> {
         let mut parts = parts(plan, results);
-        let prepend = search_paths(&parts);
-        let mut generated = generated_files(project, plan, &prepend)?;
+        let in_sdk = parts.iter().filter(|part| part.step.in_sdk);
+        let exports = in_sdk.filter_map(|part| part.step.component.recipe.export.as_ref());
+        let variables = Environment::new(exports.map(toml::Spanned::get_ref));
+        let mut generated = generated_files(project, plan, &variables);
         if runtime_only {
             keep_only_runtime(&mut parts)?;
         } else {
@@ -102,7 +104,14 @@ impl Contents {
             origins.insert(path.to_string(), *layer);
         }
 
-        let manifest = manifest(project, plan, &parts, overlay.tree(), prepend, runtime_only)?;
+        let manifest = manifest(
+            project,
+            plan,
+            &parts,
+            overlay.tree(),
+            variables,
+            runtime_only,
+        )?;
         let bytes = (serde_json::to_string_pretty(&manifest)? + "\n").into_bytes();
         let mut tree = manifest.files.clone();
         tree.insert(MANIFEST.to_owned(), Node::of_bytes(&bytes, false));
@@ -211,25 +220,20 @@ fn keep_only_runtime(parts: &mut [Part]) -> Result<()> {
     Ok(())
 }
 
-fn search_paths(parts: &[Part]) -> SearchPaths {
-    let _ = parts;
-    environment::search_paths(std::iter::empty())
-}
-
 /// The files that every SDK has, but for its manifest.
-fn generated_files(project: &Project, plan: &Plan, prepend: &SearchPaths) -> Result<GeneratedFiles> {
+fn generated_files(project: &Project, plan: &Plan, variables: &Environment) -> GeneratedFiles {
     let version = &project.manifest.version;
     let summary = format!("ROCm {version} for {}", gfx::join(&plan.targets, ", "));
     let files = [
-        ("env.sh".to_owned(), environment::env_script(prepend)?),
+        ("env.sh".to_owned(), environment::env_script(variables)),
         (
             environment::modulefile_path(version),
-            environment::modulefile(&summary, prepend),
+            environment::modulefile(&summary, variables),
         ),
         (".info/version".to_owned(), format!("{version}\n")),
         (TARGETS.to_owned(), gfx::join(&plan.targets, "\n") + "\n"),
     ];
-    Ok(files.map(|(path, text)| (path, text.into_bytes())).into())
+    files.map(|(path, text)| (path, text.into_bytes())).into()
 }
 
 /// The files that the components' checks need, so that an SDK can be verified without its root.
@@ -257,7 +261,7 @@ fn manifest(
     plan: &Plan,
     parts: &[Part],
     files: Tree,
-    prepend: SearchPaths,
+    environment: Environment,
     runtime_only: bool,
 ) -> Result<Manifest> {
     let mut components = Vec::new();
@@ -296,7 +300,7 @@ fn manifest(
         runtime_only,
         requires,
         cxx: cxx.cloned(),
-        prepend,
+        environment,
         components,
         skipped: skipped.collect(),
         files,

@@ -1,8 +1,8 @@
 //! The variables that put an SDK first, and the two files that set them: `env.sh` and the
 //! modulefile.
 
-use crate::base::paths::InnerPath;
-use anyhow::Result;
+use crate::model::project::recipe::export::{Effect, Export};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 const ENV_SCRIPT: &str = include_str!("../../../data/env.sh");
@@ -22,40 +22,89 @@ const STANDARD_PATHS: [(&str, &str); 3] = [
     ("PKG_CONFIG_PATH", "lib/pkgconfig"),
 ];
 
-/// For each variable, the folders of the SDK that go at the start of its list.
-pub type SearchPaths = BTreeMap<String, Vec<String>>;
+/// The variables of one SDK, besides `ROCM_PATH`. Paths are from its top.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Environment {
+    /// The folders that go at the start of each list.
+    pub prepend: BTreeMap<String, Vec<String>>,
+    /// Variables that hold one path.
+    pub set: BTreeMap<String, String>,
+    pub text: BTreeMap<String, String>,
+}
 
-/// The paths of every SDK, and after them those that recipes export.
-pub fn search_paths<'a>(exports: impl Iterator<Item = (&'a str, &'a InnerPath)>) -> SearchPaths {
-    let exports = exports.map(|(name, path)| (name, path.as_str()));
-    let mut paths = SearchPaths::new();
-    for (name, path) in STANDARD_PATHS.into_iter().chain(exports) {
-        let list = paths.entry(name.to_owned()).or_default();
+impl Environment {
+    /// The variables of every SDK, and after them those that its recipes export.
+    pub fn new<'a>(exports: impl Iterator<Item = &'a Export>) -> Self {
+        let mut environment = Self::default();
+        for (name, path) in STANDARD_PATHS {
+            environment.add_to_list(name, path);
+        }
+        for (name, effect) in exports.flat_map(Export::effects) {
+            let name = name.as_str();
+            match effect {
+                Effect::Prepend(paths) => {
+                    for path in paths {
+                        environment.add_to_list(name, path.as_str());
+                    }
+                }
+                Effect::Set(path) => {
+                    drop(environment.set.insert(name.into(), path.as_str().into()))
+                }
+                Effect::Text(text) => drop(environment.text.insert(name.into(), text.into())),
+            }
+        }
+        environment
+    }
+
+    fn add_to_list(&mut self, name: &str, path: &str) {
+        let list = self.prepend.entry(name.to_owned()).or_default();
         if !list.iter().any(|known| known == path) {
             list.push(path.to_owned());
         }
     }
-    paths
+
+    /// Each variable and folder, in the order to put them first in.
+    fn prepends(&self) -> impl Iterator<Item = (&String, &String)> {
+        let lists = self.prepend.iter();
+        lists.flat_map(|(name, list)| list.iter().rev().map(move |path| (name, path)))
+    }
 }
 
-/// Each variable and folder, in the order to put them first in.
-fn prepends(paths: &SearchPaths) -> impl Iterator<Item = (&String, &String)> {
-    paths
-        .iter()
-        .flat_map(|(name, list)| list.iter().rev().map(move |path| (name, path)))
+/// `path` as it follows the top of the SDK.
+pub fn after_root(path: &str) -> String {
+    if path.is_empty() {
+        return String::new();
+    }
+    format!("/{path}")
 }
 
 /// The text of `env.sh`.
-pub fn env_script(paths: &SearchPaths) -> Result<String> {
+pub fn env_script(environment: &Environment) -> String {
     let mut changes = format!("quarry_replace {ROOT_VARIABLE} \"$quarry_sdk\"\n");
     for name in CLEARED_VARIABLES {
-        changes += &format!("quarry_replace {name}\n");
+        if !environment.set.contains_key(name) && !environment.text.contains_key(name) {
+            changes += &format!("quarry_replace {name}\n");
+        }
     }
-    for (name, path) in prepends(paths) {
-        let words = shlex::try_join(["quarry_prepend", name, path])?;
-        changes += &format!("{words}\n");
+    for (name, path) in &environment.set {
+        changes += &format!(
+            "quarry_replace {name} \"$quarry_sdk\"{}\n",
+            shell_text(&after_root(path))
+        );
     }
-    Ok(ENV_SCRIPT.replace(ENV_SCRIPT_MARK, &changes))
+    for (name, text) in &environment.text {
+        changes += &format!("quarry_replace {name} {}\n", shell_text(text));
+    }
+    for (name, path) in environment.prepends() {
+        changes += &format!("quarry_prepend {name} {}\n", shell_text(path));
+    }
+    ENV_SCRIPT.replace(ENV_SCRIPT_MARK, &changes)
+}
+
+/// Single quotes are the only ones in which no shell, not even an interactive one, sees more than text.
+fn shell_text(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "'\\''"))
 }
 
 /// The modulefile's path in an SDK, which is also the module's name and version.
@@ -70,7 +119,7 @@ pub fn modulefile_path(version: &str) -> String {
 }
 
 /// The modulefile. It is in Tcl, which both Lmod and Environment Modules read.
-pub fn modulefile(summary: &str, paths: &SearchPaths) -> String {
+pub fn modulefile(summary: &str, environment: &Environment) -> String {
     let mut text = format!(
         "#%Module1.0
 module-whatis \"{summary}\"
@@ -87,9 +136,17 @@ setenv {ROOT_VARIABLE} $root
     for name in CLEARED_VARIABLES {
         text += &format!("unsetenv {name}\n");
     }
-    for (name, path) in prepends(paths) {
-        let slash = if path.is_empty() { "" } else { "/" };
-        text += &format!("prepend-path {name} \"$root{slash}{}\"\n", tcl_text(path));
+    for (name, path) in &environment.set {
+        text += &format!("setenv {name} \"$root{}\"\n", tcl_text(&after_root(path)));
+    }
+    for (name, value) in &environment.text {
+        text += &format!("setenv {name} \"{}\"\n", tcl_text(value));
+    }
+    for (name, path) in environment.prepends() {
+        text += &format!(
+            "prepend-path {name} \"$root{}\"\n",
+            tcl_text(&after_root(path))
+        );
     }
     text
 }

@@ -1,7 +1,7 @@
 //! `share/quarry/manifest.json`: what an SDK was made from, what it holds and how to check it.
 //! It holds no date and no local path, so that equal builds give equal SDKs.
 
-use super::environment::SearchPaths;
+use super::environment::Environment;
 use crate::base::digest::Digest;
 use crate::base::error::Problem;
 use crate::base::paths::{InnerPath, Pattern};
@@ -41,9 +41,9 @@ pub struct Manifest {
     pub requires: BTreeMap<String, String>,
     /// The SDK's own C++ compiler, if it has one.
     pub cxx: Option<InnerPath>,
-    /// What `env.sh` puts first in each list of folders.
+    /// What `env.sh` sets.
     #[serde(default)]
-    pub prepend: SearchPaths,
+    pub environment: Environment,
     pub components: Vec<Component>,
     /// What was left out for these targets, and why.
     pub skipped: BTreeMap<String, String>,

@@ -85,7 +85,15 @@ fn exchange(new: &Path, folder: &Path) -> Result<()> {
     if !folder.exists() {
         return Ok(fs::rename(new, folder)?);
     }
-    if renameat2(AT_FDCWD, new, AT_FDCWD, folder, RenameFlags::RENAME_EXCHANGE).is_ok() {
+    if renameat2(
+        AT_FDCWD,
+        new,
+        AT_FDCWD,
+        folder,
+        RenameFlags::RENAME_EXCHANGE,
+    )
+    .is_ok()
+    {
         return Ok(());
     }
     let _only_writer = Lock::own_folder(&folder.join(STAGING), || {})?;

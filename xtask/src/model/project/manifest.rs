@@ -1,7 +1,7 @@
 //! A release manifest: pinned sources, sets of components and toolchains.
 
 use super::pinned::{PinnedToolchain, WrittenToolchain};
-use super::source::{Part, Source, WrittenSource};
+use super::source::{Part, Source, Unfinished, WrittenSource};
 use crate::base::error::{Place, Problem};
 use crate::base::paths::{self, InnerPath};
 use crate::base::pin::{Pin, Written};
@@ -28,6 +28,8 @@ pub struct Manifest {
     pub sources: BTreeMap<String, Pin>,
     /// Those of `sources` that are folders of a git source.
     pub parts: BTreeMap<String, Part>,
+    /// The git sources that are not pinned yet, and their parts.
+    pub unfinished: BTreeMap<String, Unfinished>,
     pub toolchains: BTreeMap<String, Toolchain>,
     pub pinned: Option<PinnedToolchain>,
     /// The next manifest to `inherit` from, and the line that names it.
@@ -104,10 +106,12 @@ impl Manifest {
         let root = paths::parent(paths::parent(path));
         let mut sources = BTreeMap::new();
         let mut parts = BTreeMap::new();
+        let mut unfinished = BTreeMap::new();
         for (key, source) in written.sources {
             match source.resolve(key.get_ref(), Written::new(&file, &key), root)? {
                 Source::Pin(pin) => drop(sources.insert(key.into_inner(), pin)),
                 Source::Part(part) => drop(parts.insert(key.into_inner(), part)),
+                Source::Unfinished(pin) => drop(unfinished.insert(key.into_inner(), pin)),
             }
         }
 
@@ -133,6 +137,7 @@ impl Manifest {
             sets,
             sources,
             parts,
+            unfinished,
             toolchains: written.toolchains,
             pinned,
             extends: written
@@ -144,10 +149,15 @@ impl Manifest {
 
     /// Takes from `base` each entry that this manifest does not have.
     pub(super) fn inherit(&mut self, mut base: Self) {
-        base.sources
-            .retain(|name, _| !self.parts.contains_key(name));
-        base.parts
-            .retain(|name, _| !self.sources.contains_key(name));
+        let own = (self.sources.keys())
+            .chain(self.parts.keys())
+            .chain(self.unfinished.keys());
+        for name in own {
+            base.sources.remove(name);
+            base.parts.remove(name);
+            base.unfinished.remove(name);
+        }
+        fill_gaps(&mut self.unfinished, base.unfinished);
         fill_gaps(&mut self.sources, base.sources);
         fill_gaps(&mut self.parts, base.parts);
         fill_gaps(&mut self.sets, base.sets);
@@ -168,7 +178,10 @@ impl Manifest {
     pub fn resolve_parts(&mut self) -> Result<(), Problem> {
         let mut pins = Vec::new();
         for (name, part) in &self.parts {
-            pins.push((name.clone(), part.pin(name, &self.sources)?));
+            match self.unfinished.get(&part.whole).cloned() {
+                Some(whole) => drop(self.unfinished.insert(name.clone(), whole)),
+                None => pins.push((name.clone(), part.pin(name, &self.sources)?)),
+            }
         }
         self.sources.extend(pins);
         Ok(())

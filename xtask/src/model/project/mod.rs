@@ -190,6 +190,10 @@ impl Project {
             return Ok(Some(pin));
         }
 
+        if let Some(unfinished) = self.manifest.unfinished.get(name) {
+            return Err(unfinished.problem());
+        }
+
         let manifest = self.manifest.file.path.display();
         let written = component.recipe.source.as_ref();
         let offset = written.map_or(0, |source| source.span().start);

@@ -40,6 +40,31 @@ pub struct Part {
 pub(super) enum Source {
     Pin(Pin),
     Part(Part),
+    Unfinished(Unfinished),
+}
+
+/// A git source that waits for `pin` to write its commit or its hash.
+#[derive(Clone)]
+pub struct Unfinished {
+    name: String,
+    pub repository: Repository,
+    pub version: Option<String>,
+    commit: Option<CommitId>,
+    written: Written,
+}
+
+impl Unfinished {
+    /// The error for a command that needs it.
+    pub fn problem(&self) -> Problem {
+        let name = &self.name;
+        let (key, rev) = match &self.commit {
+            Some(commit) => ("sha256", commit.as_str()),
+            None => ("commit", "HEAD"),
+        };
+        Problem::new(format!("the key `{key}` is missing"))
+            .at(self.written.place())
+            .help(format!("`quarry pin {name} --rev {rev}` writes it"))
+    }
 }
 
 impl WrittenSource {
@@ -58,14 +83,23 @@ impl WrittenSource {
             }));
         }
 
-        let is_git = self.git.is_some();
+        if let Some(repository) = &self.git
+            && (self.commit.is_none() || self.sha256.is_none())
+        {
+            return Ok(Source::Unfinished(Unfinished {
+                name: name.to_owned(),
+                repository: repository.clone().seen_from(root),
+                version,
+                commit: self.commit,
+                written,
+            }));
+        }
+
         let missing = |key: &str| {
-            let help = if is_git && key != "version" {
-                format!("`quarry pin {name} --rev REV` writes it")
-            } else {
-                format!("add `{key} = …` to this table")
-            };
-            here(Problem::new(format!("the key `{key}` is missing")).help(help))
+            here(
+                Problem::new(format!("the key `{key}` is missing"))
+                    .help(format!("add `{key} = …` to this table")),
+            )
         };
         let urls = match self.git {
             Some(repository) => vec![Location::Git(GitCommit {

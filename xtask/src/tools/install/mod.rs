@@ -96,13 +96,21 @@ fn flush(folder: &Path) -> Result<()> {
 
 impl Installer<'_> {
     /// Installs the newest SDK that matches `query`.
-    pub fn install<'a>(&mut self, source: &'a Source, query: &SdkQuery) -> Result<InstallResult<'a>> {
+    pub fn install<'a>(
+        &mut self,
+        source: &'a Source,
+        query: &SdkQuery,
+    ) -> Result<InstallResult<'a>> {
         let entries = query::matching(&source.index, query, self.gpus)?;
         self.put(source, entries.first().context("no SDK is left")?, query)
     }
 
     /// Installs the newest SDK of the same kind as the one that `receipt` is for.
-    pub fn upgrade<'a>(&mut self, source: &'a Source, receipt: &Receipt) -> Result<InstallResult<'a>> {
+    pub fn upgrade<'a>(
+        &mut self,
+        source: &'a Source,
+        receipt: &Receipt,
+    ) -> Result<InstallResult<'a>> {
         let address = source.site.index_address();
         let refusal = |reason: String| {
             Problem::new(reason).help(
@@ -122,7 +130,11 @@ impl Installer<'_> {
             version: None,
             channel: Some(&sdk.channel),
             set: Some(&sdk.set),
-            kind: if sdk.runtime { Kind::Runtime } else { Kind::Sdk },
+            kind: if sdk.runtime {
+                Kind::Runtime
+            } else {
+                Kind::Sdk
+            },
         };
         // A fix for an earlier version may be published after a later version.
         let (version, _) = split_version(&sdk.version);
@@ -132,12 +144,20 @@ impl Installer<'_> {
             (split_version(&entry.version).0, &entry.date) >= (version.clone(), &sdk.date)
         };
         let Some(entry) = entries.first().filter(is_no_older) else {
-            bail!(refusal(format!("{address} has only older SDKs than {} of {}", sdk.file, sdk.date)));
+            bail!(refusal(format!(
+                "{address} has only older SDKs than {} of {}",
+                sdk.file, sdk.date
+            )));
         };
         self.put(source, entry, &query)
     }
 
-    fn put<'a>(&mut self, source: &Source, entry: &'a Entry, query: &SdkQuery) -> Result<InstallResult<'a>> {
+    fn put<'a>(
+        &mut self,
+        source: &Source,
+        entry: &'a Entry,
+        query: &SdkQuery,
+    ) -> Result<InstallResult<'a>> {
         let file = entry.file(&query.kind).context("no tarball is left")?;
         let path = self.folder.path.clone();
         let old = Receipt::read(&path)?;
@@ -240,7 +260,9 @@ pub fn roll_back(folder: &mut SdkFolder) -> Result<Option<Installed>> {
     folder.replace(None, |folder, new| {
         ensure_unchanged(&folder.path, Some(&receipt))?;
         let kept = previous_folder(&folder.path);
-        let tree = present_files(&kept).map(|(_, tree)| tree).unwrap_or_default();
+        let tree = present_files(&kept)
+            .map(|(_, tree)| tree)
+            .unwrap_or_default();
         ensure!(
             Digest::of_json(&tree)? == previous.tree,
             Problem::new(format!("the earlier SDK in {} is damaged", kept.display())).help(help)

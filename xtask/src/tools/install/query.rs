@@ -82,7 +82,8 @@ struct Candidates<'a> {
 impl Candidates<'_> {
     /// One condition at a time, so that the error can name the one that nothing meets.
     fn narrow(&mut self, condition: &str, meets: impl Fn(&Entry) -> bool) -> Result<()> {
-        let describe = |entry: &&Entry| format!("{}  {}  {}", entry.date, entry.channel(), entry.name);
+        let describe =
+            |entry: &&Entry| format!("{}  {}  {}", entry.date, entry.channel(), entry.name);
         ensure!(
             self.entries.iter().any(|entry| meets(entry)),
             "the index has no SDK for {} {condition}; it has:{}",
@@ -108,9 +109,15 @@ impl Candidates<'_> {
         let values: BTreeSet<String> = self.entries.iter().map(|entry| value(entry)).collect();
         ensure!(
             values.len() == 1,
-            Problem::new(format!("the index has SDKs for {} of more than one {flag}", self.gfx))
-                .help(format!("pass `--{flag}` with one of: {}", Vec::from_iter(values).join(", ")))
-                .usage_error()
+            Problem::new(format!(
+                "the index has SDKs for {} of more than one {flag}",
+                self.gfx
+            ))
+            .help(format!(
+                "pass `--{flag}` with one of: {}",
+                Vec::from_iter(values).join(", ")
+            ))
+            .usage_error()
         );
         Ok(())
     }
@@ -124,24 +131,36 @@ pub fn matching<'a>(index: &'a Index, query: &SdkQuery, gpus: &GpuTable) -> Resu
     };
 
     let platform = index::platform();
-    found.narrow(&format!("on {platform}"), |entry| entry.platform == platform)?;
+    found.narrow(&format!("on {platform}"), |entry| {
+        entry.platform == platform
+    })?;
     if let Some(version) = query.version {
-        found.narrow(&format!("of version {version}"), |entry| entry.version == version)?;
+        found.narrow(&format!("of version {version}"), |entry| {
+            entry.version == version
+        })?;
     }
     if let Some(date) = query.date {
         found.narrow(&format!("from {date}"), |entry| entry.date == *date)?;
     }
     if let Some(channel) = query.channel {
-        found.narrow(&format!("in the channel {channel}"), |entry| entry.channel() == *channel)?;
+        found.narrow(&format!("in the channel {channel}"), |entry| {
+            entry.channel() == *channel
+        })?;
     }
     if let Some(set) = query.set {
         found.narrow(&format!("of the set {set}"), |entry| set_of(entry) == set)?;
     }
 
     if query.channel.is_none() {
-        found.settle("channel", Entry::is_in_usual_channel, |entry| entry.channel().to_string())?;
+        found.settle("channel", Entry::is_in_usual_channel, |entry| {
+            entry.channel().to_string()
+        })?;
     }
-    found.settle("set", |entry| entry.set.is_none(), |entry| set_of(entry).to_owned())?;
+    found.settle(
+        "set",
+        |entry| entry.set.is_none(),
+        |entry| set_of(entry).to_owned(),
+    )?;
 
     let with_file = match query.kind {
         Kind::Runtime => "with a runtime-only tarball",

@@ -111,8 +111,11 @@ impl Receipt {
     /// Like `read`, for commands that cannot do without.
     pub fn require(folder: &Path) -> Result<Self> {
         let problem = || {
-            Problem::new(format!("{} has no record of where it came from", folder.display()))
-                .help("run `quarry install --from INDEX --gfx LIST` on it once")
+            Problem::new(format!(
+                "{} has no record of where it came from",
+                folder.display()
+            ))
+            .help("run `quarry install --from INDEX --gfx LIST` on it once")
         };
         Ok(Self::read(folder)?.ok_or_else(problem)?)
     }

@@ -41,7 +41,7 @@ impl PatchContext<'_> {
     }
 
     /// Whether `archive` is the hash of one of the archives that the component is pinned to.
-    pub(super) fn is_pinned(&self, component: &Component, archive: Digest) -> Result<bool> {
+    pub fn is_pinned(&self, component: &Component, archive: Digest) -> Result<bool> {
         let pin = self.pin(component)?;
         Ok(pin.archives.iter().any(|pinned| pinned.sha256 == archive))
     }

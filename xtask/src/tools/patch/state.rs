@@ -2,6 +2,7 @@
 //!
 //! This is a released format: the names of fields and variants must stay as they are on disk.
 
+use super::change::Action;
 use super::git::ObjectId;
 use crate::base::digest::Digest;
 use crate::base::text::FormatVersion;
@@ -77,4 +78,16 @@ pub enum MoveResult {
         from: ObjectId,
         to: ObjectId,
     },
+}
+
+impl MoveResult {
+    /// What the user is told of it.
+    pub fn action(&self) -> Action {
+        match self {
+            Self::Unchanged => Action::Unchanged,
+            Self::Upstream => Action::Upstream,
+            Self::Skipped => Action::Skipped,
+            Self::Changed { .. } => Action::Updated,
+        }
+    }
 }

@@ -1,7 +1,9 @@
 //! Finds the URLs of a manifest that no longer give the pinned bytes.
 
 use crate::base::error::Problem;
+use crate::base::invocation;
 use crate::base::location::Location;
+use crate::base::pin::{Archive, Written};
 use crate::base::sync::locked;
 use crate::model::project::manifest::Manifest;
 use crate::sys::fetch::{Fetcher, PARALLEL_DOWNLOADS};
@@ -32,7 +34,9 @@ pub fn check_urls<'a>(
     // Each download has a slot for its result, so the order stays that of the manifest.
     let mut downloads = Vec::new();
     for pin in pins.values() {
-        if !names.is_empty() && !names.contains(&pin.name) {
+        // A part has the URL of its whole.
+        let is_covered = names.is_empty() && !manifest.parts.contains_key(&pin.name);
+        if !is_covered && !names.contains(&pin.name) {
             continue;
         }
         for archive in &pin.archives {
@@ -48,7 +52,7 @@ pub fn check_urls<'a>(
         for _ in 0..PARALLEL_DOWNLOADS {
             scope.spawn(|| {
                 while let Some((name, archive, url, slot)) = take_next() {
-                    slot.get_or_init(|| fetcher.fault_of(name, archive, url));
+                    slot.get_or_init(|| fault_of(fetcher, name, archive, url));
                 }
             });
         }
@@ -60,4 +64,32 @@ pub fn check_urls<'a>(
         checks.push(UrlCheck { source, url, fault });
     }
     Ok(checks)
+}
+
+/// A tag that names another commit now is a fault too: nothing may keep the pinned one alive.
+fn fault_of(
+    fetcher: &Fetcher,
+    name: &str,
+    archive: &Archive,
+    url: &Location,
+) -> Result<Option<String>> {
+    if let Some(pinned) = archive.git()
+        && let Some(tag) = &pinned.tag
+        && let Ok(now) = fetcher.resolve(&pinned.repository, tag)?
+        && now.commit != pinned.commit
+    {
+        let place = archive
+            .written
+            .as_ref()
+            .map(Written::place)
+            .unwrap_or_default();
+        let follow = invocation::quarry(format!("pin {name} --rev {tag}"));
+        return Ok(Some(format!(
+            "{}:{}: the tag {tag} has moved to {}; `{follow}` follows it",
+            place.file.display(),
+            place.line,
+            now.commit.short()
+        )));
+    }
+    fetcher.fault_of(name, archive, url)
 }

@@ -1,8 +1,11 @@
 //! What a new pin means for the components of a root.
 
+use crate::base::digest::Digest;
 use crate::base::invocation;
 use crate::base::pin::Pin;
+use crate::engine::parts;
 use crate::engine::plan::bounds;
+use crate::model::project::Project;
 use crate::tools::patch::PatchContext;
 use crate::tools::patch::check::{self, Finding};
 use anyhow::Result;
@@ -19,17 +22,31 @@ pub struct Impact<'a> {
 }
 
 impl<'a> Impact<'a> {
-    /// Tries the patches on `pin`, and warns of queues to rebase and of version bounds it breaks.
-    pub fn of(context: &PatchContext<'a>, pin: &Pin, is_changed: bool) -> Result<Self> {
+    /// Tries the patches on the pin `source`, and warns of queues to rebase and of version bounds
+    /// that it breaks. `old` is the project as it was.
+    pub fn of(context: &PatchContext<'a>, old: &Project, source: &str) -> Result<Self> {
         let PatchContext { project, ui, .. } = *context;
+        let manifest = &project.manifest;
         let mut impact = Self::default();
 
         for component in project.components.values() {
-            if component.source_name() != Some(&pin.name) {
+            let Some(pin) = component
+                .source_name()
+                .and_then(|name| manifest.sources.get(name))
+            else {
+                continue;
+            };
+            let whole = manifest
+                .parts
+                .get(&pin.name)
+                .map(|part| part.whole.as_str());
+            if pin.name != source && whole != Some(source) {
                 continue;
             }
             let name = &component.name;
-            if is_changed {
+            let old_pin = old.manifest.sources.get(&pin.name);
+            if old_pin.and_then(|old| identity(context, old).ok()) != Some(identity(context, pin)?)
+            {
                 impact.rebuilt.push(name);
             }
 
@@ -57,4 +74,12 @@ impl<'a> Impact<'a> {
         }
         Ok(impact)
     }
+}
+
+/// What a build sees of `pin`: a part's own files, or else the archive and its version.
+fn identity<'a>(context: &PatchContext, pin: &'a Pin) -> Result<(Digest, Option<&'a str>)> {
+    Ok(match parts::digest(context.cache, context.fetcher, pin)? {
+        Some(part) => (part, None),
+        None => (pin.archives[0].sha256, Some(&pin.version)),
+    })
 }

@@ -1,45 +1,92 @@
 //! Rewrites one pin in a manifest's text, leaving every comment and all layout as it is.
 
 use crate::base::digest::Digest;
-use crate::base::files;
+use crate::base::error::Problem;
+use crate::base::git::GitCommit;
+use crate::base::pin::Archive;
 use crate::base::text::TextFile;
+use crate::base::transaction::Transaction;
+use crate::model::project::Project;
 use crate::model::project::manifest::Manifest;
 use crate::sys::cache::Cache;
+use crate::tools::init::quoted;
 use crate::tools::patch::previous_source;
-use anyhow::{Context, Result};
-use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
+use anyhow::{Context, Result, ensure};
+use std::path::PathBuf;
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value};
 
 const BOM: char = '\u{feff}';
 
-/// A manifest's text, open for editing.
+/// The text of a manifest in the top root, open for editing.
 pub struct ManifestText {
+    path: PathBuf,
+    /// The hash of its file. `None` if only a lower root has the manifest so far.
+    before: Option<Digest>,
     document: DocumentMut,
+    /// The manifests that it extends, the nearest first.
+    bases: Vec<DocumentMut>,
     has_bom: bool,
     has_crlf: bool,
 }
 
+fn pin_in<'a>(document: &'a DocumentMut, name: &str) -> Option<&'a Item> {
+    document.get("sources")?.get(name)
+}
+
 impl ManifestText {
-    /// Reads the manifest's file again, with the byte order mark that parsing it dropped.
-    pub fn read(manifest: &Manifest) -> Result<Self> {
-        let text = fs_err::read_to_string(&manifest.file.path)?;
+    /// Opens the project's manifest. For one of a lower root, it starts one that extends that.
+    pub fn read(project: &Project) -> Result<Self> {
+        let manifest = &project.manifest;
+        let name = &manifest.name;
+        let mut bases = Vec::from_iter(&manifest.bases);
+        let mut path = project.root.join(format!("manifests/{name}.toml"));
+        let mut text = format!("extends = {}\n", quoted(name));
+        let mut before = None;
+
+        match project.roots.top.toml_files("manifests")?.get(name) {
+            Some(own) => {
+                // A manifest that is a link stays one.
+                path = fs_err::canonicalize(own)?;
+                text = fs_err::read_to_string(&path)?;
+                before = Some(Digest::of(&text));
+                ensure!(
+                    text.trim_start_matches(BOM) == manifest.file.text,
+                    Problem::new(format!("{} has just changed", own.display()))
+                        .help("run the same command again")
+                );
+            }
+            None => bases.insert(0, &manifest.file),
+        }
+
         let plain = text.trim_start_matches(BOM);
         Ok(Self {
+            path,
+            before,
             document: plain.parse()?,
+            bases: bases
+                .iter()
+                .map(|base| base.text.parse())
+                .collect::<Result<_, _>>()?,
             has_bom: plain != text,
             has_crlf: text.contains("\r\n"),
         })
     }
 
-    /// A source's URLs as they are written, with any secrets in them.
-    pub fn urls(&self, name: &str) -> Vec<String> {
-        let pin = self.document.get("sources").and_then(|pins| pins.get(name));
-        let Some(urls) = pin.and_then(|pin| pin.get("urls")?.as_array()) else {
-            return Vec::new();
-        };
-        urls.iter()
-            .filter_map(Value::as_str)
-            .map(str::to_owned)
-            .collect()
+    /// Whether it has a table of its own for the source `name`.
+    pub fn has_own(&self, name: &str) -> bool {
+        pin_in(&self.document, name).is_some()
+    }
+
+    /// The URLs of one of a source's archives as they are written, with any secrets in them.
+    pub fn urls(&self, name: &str, archive: usize) -> Vec<String> {
+        let mut documents = [&self.document].into_iter().chain(&self.bases);
+        let mut table = documents.find_map(|document| pin_in(document, name));
+        if let Some(alternative) = archive.checked_sub(1) {
+            table = table.and_then(|pin| pin.get("alternatives")?.get(alternative));
+        }
+        let urls = table.and_then(|table| table.get("urls")?.as_array());
+        let texts = urls.into_iter().flatten().filter_map(Value::as_str);
+        texts.map(str::to_owned).collect()
     }
 
     /// The table `[sources.NAME]`, which is added if it is missing.
@@ -56,25 +103,65 @@ impl ManifestText {
         pin.as_table_like_mut().with_context(not_a_table)
     }
 
-    /// Sets the version, the hash and the URLs of the pin `name`.
-    pub fn set_pin(
+    /// Sets what every pin has. A table that is new gets the layout of `archive`.
+    fn set_common(
         &mut self,
         name: &str,
         version: &str,
-        sha256: Digest,
+        archive: &Archive,
+    ) -> Result<&mut dyn TableLike> {
+        let is_new = !self.has_own(name);
+        let pin = self.pin(name)?;
+        pin.remove("part-of");
+        set_text(pin, "version", version);
+        set_text(pin, "sha256", &archive.sha256.to_string());
+        if is_new && !archive.layout.is_empty() {
+            let pairs = archive
+                .layout
+                .iter()
+                .map(|(from, to)| (dotted(from.as_str()), dotted(to.as_str())));
+            pin.insert("layout", toml_edit::value(InlineTable::from_iter(pairs)));
+        }
+        Ok(pin)
+    }
+
+    /// Pins `name` to `archive`, which is at `urls`.
+    pub fn set_archive(
+        &mut self,
+        name: &str,
+        version: &str,
+        archive: &Archive,
         urls: &[String],
     ) -> Result<()> {
-        let pin = self.pin(name)?;
-        for (key, text) in [("version", version), ("sha256", &sha256.to_string())] {
-            if let Some(value) = pin.get_mut(key).and_then(Item::as_value_mut) {
-                replace(value, text);
-            } else {
-                pin.insert(key, toml_edit::value(text));
-            }
+        let pin = self.set_common(name, version, archive)?;
+        for key in ["git", "commit", "tag"] {
+            pin.remove(key);
         }
-
         let list = pin.entry("urls").or_insert(toml_edit::value(Array::new()));
         set_list(list.as_array_mut().context("`urls` is not a list")?, urls);
+        Ok(())
+    }
+
+    /// Pins `name` to `commit`, whose tree is `archive`. Without an `address`, the written one stays.
+    pub fn set_commit(
+        &mut self,
+        name: &str,
+        version: &str,
+        address: Option<&str>,
+        commit: &GitCommit,
+        archive: &Archive,
+    ) -> Result<()> {
+        let pin = self.set_common(name, version, archive)?;
+        pin.remove("urls");
+        pin.remove("alternatives");
+        if let Some(address) = address {
+            set_text(pin, "git", address);
+        }
+        set_text(pin, "commit", commit.commit.as_str());
+        match &commit.tag {
+            Some(tag) => set_text(pin, "tag", tag),
+            None => drop(pin.remove("tag")),
+        }
         Ok(())
     }
 
@@ -84,8 +171,14 @@ impl ManifestText {
         Ok(())
     }
 
-    /// Replaces the file of `manifest` with this text, if that is a valid manifest.
-    pub fn save(&self, cache: &Cache, manifest: &Manifest) -> Result<()> {
+    /// Writes the text, if it is a valid manifest, together with the rest of `transaction`.
+    pub fn save(
+        &self,
+        cache: &Cache,
+        project: &Project,
+        mut transaction: Transaction,
+    ) -> Result<()> {
+        let manifest = &project.manifest;
         let mut text = self.document.to_string().replace("\r\n", "\n");
         if self.has_crlf {
             text = text.replace('\n', "\r\n");
@@ -100,8 +193,20 @@ impl ManifestText {
 
         // `patch rebase` will look for the old pins.
         previous_source::remember(cache, manifest)?;
-        // A manifest that is a link stays one.
-        files::write_atomically(&fs_err::canonicalize(&manifest.file.path)?, text)
+        transaction.write(&self.path, self.before, text);
+        transaction.commit()
+    }
+}
+
+/// A path as a layout writes it.
+fn dotted(path: &str) -> &str {
+    if path.is_empty() { "." } else { path }
+}
+
+fn set_text(table: &mut dyn TableLike, key: &str, text: &str) {
+    match table.get_mut(key).and_then(Item::as_value_mut) {
+        Some(value) => replace(value, text),
+        None => drop(table.insert(key, toml_edit::value(text))),
     }
 }
 

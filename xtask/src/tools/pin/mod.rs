@@ -1,6 +1,7 @@
 //! Changes the pins in a manifest, and checks that their URLs still serve them.
 
 pub mod check;
+pub mod git;
 pub mod impact;
 pub mod manifest_text;
 pub mod toolchain;

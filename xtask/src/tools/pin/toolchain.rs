@@ -3,8 +3,9 @@
 use crate::base::digest::Digest;
 use crate::base::error::{Problem, bullets};
 use crate::base::events::Ui;
-use crate::base::files;
+use crate::base::paths;
 use crate::base::pin::Pin;
+use crate::base::transaction::{self, Transaction};
 use crate::engine::pinned::machine;
 use crate::model::project::Project;
 use crate::model::project::pinned::{Environment, LockedPackage, Package};
@@ -71,6 +72,13 @@ struct Record {
 /// downloaded and has the hash that the channel states.
 pub fn refresh(project: &Project, cache: &Cache, fetcher: &Fetcher, ui: &Ui) -> Result<Refresh> {
     let toolchain = project.manifest.pinned_toolchain()?;
+    let path = &toolchain.lock_path;
+    ensure!(
+        paths::parent(path) == project.root.join("manifests"),
+        Problem::new("the pinned toolchain is a lower root's, which is not changed")
+            .help("copy its [pinned] table into this root's manifest first")
+    );
+    let before = transaction::digest_of(path)?;
     let mut text = HEADER.to_owned();
     let mut changes = Vec::new();
     for environment in toolchain.environments.values() {
@@ -91,7 +99,9 @@ pub fn refresh(project: &Project, cache: &Cache, fetcher: &Fetcher, ui: &Ui) -> 
         text += &render(environment, &locked)?;
         changes.extend(compare(environment, &packages));
     }
-    files::write_atomically(&toolchain.lock_path, text)?;
+    let mut transaction = Transaction::new(&project.root);
+    transaction.write(path, before, text);
+    transaction.commit()?;
     Ok(Refresh {
         lock: toolchain.lock_path.clone(),
         changes,

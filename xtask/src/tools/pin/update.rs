@@ -7,11 +7,13 @@ use crate::base::digest::Digest;
 use crate::base::error::{Problem, bullets};
 use crate::base::events::Ui;
 use crate::base::location::Location;
-use crate::base::pin::Pin;
+use crate::base::pin::{Archive, Pin};
+use crate::base::transaction::Transaction;
 use crate::engine::build::source;
 use crate::model::project::{Component, Project};
 use crate::sys::cache::Cache;
 use crate::sys::fetch::{Download, Fetcher};
+use crate::tools::patch::PatchContext;
 use anyhow::{Context, Result, bail};
 
 /// The pin that a user asks for.
@@ -24,43 +26,84 @@ pub struct NewPin<'a> {
     pub sha256: Option<Digest>,
 }
 
-/// Writes `wanted` into the project's manifest. Returns whether its version or its hash is new.
-pub fn update(
-    project: &Project,
-    cache: &Cache,
-    fetcher: &Fetcher,
-    ui: &Ui,
-    wanted: &NewPin,
-) -> Result<bool> {
-    let NewPin { name, version, .. } = *wanted;
-    refuse_unknown_source(project, name)?;
-    let old = project.manifest.sources.get(name);
-    let mut text = ManifestText::read(&project.manifest)?;
+/// Fetches sources, and writes their pins into a manifest's text.
+pub struct Pinner<'a> {
+    pub project: &'a Project,
+    pub cache: &'a Cache,
+    pub fetcher: &'a Fetcher<'a>,
+    pub ui: &'a Ui,
+}
 
-    let urls = if wanted.urls.is_empty() {
-        derived_urls(ui, old, &text.urls(name), version)?
-    } else {
-        wanted.urls.to_vec()
-    };
-    let (mut download, urls) = download(fetcher, ui, wanted, &urls)?;
-    if let Some(old) = old {
-        download.archive.layout = old.archives[0].layout.clone();
+impl<'a> Pinner<'a> {
+    /// One for the same root and release as `context`.
+    pub fn of(context: &PatchContext<'a>) -> Self {
+        Self {
+            project: context.project,
+            cache: context.cache,
+            fetcher: context.fetcher,
+            ui: context.ui,
+        }
     }
-    source::unpack(cache, &download)
-        .with_context(|| format!("the pin is unchanged: cannot unpack {name} {version}"))?;
 
-    let sha256 = download.archive.sha256;
-    let is_same_archive = old.is_some_and(|pin| pin.archives[0].sha256 == sha256);
-    text.set_pin(name, version, sha256, &urls)?;
-    if !is_same_archive && old.is_some_and(|pin| pin.archives.len() > 1) {
-        ui.warn(format!(
-            "removed the alternatives of {name}, which are archives of the old pin"
-        ));
-        text.remove_alternatives(name)?;
+    /// Changes the pin `name` of the project's manifest, as `set` does.
+    pub fn update(
+        &self,
+        name: &str,
+        set: impl FnOnce(&mut ManifestText) -> Result<Download>,
+    ) -> Result<()> {
+        refuse_unknown_source(self.project, name)?;
+        let mut text = ManifestText::read(self.project)?;
+        set(&mut text)?;
+        text.save(
+            self.cache,
+            self.project,
+            Transaction::new(&self.project.root),
+        )
     }
-    text.save(cache, &project.manifest)?;
 
-    Ok(!is_same_archive || old.is_some_and(|pin| pin.version != version))
+    /// Downloads the archive, and writes its pin into `text`.
+    pub fn set_archive(&self, text: &mut ManifestText, wanted: &NewPin) -> Result<Download> {
+        self.set_archive_like(text, wanted, 0)
+    }
+
+    /// The same, with the URLs and the layout of the old pin's archive number `like`.
+    pub fn set_archive_like(
+        &self,
+        text: &mut ManifestText,
+        wanted: &NewPin,
+        like: usize,
+    ) -> Result<Download> {
+        let NewPin { name, version, .. } = *wanted;
+        let old = self.project.manifest.sources.get(name);
+        let urls = if wanted.urls.is_empty() {
+            derived_urls(
+                self.ui,
+                old.map(|pin| (pin, &pin.archives[like])),
+                &text.urls(name, like),
+                version,
+            )?
+        } else {
+            wanted.urls.to_vec()
+        };
+        let (mut download, urls) = download(self.fetcher, self.ui, wanted, &urls)?;
+        if let Some(old) = old {
+            download.archive.layout = old.archives[like].layout.clone();
+        }
+        source::unpack(self.cache, &download)
+            .with_context(|| format!("the pin is unchanged: cannot unpack {name} {version}"))?;
+
+        let is_other_archive = |pin: &Pin| pin.archives[0].sha256 != download.archive.sha256;
+        if text.has_own(name)
+            && old.is_some_and(|pin| pin.archives.len() > 1 && is_other_archive(pin))
+        {
+            self.ui.warn(format!(
+                "removed the alternatives of {name}, which are archives of the old pin"
+            ));
+            text.remove_alternatives(name)?;
+        }
+        text.set_archive(name, version, &download.archive, &urls)?;
+        Ok(download)
+    }
 }
 
 /// A name is known if the manifest pins it, or if a recipe is built from it.
@@ -70,7 +113,10 @@ fn refuse_unknown_source(project: &Project, name: &str) -> Result<(), Problem> {
         .components
         .values()
         .filter_map(Component::source_name);
-    if pins.contains_key(name) || used.any(|source| source == name) {
+    if pins.contains_key(name)
+        || project.manifest.unfinished.contains_key(name)
+        || used.any(|source| source == name)
+    {
         return Ok(());
     }
 
@@ -85,16 +131,16 @@ fn refuse_unknown_source(project: &Project, name: &str) -> Result<(), Problem> {
 /// The old pin's URLs, which are `written` in the manifest, with `version` in place of the old one.
 fn derived_urls(
     ui: &Ui,
-    old: Option<&Pin>,
+    old: Option<(&Pin, &Archive)>,
     written: &[String],
     version: &str,
 ) -> Result<Vec<String>, Problem> {
     let mut urls = Vec::new();
     let mut left_out = Vec::new();
-    if let Some(old) = old {
+    if let Some((old, archive)) = old {
         // A message shows the parsed URL, since the written one may hold a secret.
-        for (text, parsed) in written.iter().zip(&old.archives[0].urls) {
-            match with_version(text, &old.version, version) {
+        for (text, parsed) in written.iter().zip(&archive.urls) {
+            match with_version(text, old.version_of(archive), version) {
                 Some(url) => urls.push(url),
                 None => left_out.push(parsed),
             }

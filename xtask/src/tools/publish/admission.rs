@@ -7,10 +7,7 @@ use crate::tools::verify::kernels::RanOn;
 use anyhow::{Result, ensure};
 
 fn taken(name: &str) -> Problem {
-    Problem::new(format!(
-        "{name} is already published, with other contents"
-    ))
-    .help(
+    Problem::new(format!("{name} is already published, with other contents")).help(
         "publish this one under another version, `--date` or `--channel`, \
          or pass `--replace` to overwrite what users may already have",
     )

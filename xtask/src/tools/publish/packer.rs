@@ -62,16 +62,22 @@ impl Packer<'_> {
             forms: Vec::new(),
         };
         if let Some(runtime) = runtime {
-            entry.files.extend(self.tarballs(&Kind::Runtime, runtime)?.0);
+            entry
+                .files
+                .extend(self.tarballs(&Kind::Runtime, runtime)?.0);
         }
 
         let name = format!("{}.{SBOM_EXTENSION}", entry.name);
         let bill_of_materials = sbom::document(&entry, manifest)?;
         files::write_json(&self.folder.join(&name), &bill_of_materials)?;
-        entry.files.push(File::describe(self.folder, name, Kind::Sbom)?);
+        entry
+            .files
+            .push(File::describe(self.folder, name, Kind::Sbom)?);
 
         let ui = self.supplies.ui;
-        entry.forms = self.forms.write(sdk, self.naming, self.folder, self.threads, ui)?;
+        entry.forms = self
+            .forms
+            .write(sdk, self.naming, self.folder, self.threads, ui)?;
         Ok(entry)
     }
 
@@ -106,9 +112,9 @@ impl Packer<'_> {
             let took = events::duration(start.elapsed());
 
             let file = File {
- manifest_sha256,
- ..File::describe(self.folder, name, kind.clone())?
-};
+                manifest_sha256,
+                ..File::describe(self.folder, name, kind.clone())?
+            };
             let size = Size(file.size);
             self.supplies
                 .ui

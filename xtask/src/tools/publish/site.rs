@@ -153,10 +153,12 @@ impl Site {
             let Some(key) = key else {
                 return self.parse(&bytes);
             };
-            let signature = self.signature(&bytes, key).or_else(|error| match self.moved() {
-                Some(moved) => moved.signature(&bytes, key),
-                None => Err(error),
-            });
+            let signature = self
+                .signature(&bytes, key)
+                .or_else(|error| match self.moved() {
+                    Some(moved) => moved.signature(&bytes, key),
+                    None => Err(error),
+                });
             let Err(error) = signature else {
                 return self.parse(&bytes);
             };
@@ -367,7 +369,9 @@ impl Site {
 
         for file in index.files().filter(|file| is_gone(file)) {
             let address = self.storage.name(&file.name);
-            ui.warn(format!("{address} is gone, so the index no longer lists it"));
+            ui.warn(format!(
+                "{address} is gone, so the index no longer lists it"
+            ));
         }
         index.drop_files(is_gone);
         Ok(())

@@ -127,6 +127,16 @@ pub fn stopped(context: &PatchContext, component: &Component) -> Result<WorkTree
     }
 }
 
+/// What has become of the patches before the one that conflicts. `None` if no rebase has stopped.
+pub fn actions_so_far(
+    context: &PatchContext,
+    component: &Component,
+) -> Result<Option<Vec<Action>>> {
+    let tree = WorkTree::find(context.project, component)?;
+    let progress = tree.and_then(|tree| tree.state.rebase);
+    Ok(progress.map(|progress| progress.results.iter().map(MoveResult::action).collect()))
+}
+
 /// Settles the patch at which the rebase stopped, and goes on.
 pub fn resume(
     context: &PatchContext,

@@ -214,13 +214,10 @@ impl<'a> Mover<'a> {
         let mut written = revisions.iter().map(|revision| &revision.patch);
         let mut changes = Vec::new();
         for (old, result) in patches.iter().zip(&self.progress.results) {
-            let mut kept =
-                |action| PatchChange::to(gpus, action, Some(old), written.next().unwrap_or(old));
-            changes.push(match result {
-                MoveResult::Unchanged => kept(Action::Unchanged),
-                MoveResult::Changed { .. } => kept(Action::Updated),
-                MoveResult::Upstream => PatchChange::gone(gpus, Action::Upstream, old),
-                MoveResult::Skipped => PatchChange::gone(gpus, Action::Skipped, old),
+            let action = result.action();
+            changes.push(match action {
+                Action::Upstream | Action::Skipped => PatchChange::gone(gpus, action, old),
+                _ => PatchChange::to(gpus, action, Some(old), written.next().unwrap_or(old)),
             });
         }
         Ok((prepared, changes))

@@ -5,7 +5,7 @@ use crate::base::digest::Digest;
 use crate::base::error::Problem;
 use crate::base::size::MIB;
 use crate::base::text::read_limited;
-use crate::engine::sdk::environment::ROOT_VARIABLE;
+use crate::engine::sdk::environment::{ROOT_VARIABLE, after_root};
 use crate::sys::archive;
 use crate::sys::cache::{Cache, Scratch};
 use crate::sys::pack;
@@ -140,7 +140,10 @@ impl Descriptor {
 }
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    Ok(serde_json::from_slice(&read_limited(path, MAX_JSON_BYTES)?)?)
+    Ok(serde_json::from_slice(&read_limited(
+        path,
+        MAX_JSON_BYTES,
+    )?)?)
 }
 
 impl Base {
@@ -233,8 +236,16 @@ fn environment(package: &Package, base: Vec<String>) -> Vec<String> {
     }
 
     let root = format!("/{}", package.prefix());
-    for (name, paths) in &package.sdk.manifest.prepend {
-        let in_root = |path: &String| format!("{root}/{path}").trim_end_matches('/').to_owned();
+    let in_root = |path: &String| format!("{root}{}", after_root(path));
+    let environment = &package.sdk.manifest.environment;
+    variables.extend(
+        environment
+            .set
+            .iter()
+            .map(|(name, path)| (name.clone(), in_root(path))),
+    );
+    variables.extend(environment.text.clone());
+    for (name, paths) in &environment.prepend {
         let mut list: Vec<String> = paths.iter().map(in_root).collect();
         list.extend(variables.remove(name).filter(|old| !old.is_empty()));
         variables.insert(name.clone(), list.join(":"));
@@ -259,7 +270,10 @@ fn config(package: &Package, base: &Base, layer: &Path) -> Result<Config> {
     history.push(json!({ "created_by": "quarry dist", "comment": package.summary() }));
 
     let execution = config.config.get_or_insert_default();
-    execution.env = Some(environment(package, execution.env.take().unwrap_or_default()));
+    execution.env = Some(environment(
+        package,
+        execution.env.take().unwrap_or_default(),
+    ));
     Ok(config)
 }
 
@@ -268,7 +282,10 @@ pub(super) fn write(package: &Package, base: &Base) -> Result<File> {
     let config = serde_json::to_vec(&config(package, base, &sdk)?)?;
     let mut layers = base.layers.clone();
     let size = fs::metadata(&sdk)?.len();
-    layers.push((Descriptor::new(LAYER_TYPE, Digest::of_file(&sdk)?, size), sdk));
+    layers.push((
+        Descriptor::new(LAYER_TYPE, Digest::of_file(&sdk)?, size),
+        sdk,
+    ));
 
     let blob = |kind, bytes: &[u8]| Descriptor::new(kind, Digest::of(bytes), bytes.len() as u64);
     let config_blob = blob(CONFIG_TYPE, &config);
@@ -296,7 +313,10 @@ pub(super) fn write(package: &Package, base: &Base) -> Result<File> {
     let name = format!("{}.oci.tar", package.naming.stem(&Kind::Oci));
     let mut tar = tar::Builder::new(fs::File::create(package.folder.join(&name))?);
     for (path, bytes) in [
-        ("oci-layout".into(), br#"{"imageLayoutVersion":"1.0.0"}"#.into()),
+        (
+            "oci-layout".into(),
+            br#"{"imageLayoutVersion":"1.0.0"}"#.into(),
+        ),
         ("index.json".into(), serde_json::to_vec(&index)?),
         ("manifest.json".into(), serde_json::to_vec(&for_docker)?),
         (manifest_blob.path(), manifest),

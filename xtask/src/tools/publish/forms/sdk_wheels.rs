@@ -23,7 +23,10 @@ type Part<'a> = BTreeMap<&'a String, &'a Node>;
 
 pub(super) fn write(package: &Package) -> Result<Vec<File>> {
     let sdk = package.sdk;
-    let is_common = |path: &str| sdk.provider(path).is_some_and(|from| !from.depends_on_targets);
+    let is_common = |path: &str| {
+        sdk.provider(path)
+            .is_some_and(|from| !from.depends_on_targets)
+    };
     let (common_files, gpu_files): (Part, Part) =
         sdk.tree.iter().partition(|(path, _)| is_common(path));
 
@@ -101,7 +104,14 @@ fn entry_points(package: &Package) -> String {
         let Some(name) = path.strip_prefix("bin/") else {
             continue;
         };
-        let is_program = matches!(node, Node::Link(_) | Node::File { executable: true, .. });
+        let is_program = matches!(
+            node,
+            Node::Link(_)
+                | Node::File {
+                    executable: true,
+                    ..
+                }
+        );
         let is_plain = name
             .chars()
             .all(|c| c.is_ascii_alphanumeric() || "+-._".contains(c));

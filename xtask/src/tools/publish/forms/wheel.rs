@@ -142,7 +142,10 @@ impl<'a> Wheel<'a> {
         let mut encoder = DeflateEncoder::new(&mut entry, Compression::default());
         let size = io::copy(&mut reader, &mut encoder)?;
         encoder.finish()?;
-        entry.finish(DataDescriptorOutput::new(reader.get_ref().crc().sum(), size))?;
+        entry.finish(DataDescriptorOutput::new(
+            reader.get_ref().crc().sum(),
+            size,
+        ))?;
         Ok(size)
     }
 

@@ -35,11 +35,21 @@ fn package(file: &File) -> String {
 }
 
 fn pip(file: &File) -> String {
-    let (folder, wheel) = (address(&format!("{}/", python_index::FOLDER)), package(file));
-    format!("pip install --index-url {folder} {wheel}\n# or: uv pip install --index-url {folder} {wheel}")
+    let (folder, wheel) = (
+        address(&format!("{}/", python_index::FOLDER)),
+        package(file),
+    );
+    format!(
+        "pip install --index-url {folder} {wheel}\n# or: uv pip install --index-url {folder} {wheel}"
+    )
 }
 
-fn quarry_install(entry: &Entry, index_name: &str, key: Option<&PublicKey>, pinned: bool) -> String {
+fn quarry_install(
+    entry: &Entry,
+    index_name: &str,
+    key: Option<&PublicKey>,
+    pinned: bool,
+) -> String {
     let targets = Vec::from_iter(entry.targets.iter().map(ToString::to_string));
     let mut line = format!(
         "quarry install --from {} --gfx {} --channel {}",
@@ -60,23 +70,35 @@ fn quarry_install(entry: &Entry, index_name: &str, key: Option<&PublicKey>, pinn
 }
 
 /// The ways to install `entry`. Unless it `is_newest`, Quarry has to be told its date.
-pub fn for_sdk(entry: &Entry, is_newest: bool, index_name: &str, key: Option<&PublicKey>) -> Vec<Way> {
+pub fn for_sdk(
+    entry: &Entry,
+    is_newest: bool,
+    index_name: &str,
+    key: Option<&PublicKey>,
+) -> Vec<Way> {
     let mut ways = Vec::new();
     let install = quarry_install(entry, index_name, key, !is_newest);
     if let Some(file) = entry.file(&Kind::Sdk) {
         let later = "# later: quarry upgrade rocm, or quarry rollback rocm";
         ways.push(("With Quarry", format!("{install}\n. rocm/env.sh\n{later}")));
 
-        let unpack = format!("mkdir rocm && tar -xf {} -C rocm --strip-components=1", file.name);
+        let unpack = format!(
+            "mkdir rocm && tar -xf {} -C rocm --strip-components=1",
+            file.name
+        );
         let mut lines = format!("{}\n{unpack}\n. rocm/env.sh", download(file));
         // The SDKs from before components were listed have no modulefile either.
         if !entry.components.is_empty() {
-            lines += &format!("\n# or: module use \"$PWD/rocm/{MODULEFILES}\" && module load {MODULE}");
+            lines +=
+                &format!("\n# or: module use \"$PWD/rocm/{MODULEFILES}\" && module load {MODULE}");
         }
         ways.push(("Tarball", lines));
     }
     if entry.file(&Kind::Runtime).is_some() {
-        ways.push(("Only what running programs needs", format!("{install} --runtime")));
+        ways.push((
+            "Only what running programs needs",
+            format!("{install} --runtime"),
+        ));
     }
 
     if let Some(file) = entry.file(&Kind::Wheel) {

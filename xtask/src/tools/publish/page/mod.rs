@@ -32,7 +32,9 @@ fn list(lines: &[String]) -> String {
     if let [line] = lines {
         return escape(line);
     }
-    let items = lines.iter().map(|line| format!("<li>{}</li>", escape(line)));
+    let items = lines
+        .iter()
+        .map(|line| format!("<li>{}</li>", escape(line)));
     format!("<ul>{}</ul>", String::from_iter(items))
 }
 
@@ -51,7 +53,11 @@ fn ways(ways: Vec<Way>) -> String {
 }
 
 fn cards(target: &Target, gpus: &GpuTable) -> String {
-    let names = Vec::from_iter(gpus.known(&target.processor).into_iter().flat_map(|gpu| gpu.names()));
+    let names = Vec::from_iter(
+        gpus.known(&target.processor)
+            .into_iter()
+            .flat_map(|gpu| gpu.names()),
+    );
     if names.is_empty() {
         return target.to_string();
     }
@@ -68,7 +74,11 @@ fn kernels(entry: &Entry) -> Vec<String> {
         [first, rest @ ..] if rest.iter().all(|other| ran_on(other) == ran_on(first)) => {
             vec![ran_on(first).to_string()]
         }
-        targets => Vec::from_iter(targets.iter().map(|target| format!("{target} {}", ran_on(target)))),
+        targets => Vec::from_iter(
+            targets
+                .iter()
+                .map(|target| format!("{target} {}", ran_on(target))),
+        ),
     }
 }
 
@@ -92,7 +102,10 @@ fn facts(entry: &Entry, gpus: &GpuTable) -> String {
             [] => "no component changed".to_owned(),
             lines => list(lines),
         };
-        facts.push(("Changes", format!("Since {}:<br>{what}", escape(&changes.since))));
+        facts.push((
+            "Changes",
+            format!("Since {}:<br>{what}", escape(&changes.since)),
+        ));
     }
 
     let row = |(term, html): &(&str, String)| format!("<dt>{term}</dt><dd>{html}</dd>\n");
