@@ -20,7 +20,7 @@ impl Log {
     /// Starts the log of `job`, as the file `latest`.
     pub fn create(job: &Job, latest: PathBuf) -> Result<Self> {
         let id = Digest::of(fastrand::u64(..).to_le_bytes()).short();
-        let own = latest.with_file_name(format!("{id}-{}", paths::file_name(&latest)));
+        let own = latest.with_file_name(format!("{}.{id}", paths::file_name(&latest)));
         files::make_room(&latest)?;
         let file = fs::File::create(&own)?;
         // Another run may have taken the name meanwhile, and its log is then the latest.
