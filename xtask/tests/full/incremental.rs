@@ -1,8 +1,8 @@
 //! A build that reuses objects gives what a clean one does.
 
+use crate::support::machine::llvm;
 use crate::support::projects::{c_project, cmake};
-use crate::support::{Runnable, Toy, files, find, read, snapshot};
-use std::process::Command;
+use crate::support::{Toy, diff, files, read, snapshot};
 
 #[test]
 fn a_second_whole_build_of_hip_code_equals_a_clean_one() {
@@ -36,7 +36,53 @@ fn a_second_whole_build_of_hip_code_equals_a_clean_one() {
 }
 
 #[test]
-fn ccache_keeps_objects_across_changed_build_scripts_but_not_across_a_changed_tool() {
+fn each_gpu_and_the_host_are_compiled_apart_and_cached_apart() {
+    let toy = Toy::new();
+    let body = "add_library(kernels SHARED one.cpp two.cpp)
+        list(TRANSFORM GPU_TARGETS PREPEND --offload-arch=)
+        target_compile_options(kernels PRIVATE -x hip -nogpuinc -nogpulib ${GPU_TARGETS})
+        install(TARGETS kernels)";
+    let one = "#ifdef __HIP_DEVICE_COMPILE__\n#include \"device.h\"\n#else\n#define N 0\n#endif
+        __attribute__((device)) int one = N;";
+    let source = files(&[
+        ("CMakeLists.txt", &cmake("CXX", body)),
+        ("one.cpp", one),
+        ("two.cpp", "__attribute__((device)) int two = 2;"),
+        ("device.h", "#define N 1\n"),
+    ]);
+    let recipe = format!(
+        "per-gfx = true\ndevice-code = [\"lib/libkernels.so\"]\n[cmake.defines]\nCMAKE_CXX_COMPILER = {:?}",
+        llvm("clang++").get_program()
+    );
+    toy.component("kernels", &recipe, &source);
+    let compiled_for = |gfx: &str| {
+        toy.build(&format!("--gfx {gfx}")).ok();
+        toy.compiled("kernels").replace(".cpp for ", ":")
+    };
+
+    assert_eq!(
+        compiled_for("gfx1100"),
+        "one:gfx1100 one:host two:gfx1100 two:host"
+    );
+    assert_eq!(compiled_for("gfx1100,gfx1151"), "one:gfx1151 two:gfx1151");
+    assert_eq!(compiled_for("gfx1151"), "");
+    toy.series(
+        "kernels",
+        &[("a.patch", &diff("device.h", "#define N 1", "#define N 2"))],
+    );
+    assert_eq!(compiled_for("gfx1100,gfx1151"), "one:gfx1100 one:gfx1151");
+    assert_eq!(snapshot(&toy.sdk), toy.clean_sdk("--gfx gfx1100"));
+
+    // A project that takes no notice of the targets stores nothing.
+    toy.recipe("kernels", &format!("{recipe}\nGPU_TARGETS = \"gfx906\""));
+    for _ in 0..2 {
+        toy.build("")
+            .fails(&["lacks code for gfx1151", "holds code for gfx906"]);
+    }
+}
+
+#[test]
+fn objects_are_kept_across_changed_build_scripts_but_not_across_a_changed_tool() {
     let toy = Toy::new();
     // It steers the object, and no preprocessor reads it.
     let steer = |flag: &str| {
@@ -56,29 +102,12 @@ fn ccache_keeps_objects_across_changed_build_scripts_but_not_across_a_changed_to
             &c_project(&body, "int a(void) { return 1; }"),
         );
         toy.build("it").ok();
-        let stats = find(&toy.cache, "/ccache").pop().map(|folder| {
-            Command::new("ccache")
-                .arg("--print-stats")
-                .env("CCACHE_DIR", folder)
-                .run()
-                .ok()
-                .stdout
-        });
-        stats.map(|stats| {
-            stats
-                .lines()
-                .find_map(|line| line.strip_prefix("preprocessed_cache_hit\t"))
-                .unwrap()
-                .to_owned()
-        })
+        toy.compiled("it")
     };
     steer("-fno-ident");
-    assert_eq!(
-        [build("1"), build("2"), build("3")],
-        [None, Some("0".into()), Some("1".into())]
-    );
+    assert_eq!([build("1"), build("2"), build("3")], ["main.c", "", ""]);
     steer("-ffunction-sections");
-    assert_eq!(build("3"), Some("1".into()));
+    assert_eq!(build("3"), "main.c");
     assert_eq!(snapshot(&toy.sdk), toy.clean_sdk("it"));
 }
 

@@ -17,12 +17,15 @@ mod incremental;
 mod inspect;
 mod jobs;
 mod kills;
+mod losing_nothing;
 mod minisign;
 mod precompiling;
+mod rebuilding;
 mod relocation;
 mod remote;
 mod report_page;
 mod reproducing;
+mod stopping;
 #[path = "../support/mod.rs"]
 mod support;
 mod systems;

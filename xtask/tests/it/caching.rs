@@ -45,11 +45,7 @@ fn a_change_to_a_librarys_body_recompiles_one_file_and_no_dependent() {
     );
     assert_eq!(toy.build("").ok().actions(), "app:cached greet:built");
     assert_eq!(toy.output_of("bin/app"), "bonjour gfx1151");
-    let log = toy.run("log greet").ok().stdout;
-    assert!(
-        log.contains("greet.c.o") && !log.contains("other.c.o"),
-        "{log}"
-    );
+    assert_eq!(toy.compiled("greet"), "greet.c");
     assert_eq!(snapshot(&toy.sdk), toy.clean_sdk(""));
 }
 
@@ -238,10 +234,7 @@ fn a_header_that_configuring_rewrites_recompiles_its_users_only_if_it_changed() 
     ] {
         toy.series("app", &[("a.patch", &diff("other.c", original, text))]);
         toy.build("").ok();
-        assert_eq!(
-            toy.run("log app").stdout.contains("main.c.o"),
-            is_recompiled
-        );
+        assert_eq!(toy.compiled("app").contains("main.c"), is_recompiled);
         assert_eq!(toy.output_of("bin/app"), printed);
     }
 }

@@ -132,7 +132,7 @@ fn a_wrong_kernel_stops_dist_and_the_index_says_where_a_right_one_ran() {
     assert_eq!(index["sdks"][0]["kernels"], expected);
     let page = read(right.folder.join("dist/index.html"));
     assert!(
-        page.contains("<td>ran on the virtual GPU, not on hardware</td>"),
+        page.contains("gfx1151 ran on the virtual GPU, not on hardware"),
         "{page}"
     );
 }

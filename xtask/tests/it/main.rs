@@ -24,6 +24,7 @@ mod planning;
 mod publish;
 mod released;
 mod reporting;
+mod scripts;
 mod sdk;
 #[path = "../support/mod.rs"]
 mod support;

@@ -123,6 +123,31 @@ pub fn diff(file: &str, old: &str, new: &str) -> String {
     )
 }
 
+/// git as a user would run it.
+#[track_caller]
+pub fn git(folder: &Path, line: &str) -> String {
+    let mut command = Command::new("git");
+    command
+        .env_clear()
+        .env("PATH", "/usr/bin:/bin")
+        .current_dir(folder);
+    for setting in [
+        "user.name=Zoë Dev",
+        "user.email=zoe@example.org",
+        "core.editor=true",
+        "protocol.file.allow=always",
+    ] {
+        command.args(["-c", setting]);
+    }
+    command.args(shlex::split(line).unwrap()).run().ok().stdout
+}
+
+#[track_caller]
+pub fn replace(file: &Path, old: &str, new: &str) {
+    assert!(read(file).contains(old), "{} lacks `{old}`", file.display());
+    write(file, read(file).replace(old, new));
+}
+
 /// A root, a cache and an SDK folder in one temporary folder.
 pub struct Toy {
     pub folder: PathBuf,
@@ -307,6 +332,21 @@ impl Toy {
         snapshot(&place.path().join("sdk"))
     }
 
+    /// The sources that a component's last build really compiled, such as `a.c b.c`.
+    pub fn compiled(&self, component: &str) -> String {
+        let log = self.run(&format!("log {component}")).ok().stdout;
+        let mut names = Vec::new();
+        for line in log
+            .lines()
+            .filter_map(|line| line.strip_prefix("# compiled "))
+        {
+            let (object, _time) = line.rsplit_once(" in ").unwrap();
+            names.push(object.rsplit('/').next().unwrap().replace(".o", ""));
+        }
+        names.sort();
+        names.join(" ")
+    }
+
     /// What a program in the SDK prints, with no variable set.
     pub fn output_of(&self, program: &str) -> String {
         Command::new(self.sdk.join(program))
@@ -409,6 +449,21 @@ impl Run {
         all.into_iter()
             .find(|component| component["name"] == name)
             .unwrap_or_else(|| panic!("no {name} in {}", self.stdout))
+    }
+
+    /// Such as `a.patch:applies b.patch:blocked`, from a command's JSON.
+    #[track_caller]
+    pub fn patches(&self) -> String {
+        let mut pairs = Vec::new();
+        for patch in self.json()["patches"].as_array().unwrap() {
+            let result = patch["status"].as_str().or(patch["action"].as_str());
+            pairs.push(format!(
+                "{}:{}",
+                patch["name"].as_str().unwrap(),
+                result.unwrap()
+            ));
+        }
+        pairs.join(" ")
     }
 
     pub fn reason(&self, name: &str) -> String {

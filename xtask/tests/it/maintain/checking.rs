@@ -74,7 +74,7 @@ fn check_tells_the_faults_apart() {
         "blocked by broken.patch",
     ]);
     assert_eq!(
-        results(&run),
+        run.patches(),
         "good.patch:applies taken.patch:upstream broken.patch:conflicts on-top.patch:blocked later.patch:applies \
          sub/forgotten.patch:unlisted old.diff:unlisted"
     );

@@ -91,7 +91,7 @@ fn commits_are_amended_reordered_added_and_dropped_around_the_patches_left_out()
     git(&tree, "commit -a --amend -m Reworded");
     let run = toy.run("patch save lib --json").ok();
     assert_eq!(
-        results(&run),
+        run.patches(),
         "b.patch:unchanged 0001-add-a-thing.patch:added a.patch:updated c.patch:removed"
     );
     assert_eq!(
@@ -150,7 +150,7 @@ fn renames_modes_links_binary_and_crlf_files_survive() {
     assert_eq!(read(toy.sdk.join("share/dos.txt")), "a\r\nc \r\n");
     open(&toy, "lib");
     assert_eq!(
-        results(&toy.run("patch save lib --json").ok()),
+        toy.run("patch save lib --json").ok().patches(),
         "0001-everything.patch:unchanged"
     );
 }
@@ -187,7 +187,7 @@ fn unsaved_work_is_lost_only_with_a_flag() {
         .fails(&["changed after the tree was opened", "b.patch"]);
     let run = toy.run("patch save lib --force --keep-open --json").ok();
     assert_eq!(
-        results(&run),
+        run.patches(),
         "a.patch:unchanged b.patch:updated 0001-work.patch:added"
     );
     write(&tree.join("more.c"), "work");
@@ -217,11 +217,7 @@ fn builds_of_an_open_tree_are_incremental() {
     let tree = open(&toy, "greet");
     replace(&tree.join("greet.c"), "hello", "hullo");
     assert_eq!(toy.build("").ok().actions(), "greet:built");
-    let log = toy.run("log greet").ok().stdout;
-    assert!(
-        log.contains("greet.c.o") && !log.contains("other.c.o"),
-        "{log}"
-    );
+    assert_eq!(toy.compiled("greet"), "greet.c");
     assert!(
         read(tree.with_file_name("compile_commands.json"))
             .contains(tree.join("greet.c").to_str().unwrap())

@@ -23,11 +23,11 @@ fn a_mailbox_from_git_is_split_named_and_guarded() {
         server.url("pull/12.patch")
     );
     assert_eq!(
-        results(&toy.run(&line).ok()),
+        toy.run(&line).ok().patches(),
         "0001-set-a.patch:added 0002-set-b.patch:added"
     );
     assert_eq!(
-        results(&toy.run(&line).ok()),
+        toy.run(&line).ok().patches(),
         "0001-set-a.patch:present 0002-set-b.patch:present"
     );
     assert_eq!(
@@ -75,7 +75,7 @@ fn a_distributions_queue_is_taken_as_it_is_and_fuzz_is_refreshed() {
         .ok()
         .says(&["c.patch needed fuzz", "d.patch is left out"]);
     assert_eq!(
-        results(&run),
+        run.patches(),
         "fixes/a:added b.diff:added c.patch:refreshed d.patch:present"
     );
     assert_eq!(
@@ -105,7 +105,7 @@ fn an_encoded_mail_and_a_file_without_folders_are_understood() {
     let run = toy
         .run("patch import lib ../mail.eml ../a.patch --json")
         .ok();
-    assert_eq!(results(&run), "0001-equal.patch:added a-2.patch:added");
+    assert_eq!(run.patches(), "0001-equal.patch:added a-2.patch:added");
     assert_eq!(
         built(&toy, "gfx1151"),
         lines(&[(10, "a"), (20, "b=1"), (30, "c")])

@@ -2,16 +2,19 @@
 
 mod checking;
 mod editing;
+mod guarding;
 mod importing;
+mod keeping;
 mod ours;
 mod pinning;
+mod posting;
 mod rebasing;
 mod shell;
 mod story;
 mod testing;
 
 use crate::support::projects::cmake;
-use crate::support::{Files, Run, Runnable, Toy, files, read, tarball, write};
+use crate::support::{Files, Run, Runnable, Toy, files, git, read, replace, tarball, write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -74,55 +77,8 @@ fn open(toy: &Toy, arguments: &str) -> PathBuf {
         .into()
 }
 
-/// git as a user would run it.
-#[track_caller]
-fn git(folder: &Path, line: &str) -> String {
-    let mut command = Command::new("git");
-    command
-        .env_clear()
-        .env("PATH", "/usr/bin:/bin")
-        .current_dir(folder);
-    command.args([
-        "-c",
-        "user.name=Zoë Dev",
-        "-c",
-        "user.email=zoe@example.org",
-        "-c",
-        "core.editor=true",
-    ]);
-    command.args(shlex::split(line).unwrap()).run().ok().stdout
-}
-
-#[track_caller]
-fn replace(file: &Path, old: &str, new: &str) {
-    assert!(read(file).contains(old), "{} lacks `{old}`", file.display());
-    write(file, read(file).replace(old, new));
-}
-
 fn queue_file(toy: &Toy, name: &str) -> String {
     read(toy.root.join("patches/lib").join(name))
-}
-
-/// Such as `a.patch:applies b.patch:blocked`, from a command's JSON.
-#[track_caller]
-fn results(run: &Run) -> String {
-    let pair = |patch: &serde_json::Value| {
-        format!(
-            "{}:{}",
-            patch["name"].as_str().unwrap(),
-            patch["status"]
-                .as_str()
-                .or(patch["action"].as_str())
-                .unwrap()
-        )
-    };
-    run.json()["patches"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(pair)
-        .collect::<Vec<_>>()
-        .join(" ")
 }
 
 /// What a build for `gfx` installs.

@@ -148,7 +148,7 @@ fn a_queue_on_rocr_moves_from_6_1_2_to_6_4_3() {
     replace(&tree.join(isa), "\"gfx1151\",", "\"gfx1151\", /* ours */");
     let run = quarry(root, "patch rebase rocr-runtime --continue --json");
     assert_eq!(
-        results(&run),
+        run.patches(),
         "0001-taken.patch:upstream 0002-colliding.patch:updated 0003-moved.patch:updated"
     );
     assert!(
@@ -156,4 +156,37 @@ fn a_queue_on_rocr_moves_from_6_1_2_to_6_4_3() {
             .contains("b/runtime/hsa-runtime/core/util")
     );
     quarry(root, "patch check rocr-runtime");
+}
+
+#[test]
+#[ignore = "needs the real sources"]
+fn release_new_leads_from_rocr_6_4_3_to_6_1_2_and_both_pass_patch_check() {
+    let copy = copy_of_repository();
+    let root = copy.path();
+    let queue = root.join("patches/rocr-runtime");
+    let before = snapshot(&queue);
+    let line = "release new old --version 6.1.2 --only rocr-runtime --json \
+        --url rocr-runtime=apt:trixie/source/rocr-runtime=6.1.2-3";
+    let in_old = |line: &str| {
+        let mut command = Command::new(QUARRY);
+        command
+            .args(line.split(' '))
+            .args(["--manifest", "old", "--root"])
+            .arg(root)
+            .run()
+    };
+
+    let mut run = attempt(root, line).fails(&["conflicts"]);
+    while run.code == Some(1) {
+        run.says(&["conflicts"]);
+        run = in_old("patch rebase rocr-runtime --skip");
+    }
+    run.ok();
+    assert!(quarry(root, line).patches().contains("0003-leave-dtags"));
+
+    in_old("patch check rocr-runtime").ok();
+    quarry(root, "patch check rocr-runtime");
+    let mut after = snapshot(&queue);
+    after.retain(|path, _| before.contains_key(path));
+    assert_eq!(after, before);
 }

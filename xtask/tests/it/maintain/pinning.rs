@@ -57,7 +57,7 @@ fn pin_changes_only_the_pin_and_nothing_on_failure() {
     ]);
     assert_eq!(read(&path), manifest("2.0", &sha256(&archive), "", ""));
     assert_eq!(
-        (results(&run).as_str(), &run.json()["rebuilt"][0]),
+        (run.patches().as_str(), &run.json()["rebuilt"][0]),
         ("a.patch:applies", &"lib".into())
     );
     toy.build("--offline").ok();

@@ -47,7 +47,7 @@ fn a_conflict_stops_and_can_be_aborted_or_skipped() {
     git(&tree, "commit -am Resolved");
     let run = toy.run("patch rebase lib --continue --json").ok();
     assert_eq!(
-        results(&run),
+        run.patches(),
         "a.patch:upstream b.patch:skipped c.patch:updated"
     );
     assert_eq!(
@@ -74,7 +74,7 @@ fn exclusive_patches_follow_a_renamed_file_with_the_old_pin_from_git() {
         ]),
     );
     assert_eq!(
-        results(&toy.run("patch rebase lib --json").ok()),
+        toy.run("patch rebase lib --json").ok().patches(),
         "a.patch:updated b.patch:updated"
     );
     assert_eq!(built(&toy, "gfx1151"), lines(&[(10, "a"), (12, "z")]));
@@ -89,7 +89,7 @@ fn patches_on_the_same_lines_are_dropped_together() {
     ]);
     repin(&toy, "lib", "2", &library(&[(10, "b")]));
     assert_eq!(
-        results(&toy.run("patch rebase lib --json").ok()),
+        toy.run("patch rebase lib --json").ok().patches(),
         "a.patch:upstream b.patch:upstream"
     );
 }

@@ -25,7 +25,7 @@ fn the_shell_has_the_builds_environment_and_its_objects_are_kept() {
     );
     run.prints(&["/build [] 315532800", "hello gfx1151"]);
     assert_eq!(toy.build("").ok().actions(), "app:built greet:cached");
-    assert!(!toy.run("log app").ok().stdout.contains("main.c.o"));
+    assert_eq!(toy.compiled("app"), "");
     toy.run("shell app --gfx gfx1151 -- false")
         .fails(&["false failed"]);
     toy.run("shell app greet --gfx gfx1151").exits(2);

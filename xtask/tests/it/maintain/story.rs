@@ -74,7 +74,7 @@ fn four_patches_are_carried_until_upstream_has_taken_them_all() {
         .ok()
         .says(&["dropped 0001-fix-one.patch"]);
     assert_eq!(
-        results(&run),
+        run.patches(),
         "0001-fix-one.patch:upstream 0002-fix-two.patch:updated 0003-fix-three.patch:updated 0004-fix-four.patch:unchanged"
     );
     assert_eq!(queue_file(&toy, "0004-fix-four.patch"), fourth);

@@ -34,7 +34,7 @@ fn retention_counts_each_target_and_spares_releases() {
 }
 
 #[test]
-fn a_second_run_adds_formats_of_the_same_sdk_and_replaces_those_of_another() {
+fn a_second_run_adds_formats_of_the_same_sdk_and_replaces_another_only_if_asked() {
     let toy = Toy::new().with_note();
     let count = || {
         true_index(&toy.dist_folder())["sdks"][0]["files"]
@@ -46,7 +46,11 @@ fn a_second_run_adds_formats_of_the_same_sdk_and_replaces_those_of_another() {
     toy.dist("--format gz").ok();
     assert_eq!(count(), 3);
     toy.set_note("two");
-    toy.dist("--format gz").ok();
+    let before = snapshot(&toy.dist_folder());
+    toy.dist("--format gz")
+        .fails(&["already published", "--replace"]);
+    assert_eq!(snapshot(&toy.dist_folder()), before);
+    toy.dist("--format gz --replace").ok();
     assert_eq!(
         (count(), find(&toy.dist_folder(), ".tar.zst").len()),
         (2, 0)

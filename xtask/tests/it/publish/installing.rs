@@ -79,7 +79,7 @@ fn a_failed_install_leaves_the_old_sdk_as_it_was() {
     toy.dist("").ok();
     toy.install("").ok();
     toy.set_note("two");
-    toy.dist("").ok();
+    toy.dist("--replace").ok();
     let before = snapshot(&toy.sdk);
     let path = toy.dist_folder().join(format!("{}.tar.zst", sdk_name()));
     let good = std::fs::read(&path).unwrap();

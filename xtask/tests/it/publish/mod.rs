@@ -5,3 +5,4 @@ mod index;
 mod installing;
 mod signatures;
 mod tarballs;
+mod upgrading;

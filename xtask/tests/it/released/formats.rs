@@ -4,8 +4,9 @@ use super::{SELECTION, Samples, sample_file};
 use crate::support::{Run, Runnable, read, snapshot, write};
 use serde_json::{Value, json};
 
-const ALL_CACHED: &str = "app:cached bundle:cached compiler:cached greet:cached notes:cached \
-    with-autotools:cached with-meson:cached";
+/// That release reused build folders, so its builds are not trusted.
+const ALL_BUILT: &str = "app:built bundle:built compiler:built greet:built notes:built \
+    with-autotools:built with-meson:built";
 const SDK_NAME: &str = "rocm-sdk-1.0-gfx1151-linux-x86_64-20250101";
 
 /// Such as `a.patch:applies b.patch:blocked`, from one field of each patch in a command's JSON.
@@ -155,15 +156,15 @@ fn a_stopped_rebase_is_finished() {
 }
 
 #[test]
-fn a_cache_gives_its_builds_downloads_and_logs_and_is_cleaned_up() {
+fn a_cache_gives_its_downloads_and_logs_and_is_cleaned_up() {
     let samples = Samples::unpack(&["cache", "sdk"]);
     std::fs::remove_dir_all(samples.path("mirror")).unwrap();
+    samples.run("log app").ok().prints(&["# app 2.0"]);
     let build = samples
         .run(&format!("build --json {SELECTION} --out ../new"))
         .ok();
-    assert_eq!(build.actions(), ALL_CACHED);
+    assert_eq!(build.actions(), ALL_BUILT);
     assert_is_sample_sdk(&samples, "new");
-    samples.run("log app").ok().prints(&["# app 2.0"]);
 
     // With the mirror gone, the source of this can come only from the cache.
     let build = samples
@@ -176,13 +177,18 @@ fn a_cache_gives_its_builds_downloads_and_logs_and_is_cleaned_up() {
 }
 
 #[test]
-fn a_remote_cache_gives_every_build_to_the_same_host_and_to_another() {
+fn a_remote_cache_is_filled_anew_and_then_gives_every_build_to_the_same_host_and_to_another() {
     for is_same_host in [true, false] {
         let samples = Samples::unpack(&["remote", "keys", "sdk"]);
-        std::fs::remove_dir_all(samples.path("mirror")).unwrap();
         let line = format!(
             "build --json {SELECTION} --out ../new --remote-cache ../remote --public-key ../sample.pub"
         );
+        let push = samples.run(&format!(
+            "{line} --push --sign-key ../sample.key --cache ../first"
+        ));
+        assert_eq!(push.ok().actions(), ALL_BUILT);
+
+        std::fs::remove_dir_all(samples.path("mirror")).unwrap();
         let mut command = samples.command(&line);
         if !is_same_host {
             std::fs::remove_dir_all(samples.path("tools")).unwrap();
@@ -193,7 +199,12 @@ fn a_remote_cache_gives_every_build_to_the_same_host_and_to_another() {
         }
 
         let build = command.run().ok();
-        assert_eq!(build.actions(), ALL_CACHED, "{}", build.stderr);
+        assert_eq!(
+            build.actions(),
+            ALL_BUILT.replace("built", "cached"),
+            "{}",
+            build.stderr
+        );
         assert_is_sample_sdk(&samples, "new");
     }
 }
@@ -232,10 +243,9 @@ fn a_signed_index_is_installed_from_and_added_to_with_its_key() {
     let released_entry = index()["sdks"][0].clone();
 
     assert_eq!(install("../installed")["signature-checked"], true);
-    assert_eq!(
-        snapshot(&samples.path("installed")),
-        snapshot(&samples.path("sdk"))
-    );
+    let mut installed = snapshot(&samples.path("installed"));
+    installed.retain(|path, _| !path.starts_with(".quarry"));
+    assert_eq!(installed, snapshot(&samples.path("sdk")));
     assert_eq!(install("../sdk")["action"], "unchanged");
     install("--runtime ../runtime");
     assert!(samples.path("runtime/lib/libgreet.so.1").is_file());

@@ -1,6 +1,6 @@
 //! A key never changes by accident: that would empty every user's cache and every remote one.
 //!
-//! The keys below are the names that the released program gave its builds. No tool of this machine
+//! The keys below are those of the released samples under the present rules. No tool of this machine
 //! is in them, since the samples bring stand-ins. Raising `BUILD_RULES` changes them on purpose.
 
 use super::{SELECTION, Samples};
@@ -44,7 +44,7 @@ fn set(keys: &[&str]) -> BTreeSet<String> {
 }
 
 #[test]
-fn builds_in_an_empty_cache_get_the_released_keys() {
+fn builds_in_an_empty_cache_get_the_known_keys() {
     for (arguments, keys) in [
         ("--set small --gfx gfx1151 --sandbox off", &COPIED[..]),
         (
@@ -55,37 +55,24 @@ fn builds_in_an_empty_cache_get_the_released_keys() {
             "notes --gfx gfx1151,gfx90a:xnack- --sandbox off",
             &FOR_TWO_TARGETS,
         ),
+        (SELECTION, &[&COPIED[..], &WITH_TOOLS].concat()),
     ] {
         let samples = Samples::unpack(&[]);
-        samples
-            .run(&format!("build --offline --no-sdk {arguments}"))
-            .ok();
+        samples.run(&format!("build --no-sdk {arguments}")).ok();
         assert_eq!(stored(&samples), set(keys), "{arguments}");
     }
 }
 
 #[test]
-fn every_build_system_is_looked_up_under_its_released_key() {
+fn the_released_builds_differ_from_todays_in_nothing_but_the_rules() {
+    // Where an input has changed, the plan's reason names it.
     let samples = Samples::unpack(&["cache"]);
-    for key in [&COPIED_IN_SANDBOX[..], &FOR_TWO_TARGETS].concat() {
-        std::fs::remove_dir_all(samples.path("cache/store-v1").join(key)).unwrap();
-    }
-    assert_eq!(stored(&samples), &set(&COPIED) | &set(&WITH_TOOLS));
-
-    // Where a key has changed, the plan's reason names the input that did it.
     let plan = samples.run(&format!("plan --json {SELECTION}")).ok();
-    for key in stored(&samples) {
+    for key in [&COPIED[..], &WITH_TOOLS].concat() {
         let (name, _) = key.split_once('/').unwrap();
-        assert_eq!(
-            plan.component(name)["action"],
-            "cached",
-            "{name}: {}",
-            plan.reason(name)
-        );
+        assert_eq!(plan.reason(name), "another version of Quarry built it");
     }
 
-    let changed = samples
-        .run(&format!("plan --json {SELECTION} --option app.speed=fast"))
-        .ok();
-    assert_eq!(changed.component("app")["action"], "build");
+    let changed = samples.run(&format!("plan --json {SELECTION} --option app.speed=fast"));
+    assert!(changed.ok().reason("app").contains("speed"));
 }

@@ -1,0 +1,131 @@
+//! `extends` in `quarry.toml`.
+
+use super::*;
+
+const TEAM: &str = "--root ../team";
+
+fn team_on_lower() -> Toy {
+    let toy = lower();
+    toy.run("init --extends . ../team").ok();
+    toy
+}
+
+fn series(toy: &Toy) -> String {
+    read(toy.folder.join("team/patches/lib/series"))
+}
+
+#[test]
+fn a_team_reuses_the_builds_below_and_writes_only_to_its_own_root() {
+    let toy = team_on_lower();
+    toy.build("").ok();
+    assert_eq!(toy.build(TEAM).ok().actions(), "lib:cached");
+    let before = snapshot(&toy.root);
+
+    commit(&open(&toy, TEAM), &[("c", "team\n")], "-m Ours");
+    toy.run(&format!("patch save lib {TEAM}")).ok();
+    assert_eq!(series(&toy), "0001-ours.patch\n");
+    assert_eq!(built(&toy, TEAM), "lower lower team");
+    toy.run(&format!("plan --gfx gfx1151 {TEAM}"))
+        .ok()
+        .prints(&["1 patch from this root"]);
+
+    let newer = tarball(&files(&[("a", "lower\n"), ("b", "old\n"), ("c", "old\n")]));
+    let pin = toy
+        .run(&format!(
+            "pin lib --version 2 --url {} {TEAM}",
+            toy.host_file(&newer)
+        ))
+        .ok();
+    follow(&toy, &pin, "rebase").ok();
+    assert_eq!(series(&toy), "0001-ours.patch\n#drop a.patch\n");
+    assert_eq!(built(&toy, TEAM), "lower lower team");
+    assert_eq!(snapshot(&toy.root), before);
+}
+
+#[test]
+fn a_lower_patch_that_is_amended_is_dropped_and_copied() {
+    let toy = team_on_lower();
+    let tree = open(&toy, TEAM);
+    let last = git(&tree, "rev-parse HEAD");
+    git(&tree, "reset --hard HEAD~");
+    commit(&tree, &[("a", "team\n")], "--amend --no-edit");
+    git(&tree, &format!("cherry-pick {last}"));
+    toy.run(&format!("patch save lib {TEAM}")).ok();
+    assert_eq!(series(&toy), "#drop a.patch\na.patch\n");
+    assert_eq!(built(&toy, TEAM), "team lower old");
+    assert_eq!(built(&toy, ""), "lower lower old");
+}
+
+#[test]
+fn after_an_update_below_patch_check_says_what_needs_attention() {
+    let toy = team_on_lower();
+    write(
+        &toy.folder.join("team/patches/lib/series"),
+        "#drop b.patch\nc.patch\n",
+    );
+    write(
+        &toy.folder.join("team/patches/lib/c.patch"),
+        diff("c", "old", "team"),
+    );
+    assert_eq!(built(&toy, TEAM), "lower old team");
+
+    std::fs::remove_dir_all(toy.root.join("patches")).unwrap();
+    toy.series("lib", &[("taken.patch", &diff("c", "old", "team"))]);
+    let check = toy.run(&format!("patch check --json {TEAM}"));
+    let check = check.fails(&["team/patches/lib/series:1", "delete this line"]);
+    assert_eq!(
+        check.patches(),
+        "taken.patch:applies c.patch:upstream b.patch:gone"
+    );
+    toy.build(TEAM)
+        .fails(&["series:1", "no patch `b.patch` to drop"]);
+}
+
+#[test]
+fn a_root_can_extend_a_commit_or_the_built_in_one() {
+    let toy = lower();
+    git(&toy.root, "init");
+    commit(&toy.root, &[], "-m Start");
+    toy.run("init --extends . --rev HEAD ../team").ok();
+    std::fs::remove_dir_all(toy.root.join(".git")).unwrap();
+    assert_eq!(built(&toy, &format!("{TEAM} --offline")), "lower lower old");
+    toy.build(&format!("{TEAM} --cache ../empty"))
+        .fails(&["quarry.toml:1", "cannot fetch the root"]);
+
+    toy.run("init --extends built-in ../rocm").ok();
+    assert_eq!(read(toy.folder.join("rocm/.gitignore")), "/out/\n/edit/\n");
+    toy.run("plan --gfx gfx1151 --root ../rocm")
+        .ok()
+        .prints(&["rocrand", "built-in"]);
+}
+
+#[test]
+fn a_cycle_or_a_missing_base_gets_its_line() {
+    for (file, text, complaint) in [
+        (
+            "root/quarry.toml",
+            "\nextends = \"../team\"",
+            "roots form a cycle",
+        ),
+        (
+            "team/quarry.toml",
+            "\nextends = \"../absent\"",
+            "no root to extend",
+        ),
+        (
+            "root/manifests/toy.toml",
+            "\nextends = \"team\"",
+            "manifests form a cycle",
+        ),
+        (
+            "team/manifests/team.toml",
+            "\nextends = \"tyo\"",
+            "did you mean `toy`",
+        ),
+    ] {
+        let toy = team_on_lower();
+        write(&toy.folder.join(file), text);
+        toy.build(TEAM)
+            .fails(&[complaint, &format!("{file}:2"), "help: "]);
+    }
+}
