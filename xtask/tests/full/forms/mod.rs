@@ -116,11 +116,11 @@ fn the_deb_the_rpm_and_the_image_hold_the_verified_files() {
 fn the_modulefile_loads_and_unloads_in_lmod_and_environment_modules() {
     let toy = published();
     toy.build("").ok();
-    let script = r#". "$0"; before=$PATH; module use "$PWD/sdk/share/modulefiles"; module load rocm
+    let script = r#"eval "$0"; before=$PATH; module use "$PWD/sdk/share/modulefiles"; module load rocm
         app; echo "$ROCM_PATH $ODD"; module unload rocm; test "$PATH" = "$before"; echo "$ROCM_PATH$ODD""#;
     for start in [
-        "/usr/share/lmod/lmod/init/bash",
-        "/usr/share/modules/init/bash",
+        ". /usr/share/lmod/lmod/init/bash",
+        r#"eval "$(modulecmd bash autoinit)""#,
     ] {
         let expected = format!("{HELLO}{} [exit] $x\n\n", toy.sdk.display());
         assert_eq!(bash(&toy, script, start), expected, "{start}");

@@ -183,6 +183,7 @@ fn a_remote_cache_is_filled_anew_and_then_gives_every_build_to_the_same_host_and
         let line = format!(
             "build --json {SELECTION} --out ../new --remote-cache ../remote --public-key ../sample.pub"
         );
+        samples.fetch_greet("--cache ../first");
         let push = samples.run(&format!(
             "{line} --push --sign-key ../sample.key --cache ../first"
         ));

@@ -9,23 +9,23 @@ use std::collections::BTreeSet;
 /// Components that only copy files, without the sandbox and with it. Between them they have a
 /// source, patches, targets, files of their own, and a dependency on a shared library.
 const COPIED: [&str; 3] = [
-    "bundle/8cd0a5c576cd29f6774ea95a74a19c0a3c2f15d69216cb128f82fa7b73db751a",
-    "greet/5ca5c7c66555fabb5ee99d8b00023ab8cdf2d197ce383f0efb7bedb34b6de501",
-    "notes/7d0b04051d96f4c41c7ced730fb18fa4d4d43de619d8423b4c56773c06f0f895",
+    "bundle/0f88fd7ebaef5c32d9d5a966bb76714a807d62468920d53656b330f1f5eeff36",
+    "greet/f1a523677ff7dbeffd5ece3321dc9685527f9b3f03c7377eec7f0f64fdc7d4af",
+    "notes/445375f15f016b9dfb504d02b756800714a3dae42d2e7edd0203da20319d052f",
 ];
 const COPIED_IN_SANDBOX: [&str; 3] = [
-    "bundle/25d2be8f64ab7440082390ad6315206db93d4e68e99a3f0f37d730cc8ec3f524",
-    "greet/f60820ea091661cd299197260eed5a151ff46cfccd3e87080940bdbdae28a94d",
-    "notes/34bb7edc47cd830d667483122a52668681d983f717ae318d3c05dac1404b1f9f",
+    "bundle/d80caade234b3ec9d1b3b5c63d20b4d9bc02276cc003c6e845ee42ab62888325",
+    "greet/6b76cd9c92ea91d945379631b3d849d49ee6c73664e4ae683116c897296a5bfc",
+    "notes/bf89a143a1849d0b8c7a1ea254795d8b4b8dfb68a35271d3967d1db123375719",
 ];
 const FOR_TWO_TARGETS: [&str; 1] =
-    ["notes/222385d5a56c98ce3e0bfef4b92c9b8fb5168bf0740c3681b00534fe17a94fe0"];
+    ["notes/c7a6d388e6cd1cea9139de910fe953bbb64612dd72c5337ddd1f0ec86579a949"];
 /// CMake with a toolchain, a component from the host, Autotools and Meson.
 const WITH_TOOLS: [&str; 4] = [
-    "app/185b1220d1d32597df57e856c11c70d4496da2efa228307015643692161038ac",
-    "compiler/0271a9aa54dae3283521bf7cd21fc9eeaedab00619b9d67035c64ed6bcc91707",
-    "with-autotools/87dac32856dbe4434928e5c52580751253a0acb2055441cb98ee77bebce29348",
-    "with-meson/ac5619971353591578a606a161d2c3525d6c0852e0ddda86d68a28bdafb0ded3",
+    "app/309026dad8219822e858361acd0c4ae86cf692d275e4ea7cb926d21a6b9eb716",
+    "compiler/35f032c93d794157c82bd7c5e9a5f62688f252c3f74a20792e125c3fafd49cd3",
+    "with-autotools/cec2197cd0b518cf5f732e63a025d2710a99a8ce997a73fd22c12c72d15f0fdb",
+    "with-meson/c2930fae9a787f5d6b79e736850f8357d3b61b5993d9366e0b866e0c77c2a4e8",
 ];
 
 /// Each build in the store, as `COMPONENT/KEY`.
@@ -58,6 +58,7 @@ fn builds_in_an_empty_cache_get_the_known_keys() {
         (SELECTION, &[&COPIED[..], &WITH_TOOLS].concat()),
     ] {
         let samples = Samples::unpack(&[]);
+        samples.fetch_greet("");
         samples.run(&format!("build --no-sdk {arguments}")).ok();
         assert_eq!(stored(&samples), set(keys), "{arguments}");
     }

@@ -50,6 +50,11 @@ impl Samples {
         command
     }
 
+    /// `greet` names the archive of `project` as an alternative, and would take it if that came first.
+    fn fetch_greet(&self, arguments: &str) {
+        self.run(&format!("fetch greet --offline {arguments}")).ok();
+    }
+
     fn run(&self, line: &str) -> Run {
         self.command(line).run()
     }

@@ -78,6 +78,7 @@ fn an_edit_for_one_release_reaches_no_other_that_shares_its_files() {
 #[test]
 fn new_writes_a_recipe_that_builds_and_refuses_a_name_that_is_taken() {
     let toy = Toy::new();
+    toy.write("components/.keep", "");
     write(
         &toy.folder.join("data-v2.10.tar.gz"),
         tarball(&projects::data("data", "one")),

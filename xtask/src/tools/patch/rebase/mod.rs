@@ -174,6 +174,9 @@ pub fn resume(
     // A branch of the user's stays where it is. The lock is left if git was killed.
     crate::base::files::remove(&git.folder.join(".git/index.lock"))?;
     git.run(&["symbolic-ref", "HEAD", "refs/heads/patches"])?;
+    if !tree.state.saved.is_empty() {
+        git.run(&["update-ref", "HEAD", &tree.state.saved])?;
+    }
     git.run(&["clean", "--quiet", "-dfx"])?;
     let conflict = mover.advance(context)?;
     if let Some(branch) = rescue {
