@@ -128,9 +128,15 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+      - run: apt-get update -qq && apt-get install -qq -y --no-install-recommends rpm
+      - run: |
+          quarry=$(ci/portable-quarry)
+          echo "NIGHTLY_QUARRY=$quarry" >>"$GITHUB_ENV"
       - run: ci/nightly all "$GFX"
         env:
           GFX: ${{ matrix.gfx }}
+          NIGHTLY_FORMATS: zst,wheel,deb,rpm,oci
+          NIGHTLY_RUNTIME: "yes"
           NIGHTLY_DATE: ${{ needs.plan.outputs.date }}
           NIGHTLY_KEY: ${{ secrets.NIGHTLY_KEY }}
           AWS_ACCESS_KEY_ID: ${{ secrets.AWS_ACCESS_KEY_ID }}

@@ -5,14 +5,29 @@ use fs_err as fs;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
-/// The one folder that a cold build left for `name` in an area of the cache.
-fn only_folder(cache: &Path, area: &str, name: &str) -> Result<PathBuf> {
-    let mut entries = fs::read_dir(cache.join(area).join(name))?
-        .flatten()
-        .map(|entry| entry.path());
-    entries
-        .find(|path| path.is_dir())
+/// The folder that the last build of `name` left in an area of the cache.
+pub fn newest_folder(cache: &Path, area: &str, name: &str) -> Result<PathBuf> {
+    let entries = fs::read_dir(cache.join(area).join(name))?.flatten();
+    let folders = entries
+        .map(|entry| entry.path())
+        .filter(|path| path.is_dir());
+    folders
+        .max_by_key(|path| path.metadata().and_then(|it| it.modified()).ok())
         .with_context(|| format!("{area} has nothing for {name}"))
+}
+
+fn inputs_of(stored: &Path) -> Result<Value> {
+    Ok(serde_json::from_slice(&fs::read(
+        stored.join("inputs.json"),
+    )?)?)
+}
+
+/// The components that the last build of `name` waited for.
+pub fn dependencies(cache: &Path, name: &str) -> Result<Vec<String>> {
+    let inputs = inputs_of(&newest_folder(cache, "store-v1", name)?)?;
+    let groups = ["dependency", "build dependency"].map(|group| inputs[group].as_object());
+    let names = groups.into_iter().flatten().flat_map(|group| group.keys());
+    Ok(names.cloned().collect())
 }
 
 fn text(path: impl AsRef<Path>) -> String {
@@ -27,8 +42,8 @@ pub fn write(folder: &Path, cache: &Path, names: &[String]) -> Result<()> {
 
     for name in names {
         let own = folder.join(name);
-        let stored = only_folder(cache, "store-v1", name)?;
-        let inputs: Value = serde_json::from_slice(&fs::read(stored.join("inputs.json"))?)?;
+        let stored = newest_folder(cache, "store-v1", name)?;
+        let inputs = inputs_of(&stored)?;
         fs::create_dir_all(own.join("build"))?;
         for (step, commands) in steps(&own, cache, name, &stored, &inputs)? {
             let lines = commands
@@ -38,19 +53,13 @@ pub fn write(folder: &Path, cache: &Path, names: &[String]) -> Result<()> {
             fs::write(own.join(step), format!("set -e\n{lines}\n"))?;
         }
 
-        let groups = ["dependency", "build dependency"].map(|group| inputs[group].as_object());
-        let depends: String = groups
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|(dependency, _)| format!(" {dependency}"))
-            .collect();
+        let depends = dependencies(cache, name)?.join(" ");
         let script = |step: &str| format!("sh \"${{CMAKE_SOURCE_DIR}}/{name}/{step}\"");
         // These two options make it notice an edit without configuring every dependent again.
         project += &format!(
-            "ExternalProject_Add({name} DEPENDS{depends} BUILD_ALWAYS {} CONFIGURE_HANDLED_BY_BUILD ON\n  DOWNLOAD_COMMAND {}\n  \
+            "ExternalProject_Add({name} DEPENDS {depends} BUILD_ALWAYS {} CONFIGURE_HANDLED_BY_BUILD ON\n  DOWNLOAD_COMMAND {}\n  \
              CONFIGURE_COMMAND {}\n  BUILD_COMMAND {}\n  INSTALL_COMMAND {})\n",
-            only_folder(cache, "work-v1", name).is_ok(),
+            newest_folder(cache, "work-v1", name).is_ok(),
             script("copy"),
             script("configure"),
             script("compile"),
@@ -71,7 +80,7 @@ fn steps(
 ) -> Result<[(&'static str, Commands); 4]> {
     let words = |words: &[&str]| Vec::from_iter(words.iter().map(ToString::to_string));
     // A component that is only copied keeps no work folder.
-    let Ok(work) = only_folder(cache, "work-v1", name) else {
+    let Ok(work) = newest_folder(cache, "work-v1", name) else {
         let copy = words(&[
             "cp",
             "-a",
@@ -90,6 +99,8 @@ fn steps(
     let moved = |word: &str| {
         let mut word = word
             .replace("/quarry/tools/ninja", "ninja")
+            .replace("/quarry/tools/quarry-cc", "cc")
+            .replace("/quarry/tools/quarry-c++", "c++")
             .replace("/quarry/deps", &deps);
         for folder in ["source", "build", "stage"] {
             word = word.replace(&format!("/quarry/{folder}"), &text(own.join(folder)));
@@ -127,12 +138,15 @@ fn steps(
     let log = fs::read_to_string(cache.join(format!("logs-v1/{name}.log")))?;
     for line in log.lines().filter_map(|line| line.strip_prefix("$ ")) {
         let logged = shlex::split(line).with_context(|| format!("cannot read `{line}`"))?;
-        // Each sub-build chooses its own job count, as in TheRock.
-        let is_limit =
-            |word: &&String| word.starts_with("-j") || word.starts_with("-DCMAKE_JOB_POOL");
+        // Each sub-build chooses its own job count, as in TheRock, and has no compile cache.
+        let is_quarrys = |word: &&String| {
+            word.starts_with("-j")
+                || word.starts_with("-DCMAKE_JOB_POOL")
+                || word.contains("_COMPILER_LAUNCHER=")
+        };
         let mut command: Vec<String> = logged
             .iter()
-            .filter(|word| !is_limit(word))
+            .filter(|word| !is_quarrys(word))
             .map(|word| moved(word))
             .collect();
 

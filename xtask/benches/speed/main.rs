@@ -7,6 +7,9 @@
 mod baseline;
 mod measure;
 mod real;
+mod rebuilds;
+mod recording;
+mod scaling;
 mod synthetic;
 
 use anyhow::{Context, Result, bail};
@@ -15,16 +18,23 @@ use std::process::Command;
 
 type Case = fn(&Bench) -> Result<()>;
 
-const CASES: [(&str, Case); 6] = [
+const CASES: [(&str, Case); 10] = [
     ("cold", real::cold),
     ("warm", real::warm),
     ("packing", real::packing),
+    ("pinned", scaling::record),
+    ("scaling", scaling::simulate),
+    ("runtime", rebuilds::runtime),
+    ("gpus", rebuilds::gpus),
     ("unpacking", synthetic::unpacking),
     ("planning", synthetic::planning),
     ("jobs", synthetic::jobs),
 ];
 
-/// The folder that the cases work in. `warm` and `packing` use what `cold` leaves there.
+const PINNED_CACHE: &str = "pinned-cache";
+
+/// The folder that the cases work in. `warm` and `packing` use what `cold` leaves there, and
+/// `scaling` what `pinned` leaves.
 pub struct Bench {
     pub folder: PathBuf,
 }
@@ -38,6 +48,11 @@ impl Bench {
         }
         fs_err::create_dir_all(&path)?;
         Ok(path)
+    }
+
+    /// The cache of the cases that build with the pinned toolchain.
+    pub fn pinned_cache(&self) -> PathBuf {
+        self.folder.join(PINNED_CACHE)
     }
 
     /// A new copy of this repository's recipes.
@@ -60,6 +75,14 @@ pub fn quarry(root: &Path, cache: &Path, line: &str) -> Command {
         .env("QUARRY_CACHE", cache);
     command.env_remove("QUARRY_REMOTE_CACHE");
     command
+}
+
+/// The name and the seconds of each compile that a build's log says has run.
+pub fn compiles_in(log: &str) -> impl Iterator<Item = (&str, f64)> {
+    log.lines().filter_map(|line| {
+        let (name, time) = line.strip_prefix("# compiled ")?.rsplit_once(" in ")?;
+        Some((name, time.strip_suffix(" s")?.parse().ok()?))
+    })
 }
 
 /// Prints one row of the table.

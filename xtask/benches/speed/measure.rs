@@ -119,7 +119,6 @@ fn peak_kilobytes(process: u32) -> Option<u64> {
         .ok()
 }
 
-/// How many descendants of `top` compile or link. A driver that only waits for one is not counted.
 struct Process {
     parent: u32,
     is_compiling: bool,

@@ -11,12 +11,9 @@ use std::time::Duration;
 /// With the machine's tools, since the baseline repeats their commands outside the sandbox.
 const BUILD: &str = "build --json --gfx gfx1151 --compiler host";
 const INTERVAL: Duration = Duration::from_millis(500);
-const PATCHED_FILE: &str = "hipamd/src/hip_context.cpp";
-/// A line in the body of an exported function, and what it becomes.
-const EDIT: [&str; 2] = ["  if (flags != 0) {", "  if (flags > 1) {"];
 
 /// The components of a result of `plan` or `build` that have none of `actions`.
-fn other_than(run: &Run, actions: &[&str]) -> Result<Vec<String>> {
+pub fn other_than(run: &Run, actions: &[&str]) -> Result<Vec<String>> {
     let result: serde_json::Value = serde_json::from_str(&run.stdout)?;
     let all = result["components"]
         .as_array()
@@ -97,7 +94,7 @@ pub fn warm(bench: &Bench) -> Result<()> {
     let theirs = measure::median(5, || super_build(&baseline))?;
     row(
         "Nothing changed",
-        format!("{ours:.3} s"),
+        format!("{ours:.3} s; {:.1}%", 100.0 * ours / theirs),
         format!("Baseline: {theirs:.3} s"),
     );
 
@@ -118,49 +115,6 @@ pub fn warm(bench: &Bench) -> Result<()> {
         "A fresh checkout, warm cache",
         format!("{fresh:.2} s, {share:.2}% of the cold build"),
         String::new(),
-    );
-    one_line_patch(bench, &cache, &baseline)
-}
-
-fn one_line_patch(bench: &Bench, cache: &Path, baseline: &Path) -> Result<()> {
-    let file = baseline.join("clr/source").join(PATCHED_FILE);
-    let root = bench.checkout("patched")?;
-    let original = fs::read_to_string(&file)?;
-    let lines: Vec<&str> = original.lines().collect();
-    let at = lines
-        .iter()
-        .position(|line| *line == EDIT[0])
-        .context("the line to patch is gone")?;
-    // The time makes it a patch that no earlier run has built.
-    let edited = format!(
-        "{} // {}",
-        EDIT[1],
-        std::time::UNIX_EPOCH.elapsed()?.as_secs()
-    );
-    let hunk = format!(
-        "@@ -{at},3 +{at},3 @@\n {}\n-{}\n+{edited}\n {}\n",
-        lines[at - 1],
-        EDIT[0],
-        lines[at + 1]
-    );
-    fs::write(
-        root.join("patches/clr/bench.patch"),
-        format!("--- a/{PATCHED_FILE}\n+++ b/{PATCHED_FILE}\n{hunk}"),
-    )?;
-
-    measure::run(&mut quarry(&root, cache, BUILD))?;
-    let series = root.join("patches/clr/series");
-    fs::write(&series, fs::read_to_string(&series)? + "bench.patch\n")?;
-    let ours = measure::run(&mut quarry(&root, cache, BUILD))?;
-
-    fs::write(&file, original.replacen(EDIT[0], &edited, 1))?;
-    let bare = measure::run(Command::new("sh").arg(baseline.join("clr/compile")));
-    fs::write(&file, original)?;
-    let built = other_than(&ours, &["cached"])?.join(", ");
-    row(
-        "A one-line patch to the HIP runtime",
-        format!("{:.1} s; built: {built}", ours.seconds),
-        format!("Bare Ninja: {:.1} s", bare?.seconds),
     );
     Ok(())
 }

@@ -118,10 +118,11 @@ fn the_modulefile_loads_and_unloads_in_lmod_and_environment_modules() {
     toy.build("").ok();
     let script = r#"eval "$0"; before=$PATH; module use "$PWD/sdk/share/modulefiles"; module load rocm
         app; echo "$ROCM_PATH $ODD"; module unload rocm; test "$PATH" = "$before"; echo "$ROCM_PATH$ODD""#;
-    for start in [
-        ". /usr/share/lmod/lmod/init/bash",
-        r#"eval "$(modulecmd bash autoinit)""#,
-    ] {
+    let modules = format!(
+        r#"eval "$('{}' bash autoinit)""#,
+        tool("modulecmd").display()
+    );
+    for start in [". /usr/share/lmod/lmod/init/bash", &modules] {
         let expected = format!("{HELLO}{} [exit] $x\n\n", toy.sdk.display());
         assert_eq!(bash(&toy, script, start), expected, "{start}");
     }

@@ -1,0 +1,230 @@
+//! What a change costs, on the real HIP runtime and rocRAND, with the pinned toolchain.
+
+use crate::{Bench, measure, quarry, row};
+use anyhow::{Context, Result, ensure};
+use fs_err as fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const ONE_GPU: &str = "gfx1100";
+const THREE_GPUS: &str = "gfx950,gfx1153,gfx1201";
+const TWO_OF_THEM: &str = "gfx1100,gfx1201";
+
+const RUNTIME_SOURCE: &str = "hipamd/src/hip_context.cpp";
+const RUNTIME_PROJECT: &str = "hipamd/src/CMakeLists.txt";
+/// A line in the body of an exported function.
+const RUNTIME_LINE: &str = "  if (flags != 0) {";
+const GENERATOR_SOURCE: &str = "library/src/rng/generator_type_scrambled_sobol32.cpp";
+
+/// One component in a copy of the recipes.
+struct Subject {
+    name: &'static str,
+    root: PathBuf,
+    cache: PathBuf,
+}
+
+/// A timed build.
+struct Built {
+    seconds: f64,
+    /// The compiles that did not come from the cache.
+    compiled: Vec<String>,
+}
+
+impl Built {
+    fn describe(&self) -> String {
+        let names = self.compiled.iter();
+        let names: Vec<_> = names.filter_map(|name| name.rsplit('/').next()).collect();
+        match names.len() {
+            0 => format!("{:.1} s; nothing compiled", self.seconds),
+            1..=6 => format!("{:.1} s; compiled {}", self.seconds, names.join(", ")),
+            count => format!("{:.1} s; {count} compiles", self.seconds),
+        }
+    }
+
+    fn report(&self, case: &str, reference: &str, seconds: f64) {
+        let share = 100.0 * self.seconds / seconds;
+        let ours = format!("{}; {share:.1}%", self.describe());
+        row(case, ours, format!("{reference}: {seconds:.1} s"));
+    }
+}
+
+impl Subject {
+    /// Builds all that the component needs, and fetches its source.
+    fn new(bench: &Bench, name: &'static str) -> Result<Self> {
+        let subject = Self {
+            name,
+            root: bench.checkout(name)?,
+            cache: bench.pinned_cache(),
+        };
+        subject.quarry(&format!("shell {name} --gfx {ONE_GPU} -- true"))?;
+        Ok(subject)
+    }
+
+    fn quarry(&self, line: &str) -> Result<measure::Run> {
+        measure::run(&mut quarry(&self.root, &self.cache, line))
+    }
+
+    fn build(&self, gfx: &str) -> Result<Built> {
+        let run = self.quarry(&format!("build --no-sdk --gfx {gfx} {}", self.name))?;
+        let was_built = run.stderr.contains(&format!("{}: built in", self.name));
+        ensure!(was_built, "{} was not built:\n{}", self.name, run.stderr);
+
+        let log = self.quarry(&format!("log {}", self.name))?.stdout;
+        let compiled = crate::compiles_in(&log).map(|(name, _)| name.to_owned());
+        Ok(Built {
+            seconds: run.seconds,
+            compiled: compiled.collect(),
+        })
+    }
+
+    /// Builds it with an empty compile cache. Its builds for other GPUs stay in the store.
+    fn build_cold(&self, gfx: &str) -> Result<Built> {
+        remove(&self.cache.join("compiles-v1"))?;
+        self.build(gfx)
+    }
+
+    fn forget_builds(&self) -> Result<()> {
+        remove(&self.cache.join("drafts-v1"))?;
+        remove(&self.cache.join("store-v1").join(self.name))
+    }
+
+    fn open_tree(&self) -> Result<PathBuf> {
+        let run = self.quarry(&format!("patch edit {}", self.name))?;
+        Ok(run.stdout.trim().into())
+    }
+
+    /// Saves what `edit` does to the source as one more patch.
+    fn patch(&self, subject: &str, edit: impl Fn(&Path) -> Result<()>) -> Result<()> {
+        let tree = self.open_tree()?;
+        edit(&tree)?;
+        let git = || {
+            let mut git = Command::new("git");
+            git.args([
+                "-c",
+                "user.name=Bench",
+                "-c",
+                "user.email=bench@example.org",
+            ])
+            .current_dir(&tree);
+            git
+        };
+        measure::run(git().args(["add", "--all"]))?;
+        measure::run(git().args(["commit", "--message", subject]))?;
+        self.quarry(&format!("patch save {}", self.name))?;
+        Ok(())
+    }
+
+    /// Fails unless a build with an empty compile cache gives the stored bytes. Returns its time.
+    fn check(&self, gfx: &str) -> Result<f64> {
+        let line = format!("build --no-sdk --check --gfx {gfx} {}", self.name);
+        let seconds = self.quarry(&line)?.seconds;
+        let case = format!("`--check` of {} after all that", self.name);
+        row(&case, "the same bytes".into(), format!("{seconds:.1} s"));
+        Ok(seconds)
+    }
+}
+
+fn remove(folder: &Path) -> Result<()> {
+    if folder.exists() {
+        fs::remove_dir_all(folder)?;
+    }
+    Ok(())
+}
+
+fn append(file: &Path, text: &str) -> Result<()> {
+    Ok(fs::write(file, fs::read_to_string(file)? + text)?)
+}
+
+/// Has the line compare with `number`.
+fn edit_runtime(tree: &Path, original: &str, number: u32) -> Result<()> {
+    ensure!(original.contains(RUNTIME_LINE), "the line to edit is gone");
+    let edited = original.replacen(RUNTIME_LINE, &format!("  if (flags > {number}) {{"), 1);
+    Ok(fs::write(tree.join(RUNTIME_SOURCE), edited)?)
+}
+
+/// Patches to the HIP runtime, against its cold build.
+pub fn runtime(bench: &Bench) -> Result<()> {
+    let clr = Subject::new(bench, "clr")?;
+    clr.forget_builds()?;
+    let cold = clr.build_cold(ONE_GPU)?.seconds;
+    open_tree(&clr)?;
+
+    let time = |case: &str, edit: &dyn Fn(&Path) -> Result<()>| -> Result<()> {
+        clr.patch(case, edit)?;
+        clr.build(ONE_GPU)?.report(case, "Cold", cold);
+        Ok(())
+    };
+    time("One line of the HIP runtime, as a saved patch", &|tree| {
+        edit_runtime(tree, &fs::read_to_string(tree.join(RUNTIME_SOURCE))?, 1)
+    })?;
+    time("A new file", &|tree| {
+        let function = "int hipBench() { return 1; }\n";
+        fs::write(tree.join("hipamd/src/hip_bench.cpp"), function)?;
+        let line = "target_sources(amdhip64 PRIVATE hip_bench.cpp)\n";
+        append(&tree.join(RUNTIME_PROJECT), line)
+    })?;
+    time("A line of CMake that changes no flag", &|tree| {
+        append(&tree.join(RUNTIME_PROJECT), "message(STATUS bench)\n")
+    })?;
+    clr.check(ONE_GPU).map(drop)
+}
+
+fn open_tree(clr: &Subject) -> Result<()> {
+    let tree = clr.open_tree()?;
+    let original = fs::read_to_string(tree.join(RUNTIME_SOURCE))?;
+    let mut builds = Vec::new();
+    for number in 2..6 {
+        edit_runtime(&tree, &original, number)?;
+        builds.push(clr.build(ONE_GPU)?);
+    }
+    // The first one made the folder that the others kept.
+    builds.remove(0);
+    builds.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
+    clr.quarry("patch close clr --discard")?;
+
+    // Without the watcher's fifo, each launcher runs its compiler itself.
+    let script = format!(
+        "ninja >&2 && rm ../watch/requests && for run in 1 2 3; do
+            touch ../source/{RUNTIME_SOURCE} && date +%s.%N && ninja >&2 && date +%s.%N || exit 1
+        done"
+    );
+    let mut shell = quarry(&clr.root, &clr.cache, "shell clr --gfx gfx1100 -- sh -c");
+    let said = measure::run(shell.arg(script))?.stdout;
+    let clock: Vec<f64> = said.lines().filter_map(|line| line.parse().ok()).collect();
+    let mut times: Vec<f64> = clock.chunks_exact(2).map(|at| at[1] - at[0]).collect();
+    times.sort_by(f64::total_cmp);
+
+    let bare = times.get(1).context("Ninja was not timed")?;
+    let case = "One line of the HIP runtime, in an open tree";
+    builds[1].report(case, "Bare Ninja", *bare);
+    Ok(())
+}
+
+/// Changes to rocRAND's list of GPUs, and to its headers.
+pub fn gpus(bench: &Bench) -> Result<()> {
+    let rocrand = Subject::new(bench, "rocrand")?;
+    rocrand.forget_builds()?;
+    let alone = rocrand.build_cold(ONE_GPU)?.seconds;
+    let three = rocrand.build_cold(THREE_GPUS)?;
+    row("rocRAND for three GPUs", three.describe(), String::new());
+    let fourth = rocrand.build(&format!("{THREE_GPUS},{ONE_GPU}"))?;
+    fourth.report("rocRAND for a fourth GPU", "That GPU alone", alone);
+    let known = rocrand.build(TWO_OF_THEM)?;
+
+    let header = Path::new(GENERATOR_SOURCE).with_file_name("bench.hpp");
+    rocrand.patch("Include a header in device code", |tree| {
+        fs::write(tree.join(&header), "#define BENCH 1\n")?;
+        let include = "#ifdef __HIP_DEVICE_COMPILE__\n#include \"bench.hpp\"\n#endif\n";
+        append(&tree.join(GENERATOR_SOURCE), include)
+    })?;
+    rocrand.build(TWO_OF_THEM)?;
+    rocrand.patch("Change that header", |tree| {
+        append(&tree.join(&header), "__device__ int bench = BENCH;\n")
+    })?;
+    let after_header = rocrand.build(TWO_OF_THEM)?;
+
+    let cold = rocrand.check(TWO_OF_THEM)?;
+    known.report("rocRAND for two GPUs that were built before", "Cold", cold);
+    after_header.report("A header that only device code includes", "Cold", cold);
+    Ok(())
+}
