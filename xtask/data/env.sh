@@ -53,6 +53,7 @@ quarry_deactivate() {
 }
 
 # quarry_replace NAME [VALUE]: without a value, the variable is unset.
+# shellcheck disable=SC2317 # The calls are filled in below.
 quarry_replace() {
     eval "quarry_value=\${$1:-}"
     if [ -n "$quarry_value" ]; then export "QUARRY_ENV_OLD_$1=$quarry_value"; fi
@@ -61,6 +62,7 @@ quarry_replace() {
 }
 
 # quarry_prepend NAME PATH: the path is from the top of the SDK.
+# shellcheck disable=SC2317
 quarry_prepend() {
     eval "quarry_value=\${$1:-}"
     export "$1=$quarry_sdk${2:+/$2}${quarry_value:+:$quarry_value}"

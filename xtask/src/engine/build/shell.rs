@@ -29,7 +29,7 @@ impl<'a> Shell<'a> {
         let mut runner = Runner::new(builder, job, Purpose::Shell)?;
         workspace.keep_for_shell(job, builder.source(job)?)?;
         let slot = builder.slots.acquire(job.id, 0, 0);
-        let stop = systems::build(&mut runner, &mut workspace, slot, false).err();
+        let stop = systems::build(&mut runner, &workspace, slot, false).err();
         if runner.has_begun_compiling {
             workspace.save()?;
         }

@@ -64,7 +64,7 @@ pub fn run(builder: &Builder, job: &Job, recipe: &Recipe, launcher: &[OsString])
     let slot = builder
         .slots
         .acquire(job.id, 0, job.resources.compile_memory.0);
-    systems::compile_only(&mut runner, &mut workspace, slot)?;
+    systems::compile_only(&mut runner, &workspace, slot)?;
 
     let results = workspace.host_paths.build().join(RESULTS);
     files::remove(&results)?;
