@@ -66,9 +66,10 @@ impl Bench {
     }
 }
 
-/// `quarry` with the words of `line`, in `root`.
+/// `quarry` with the words of `line`, in `root`. `QUARRY` can name another build of it.
 pub fn quarry(root: &Path, cache: &Path, line: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_quarry"));
+    let program = std::env::var_os("QUARRY").unwrap_or(env!("CARGO_BIN_EXE_quarry").into());
+    let mut command = Command::new(program);
     command
         .args(line.split(' '))
         .current_dir(root)

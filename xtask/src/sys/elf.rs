@@ -2,7 +2,7 @@
 
 use crate::base::digest::Digest;
 use crate::base::files;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use object::read::elf::{Dyn, ElfFile64, FileHeader, ProgramHeader, SectionHeader, Sym};
 
 use object::{LittleEndian as Le, Object, ObjectSection, SymbolIndex, elf};
@@ -58,6 +58,31 @@ pub fn section<'a>(bytes: &'a [u8], name: &str) -> Result<Option<&'a [u8]>> {
         return Ok(None);
     };
     Ok(Some(section.data()?))
+}
+
+/// A copy of the relocatable object `bytes` in which the section `name` holds `contents`.
+///
+/// They are put at the end, so that nothing else moves. `llvm-objcopy --update-section` cannot do
+/// this job: in LLVM 19 it damages the symbols of that section.
+pub fn with_section(bytes: &[u8], name: &str, contents: &[u8]) -> Result<Vec<u8>> {
+    let file = open(bytes)?.context("it is no ELF file")?;
+    let section = file.section_by_name(name);
+    let section = section.with_context(|| format!("it has no section {name}"))?;
+
+    let mut header = *section.elf_section_header();
+    let start = bytes
+        .len()
+        .next_multiple_of(section.align().max(1) as usize);
+    header.sh_offset.set(Le, start as u64);
+    header.sh_size.set(Le, contents.len() as u64);
+    let header = object::bytes_of(&header);
+    let place = file.elf_header().e_shoff(Le) as usize + section.index().0 * header.len();
+
+    let mut changed = bytes.to_vec();
+    changed[place..][..header.len()].copy_from_slice(header);
+    changed.resize(start, 0);
+    changed.extend(contents);
+    Ok(changed)
 }
 
 /// A dynamically linked program or library for the host.

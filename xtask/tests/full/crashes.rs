@@ -48,6 +48,11 @@ fn gate(toy: &Toy) -> PathBuf {
     find(&toy.cache, "/reached")[0].with_file_name("open")
 }
 
+/// Whether the build that wrote `log` took its one object from the compile cache.
+fn reused_its_object(log: &str) -> bool {
+    log.contains("# 1 compiles came from the cache") && !log.contains("# compiled ")
+}
+
 fn is_at_gate(toy: &Toy) -> bool {
     let mark = format!("gate-of:{}", toy.folder.display());
     let mut processes = std::fs::read_dir("/proc").unwrap().flatten();
@@ -76,9 +81,11 @@ fn after_a_signal_no_child_survives_and_the_rerun_keeps_its_objects() {
             eventually("the children are gone", || !is_at_gate(&toy));
             assert!(!toy.sdk.exists());
 
-            write(&open, "");
-            assert_eq!(toy.build(mode).ok().actions(), "gated:built");
-            assert!(!toy.run("log gated").stdout.contains("first.c.o"));
+            std::fs::remove_file(open.with_file_name("reached")).unwrap();
+            let rerun = start(toy.build_command(&[], mode));
+            write(&gate(&toy), "");
+            assert_eq!(finish(rerun).ok().actions(), "gated:built");
+            assert!(reused_its_object(&toy.run("log gated").stdout));
         }
     }
 }
@@ -132,10 +139,11 @@ fn two_builds_and_a_clean_up_share_a_cache_even_when_one_dies() {
                 .is_none()
         );
         if first_dies {
+            std::fs::remove_file(open.with_file_name("reached")).unwrap();
             first.kill().unwrap();
             first.wait().unwrap();
         }
-        write(&open, "");
+        write(&gate(&toy), "");
         let code = if first_dies { None } else { Some(0) };
         assert_eq!(finish(first).code, code);
         let action = if first_dies { "built" } else { "cached" };
@@ -200,7 +208,7 @@ fn a_full_disk_is_named_and_the_rerun_keeps_its_objects() {
         .ok()
         .says(&["the disk is full"]);
     assert!(
-        run.stdout.contains("# big 1.0") && !run.stdout.contains("main.c.o"),
+        run.stdout.contains("# big 1.0") && reused_its_object(&run.stdout),
         "{}",
         run.stdout
     );

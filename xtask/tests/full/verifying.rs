@@ -15,14 +15,15 @@ __attribute__((device)) int NAME = 1;
 "#;
 
 /// A library of two bundles, one of them compressed, with code for the targets in `built_for`.
-fn with_device_code(toy: &Toy, built_for: &str) {
+fn with_device_code(toy: &Toy, built_for: &str, is_declared: bool) {
+    let declared = if is_declared { "\"lib/libk.so\"" } else { "" };
     let body = "list(TRANSFORM TARGETS PREPEND --offload-arch=)
         set(clang clang-19 -x hip -nogpulib -nogpuinc -fPIC -c ${TARGETS} ${CMAKE_SOURCE_DIR}/k.hip)
         add_custom_target(k ALL ${clang} -DNAME=a -o a.o COMMAND ${clang} -DNAME=b --offload-compress -o b.o
             COMMAND cc -shared -Wl,-z,muldefs,-soname,libk.so a.o b.o -o libk.so)
         install(FILES ${CMAKE_BINARY_DIR}/libk.so DESTINATION lib)";
     let recipe = format!(
-        "per-gfx = true\ndevice-code = [\"lib/libk.so\"]\nneeds.clang-19 = {{}}\n[cmake]\ndefines = {{ TARGETS = \"{built_for}\" }}"
+        "per-gfx = true\ndevice-code = [{declared}]\nneeds.clang-19 = {{}}\n[cmake]\ndefines = {{ TARGETS = \"{built_for}\" }}"
     );
     toy.component(
         "k",
@@ -34,20 +35,39 @@ fn with_device_code(toy: &Toy, built_for: &str) {
 #[test]
 fn device_code_must_be_for_exactly_the_requested_targets() {
     let toy = Toy::new();
-    let verify = |built_for| {
-        with_device_code(&toy, built_for);
-        toy.build("--gfx gfx1151,gfx90a:xnack-").ok();
-        toy.verify()
+    let build = |built_for, is_declared| {
+        with_device_code(&toy, built_for, is_declared);
+        toy.build("--gfx gfx1151,gfx90a:xnack-")
     };
-    verify("{gfx}")
+    build("{gfx}", true).ok();
+    toy.verify()
         .ok()
         .prints(&["ok       device code is for exactly gfx1151, gfx90a:xnack-"]);
-    verify("gfx1151").fails(&["lib/libk.so: it lacks code for gfx90a:xnack-"]);
-    verify("{gfx};gfx1100").fails(&["lib/libk.so: it holds code for gfx1100"]);
-    verify("gfx1151;gfx90a:xnack+").fails(&[
-        "lacks code for gfx90a:xnack-",
-        "holds code for gfx90a:xnack+",
-    ]);
+
+    for (built_for, faults) in [
+        (
+            "gfx1151",
+            &["lib/libk.so: it lacks code for gfx90a:xnack-"][..],
+        ),
+        ("{gfx};gfx1100", &["lib/libk.so: it holds code for gfx1100"]),
+        (
+            "gfx1151;gfx90a:xnack+",
+            &[
+                "lacks code for gfx90a:xnack-",
+                "holds code for gfx90a:xnack+",
+            ],
+        ),
+    ] {
+        build(built_for, true).fails(faults);
+
+        // The build lets it through unless its recipe declares it.
+        build(built_for, false).ok();
+        let library = toy.sdk.join("lib/libk.so");
+        let wrong = std::fs::read(&library).unwrap();
+        build("{gfx}", true).ok();
+        std::fs::write(&library, wrong).unwrap();
+        toy.verify().fails(faults);
+    }
 }
 
 #[test]

@@ -8,10 +8,11 @@ mod parallel;
 
 use super::compile::{Compile, Finished};
 use crate::base::digest::Digest;
-use crate::base::{files, paths};
+use crate::base::files;
 use crate::sys::elf;
 use crate::sys::process::Process;
 use anyhow::Result;
+use fs_err as fs;
 use jobs::Job;
 use std::path::{Path, PathBuf};
 
@@ -87,9 +88,8 @@ struct Split<'a> {
 struct LateBundle {
     /// The job as the driver gave it.
     job: Job,
-    bundle: String,
+    bundle: PathBuf,
     object: PathBuf,
-    objcopy: PathBuf,
 }
 
 impl Split<'_> {
@@ -130,23 +130,19 @@ impl Split<'_> {
 
     /// Gives `host` a stand-in for its bundle, if the real one can be put into the object later.
     fn compile_without_bundle(&self, host: &mut Job) -> Result<Option<LateBundle>> {
-        let (Some(bundle), Some(object), Some(clang)) =
-            (host.value(EMBED), host.value("-o"), host.0.first())
-        else {
+        let (Some(bundle), Some(object)) = (host.value(EMBED), host.value("-o")) else {
             return Ok(None);
         };
-        let objcopy = paths::parent(clang).join("llvm-objcopy");
         // A sanitizer writes the size of each constant into the object.
         let is_sanitized = host.0.iter().any(|word| word.starts_with("-fsanitize="));
-        if !host.has("-emit-obj") || is_sanitized || !objcopy.exists() {
+        if !host.has("-emit-obj") || is_sanitized {
             return Ok(None);
         }
 
         let late = LateBundle {
             job: host.clone(),
-            bundle: bundle.to_owned(),
+            bundle: self.command.resolve(bundle),
             object: self.command.resolve(object),
-            objcopy,
         };
         let temporary = self.compile.observer.settings.layout.temporary();
         let stand_in = temporary.join("stand-in.hipfb");
@@ -157,7 +153,7 @@ impl Split<'_> {
 
     /// Puts the bundle in the stand-in's place.
     fn embed(&self, late: &LateBundle) -> Result<Finished> {
-        let object = files::map(&late.object)?;
+        let object = fs::read(&late.object)?;
         // Clang embeds nothing if the source has no kernel and no device variable.
         if memchr::memmem::find(&object, STAND_IN).is_none() {
             return Ok(Finished::default());
@@ -166,9 +162,8 @@ impl Split<'_> {
             return self.run_job(&late.job);
         }
 
-        let objcopy = self.command.clone().instead(&late.objcopy);
-        let update = format!("--update-section={SECTION}={}", late.bundle);
-        self.compile
-            .uncached(&objcopy.arg(update).arg(&late.object))
+        let bundle = fs::read(&late.bundle)?;
+        fs::write(&late.object, elf::with_section(&object, SECTION, &bundle)?)?;
+        Ok(Finished::default())
     }
 }
