@@ -5,6 +5,7 @@ use crate::base::digest::Digest;
 use crate::base::events::Ui;
 use crate::engine::plan::Plan;
 use crate::engine::sdk::manifest::Manifest;
+use crate::engine::sdk::name::{MAX_NAME_BYTES, shortened};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -22,7 +23,8 @@ pub fn choose(
     plan: &Plan,
     ui: &Ui,
 ) -> PathBuf {
-    let default = out.join(format!("sdk-{label}"));
+    let in_out = |name: String| out.join(shortened(&name, MAX_NAME_BYTES));
+    let default = in_out(format!("sdk-{label}"));
     let folder = chosen.unwrap_or(&default);
     let lost = components_lost(folder, plan).join(", ");
     if lost.is_empty() {
@@ -39,7 +41,7 @@ pub fn choose(
         return folder.to_owned();
     }
 
-    let beside = out.join(format!("sdk-{label}-{}", suffix(named)));
+    let beside = in_out(format!("sdk-{label}-{}", suffix(named)));
     ui.note(format!(
         "{shown} is left as it is, since it would lose {lost}\n\
          this SDK goes to {}; `--out {shown}` replaces that one instead",

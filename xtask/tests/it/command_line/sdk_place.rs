@@ -55,3 +55,18 @@ fn many_names_fit_in_a_folders_name_and_a_smaller_default_set_is_announced() {
         .says(&[&format!("will no longer have {}\n", names[0])])
         .prints(&["out/sdk-gfx1151\n"]);
 }
+
+#[test]
+fn lists_of_targets_too_long_for_a_file_name_get_a_folder_each() {
+    let toy = with_files(&["a"]);
+    let many = "gfx803,gfx900,gfx902,gfx904,gfx906,gfx908,gfx909,gfx90a,gfx90c,gfx940,gfx941,gfx942,\
+        gfx950,gfx1010,gfx1011,gfx1012,gfx1013,gfx1030,gfx1031,gfx1032,gfx1033,gfx1034,gfx1035,\
+        gfx1036,gfx1100,gfx1101,gfx1102,gfx1103,gfx1150,gfx1151,gfx1152,gfx1153,gfx1200,gfx1201";
+    let folders = [many.to_owned(), many.replace("gfx90a", "gfx90a:xnack-")]
+        .map(|list| toy.run(&format!("build --gfx {list}")).ok().stdout);
+
+    assert_ne!(folders[0], folders[1]);
+    for folder in folders {
+        assert_eq!(read(format!("{}/share/a", folder.trim_end())), "one");
+    }
+}
