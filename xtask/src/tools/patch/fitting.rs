@@ -176,6 +176,9 @@ impl Fitter<'_> {
         let mut reason = telling.or(reasons.first()).cloned().unwrap_or_default();
         if reason.contains("corrupt patch") || reason.contains("fragment without header") {
             reason += "; it was cut short, or a mail program has wrapped its long lines";
+        } else if reason.contains(" : no such file") {
+            reason +=
+                "; its lines end in spaces, as when copied from a terminal; get the original file";
         } else if telling.is_none() && files.len() > 1 {
             let folder = self
                 .own_folder(files)

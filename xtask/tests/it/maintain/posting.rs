@@ -72,6 +72,7 @@ fn what_cannot_be_repaired_gets_its_cause() {
         (quoted.into(), "quoted or indented"),
         (clean.replace("line ", "line\t").into(), "spaces, tabs"),
         (clean.replace(" line 9", " line\n9").into(), "wrapped"),
+        (clean.replace('\n', "  \n").into(), "end in spaces"),
         (two_folders.into(), "--folder projects/lib"),
         (
             below("projects/renamed", NEW_FILE).into(),
