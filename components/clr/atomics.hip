@@ -31,7 +31,7 @@ __device__ static void update(Totals* totals, int index) {
 
 // The first totals are the grid's. Each workgroup's own follow.
 __global__ void accumulate(Totals* totals) {
-  __shared__ alignas(Totals) char room[sizeof(Totals)];
+  alignas(Totals) __shared__ char room[sizeof(Totals)];
   Totals* own = reinterpret_cast<Totals*>(room);
   if (threadIdx.x == 0) *own = Totals();
   __syncthreads();
