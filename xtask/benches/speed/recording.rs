@@ -100,7 +100,11 @@ impl<'a> Recording<'a> {
     /// Ninja's own graph, with the times in its log.
     fn add_ninja(&mut self, log: &str, start: usize) -> Result<usize> {
         let build = newest_folder(self.cache, "work-v1", &self.component)?.join("build");
-        let times = ninja_times(&fs::read_to_string(build.join(".ninja_log"))?);
+        // A project with nothing to compile gets no log.
+        let Ok(times) = fs::read_to_string(build.join(".ninja_log")) else {
+            return Ok(start);
+        };
+        let times = ninja_times(&times);
         let mut ninja = Command::new("ninja");
         let dot = measure::run(ninja.args(["-t", "graph"]).current_dir(&build))?.stdout;
         let graph = Graph::parse(&dot);

@@ -16,4 +16,5 @@ pub mod programs;
 pub mod retry;
 pub mod signing;
 pub mod sink;
+pub mod static_library;
 pub mod storage;

@@ -1,6 +1,6 @@
 //! Assembling the SDK's folder.
 
-use crate::support::projects::{APP_RECIPE, data, scripted};
+use crate::support::projects::{APP_RECIPE, c_project, data, scripted};
 use crate::support::{Runnable, Toy, read, snapshot, write};
 use std::process::Command;
 
@@ -120,4 +120,23 @@ fn build_only_files_reach_dependents_and_not_the_sdk() {
     assert_eq!(toy.output_of("bin/app"), "hello gfx1151");
     assert!(!toy.sdk.join("include").exists() && !toy.sdk.join("lib/cmake").exists());
     toy.verify().ok();
+}
+
+#[test]
+fn a_static_library_holds_no_time_and_no_user() {
+    let library_from = |modifier: &str| {
+        let toy = Toy::new();
+        let body = format!(
+            "set(CMAKE_C_ARCHIVE_CREATE \"<CMAKE_AR> qcs{modifier} <TARGET> <OBJECTS>\")
+            set(CMAKE_C_ARCHIVE_FINISH \"<CMAKE_RANLIB> -{modifier} <TARGET>\")
+            configure_file(main.c a-name-too-long-for-a-header.c)
+            add_library(a STATIC a-name-too-long-for-a-header.c)\ninstall(TARGETS a)"
+        );
+        toy.component("a", "[cmake]", &c_project(&body, "int a = 1;"));
+        toy.build("").ok();
+        let bytes = std::fs::read(toy.sdk.join("lib/liba.a")).unwrap();
+        // Only with `D` is the kind of file left out of a member's mode.
+        String::from_utf8_lossy(&bytes).replace("100644", "644   ")
+    };
+    assert_eq!(library_from("U"), library_from("D"));
 }

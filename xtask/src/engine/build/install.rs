@@ -5,6 +5,7 @@ use crate::base::paths::{self, InnerPath, Pattern};
 use crate::base::{files, tree};
 use crate::engine::layout::{INSTALL_PREFIX, LICENSES, Layout};
 use crate::engine::plan::spec::Spec;
+use crate::sys::static_library;
 use anyhow::{Result, bail};
 use fs_err as fs;
 use std::collections::HashSet;
@@ -18,6 +19,9 @@ pub fn finish(spec: &Spec, layout: &Layout) -> Result<()> {
     let prefix = layout.stage_prefix();
     let install = &spec.install;
     refuse_strays(layout)?;
+    if spec.compiles() {
+        clear_static_libraries(&prefix)?;
+    }
     for (from, to) in &install.copy {
         files::copy_all(&in_source(from, &source, "copy")?, &to.below(&prefix)?)?;
     }
@@ -41,6 +45,17 @@ pub fn finish(spec: &Spec, layout: &Layout) -> Result<()> {
             .to_string_lossy()
             .replace('/', "-");
         files::write(&licenses.join(name), fs::read(&file)?, false)?;
+    }
+    Ok(())
+}
+
+/// Takes the time and the user out of each static library below `prefix`.
+fn clear_static_libraries(prefix: &Path) -> Result<()> {
+    for entry in walkdir::WalkDir::new(prefix) {
+        let entry = entry?;
+        if entry.file_type().is_file() && entry.path().extension() == Some("a".as_ref()) {
+            static_library::make_deterministic(entry.path())?;
+        }
     }
     Ok(())
 }
