@@ -111,12 +111,12 @@ impl<'a> Recording<'a> {
 
         let mut places = HashMap::new();
         for (id, node) in &graph.0 {
-            // A command with several outputs has a node of its own, which takes its time.
+            // A command with several inputs or outputs has a node of its own, which takes its time.
             let is_by_command = node.inputs.iter().any(|input| graph.0[input].is_command);
             let output = node.first_output.map_or(node, |output| &graph.0[output]);
-            let seconds = times.get(output.label).filter(|_| !is_by_command);
-            let seconds = seconds.copied().unwrap_or_default();
-            places.insert(id, self.add(output.label, seconds, vec![start]));
+            let name = if is_by_command { "" } else { output.label };
+            let seconds = times.get(name).copied().unwrap_or_default();
+            places.insert(id, self.add(name, seconds, vec![start]));
         }
         for (id, node) in &graph.0 {
             let inputs = node.inputs.iter().map(|input| places[input]);
