@@ -91,13 +91,16 @@ impl TryFrom<String> for Digest {
 
 impl From<Digest> for String {
     fn from(digest: Digest) -> Self {
-        hex::encode(digest.0)
+        // An SDK has thousands of these, and `hex::encode` goes through each digit as a `char`.
+        let mut digits = vec![0; 2 * digest.0.len()];
+        hex::encode_to_slice(digest.0, &mut digits).ok();
+        String::from_utf8(digits).unwrap_or_default()
     }
 }
 
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&hex::encode(self.0))
+        f.write_str(&String::from(*self))
     }
 }
 

@@ -1,10 +1,11 @@
 //! Paths that stay inside a folder, patterns for them, and arithmetic on path names.
 
 use anyhow::{Result, bail};
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{Glob, GlobBuilder, GlobMatcher};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
+use std::sync::OnceLock;
 
 /// A relative path with no `..` in it. The empty path is the folder itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -70,17 +71,36 @@ impl fmt::Display for InnerPath {
 /// A glob over relative paths. A pattern that matches a folder matches all that is in it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-pub struct Pattern(GlobMatcher);
+pub struct Pattern {
+    glob: Glob,
+    /// Made on first use, since most runs match nothing against most patterns.
+    matcher: OnceLock<GlobMatcher>,
+}
+
+/// The characters that are not matched as they stand.
+const GLOB_CHARACTERS: [char; 5] = ['*', '?', '[', '{', '\\'];
 
 impl Pattern {
     /// The pattern as text.
     pub fn as_str(&self) -> &str {
-        self.0.glob().glob()
+        self.glob.glob()
     }
 
     /// Whether it matches `path` or a folder above it.
     pub fn matches(&self, path: impl AsRef<Path>) -> bool {
-        path.as_ref().ancestors().any(|part| self.0.is_match(part))
+        let path = path.as_ref();
+        let plain_start = self
+            .as_str()
+            .split(GLOB_CHARACTERS)
+            .next()
+            .unwrap_or_default();
+        // `a/**` also matches without its slash.
+        let plain_start = plain_start.trim_end_matches('/').as_bytes();
+        if !path.as_os_str().as_encoded_bytes().starts_with(plain_start) {
+            return false;
+        }
+        let matcher = self.matcher.get_or_init(|| self.glob.compile_matcher());
+        path.ancestors().any(|part| matcher.is_match(part))
     }
 
     /// Whether one of `patterns` matches `path`.
@@ -93,8 +113,8 @@ impl Pattern {
     pub fn find(&self, root: &Path) -> Vec<PathBuf> {
         let mut found = vec![PathBuf::new()];
         for part in self.as_str().split('/') {
-            if part.contains(['*', '?', '[', '{'])
-                && let Ok(glob) = globset::Glob::new(part)
+            if part.contains(GLOB_CHARACTERS)
+                && let Ok(glob) = Glob::new(part)
             {
                 found = matching_entries(root, &found, &glob.compile_matcher());
             } else {
@@ -130,8 +150,10 @@ impl TryFrom<String> for Pattern {
         let glob = GlobBuilder::new(path.as_str())
             .literal_separator(true)
             .build();
-        glob.map(|glob| Self(glob.compile_matcher()))
-            .map_err(|error| error.to_string())
+        Ok(Self {
+            glob: glob.map_err(|error| error.to_string())?,
+            matcher: OnceLock::new(),
+        })
     }
 }
 

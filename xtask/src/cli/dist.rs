@@ -200,7 +200,12 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
         if args.runtime {
             runtime = Some(Contents::runtime(&project, plan, &results)?);
         }
-        let entry = packer.write(&Contents::new(&project, plan, &results)?, runtime.as_ref())?;
+        let mut debug = None;
+        if args.request.debug {
+            debug = Some(Contents::new(&project, plan, &results)?);
+        }
+        let sdk = Contents::without_debug_files(&project, plan, &results)?;
+        let entry = packer.write(&sdk, runtime.as_ref(), debug.as_ref())?;
         let tarball = entry.file(&Kind::Sdk).map(|file| file.name.clone());
         let offers = [Offer {
             entry,

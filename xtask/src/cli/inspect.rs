@@ -1,24 +1,32 @@
 //! `quarry inspect`.
 
 use super::Global;
-use super::output::{print, print_json, print_table};
+use super::output::{print, print_json, print_path, print_table};
 use super::sysroot::SysrootArgs;
 use crate::base::error::Problem;
 use crate::model::device_code::{Bundle, CodeObject};
-use crate::model::gfx::{self, GpuTable};
+use crate::model::gfx::{self, GpuTable, Target};
 use crate::model::loadability::{self, Loads, Verdict};
 use crate::tools::inspect;
+use crate::tools::inspect::extract::{self, Disassembler};
 use anyhow::{Result, bail};
 use serde_json::json;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A program, library, object file, archive, .co or .hsaco
     file: PathBuf,
-    /// The GPUs to judge it for [default: this machine's]
+    /// The GPUs to judge it for [default: this machine's], and to take only the code of [default: all]
     #[arg(long, value_name = "LIST")]
     gfx: Vec<String>,
+    /// Write each code object into this folder
+    #[arg(long, value_name = "DIR")]
+    extract: Option<PathBuf>,
+    /// Print each code object's instructions
+    #[arg(long)]
+    disassemble: bool,
     #[command(flatten)]
     sysroot: SysrootArgs,
 }
@@ -41,6 +49,13 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
     }
 
     let bundles = inspect::bundles_in(&table, &args.file)?;
+    if args.extract.is_some() || args.disassemble {
+        if args.gfx.is_empty() {
+            gpus.clear();
+        }
+        return take_apart(global, args, &table, &gpus);
+    }
+
     // A file without GPU code is no failure, unless the user asked about a GPU.
     if bundles.is_empty() && args.gfx.is_empty() {
         gpus.clear();
@@ -70,6 +85,67 @@ pub fn run(global: &Global, args: &Args) -> Result<()> {
     if !unable.is_empty() {
         let gpus = gfx::join(unable, ", ");
         bail!("{gpus} cannot load {}", args.file.display());
+    }
+    Ok(())
+}
+
+/// Extracts or disassembles the code for `gpus`, or with none all.
+fn take_apart(
+    global: &Global,
+    args: &Args,
+    table: &GpuTable,
+    gpus: &BTreeSet<Target>,
+) -> Result<()> {
+    let disassembler = args
+        .disassemble
+        .then(|| Disassembler::find(&args.file))
+        .transpose()?;
+    let scratch;
+    let folder = match &args.extract {
+        Some(folder) => folder,
+        None => {
+            scratch = global.cache()?.scratch()?;
+            &scratch.path
+        }
+    };
+
+    let extracted = extract::extract(table, &args.file, gpus, folder)?;
+    if extracted.is_empty() {
+        let file = args.file.display();
+        let what = if gpus.is_empty() {
+            "no AMD GPU code".to_owned()
+        } else {
+            format!("no code for {}", gfx::join(gpus, ", "))
+        };
+        bail!(
+            Problem::new(format!("{file} holds {what}"))
+                .help("`quarry inspect FILE` lists what it holds")
+        );
+    }
+
+    let mut objects = Vec::new();
+    for one in &extracted {
+        let mut described = json!(one);
+        let path = folder.join(&one.name);
+        if args.extract.is_some() {
+            described["path"] = json!(path.to_string_lossy());
+        }
+        let text = match &disassembler {
+            Some(disassembler) => disassembler.read(folder, one)?,
+            None => None,
+        };
+
+        if global.json {
+            described["disassembly"] = json!(text);
+            objects.push(described);
+        } else if args.disassemble {
+            print(text.unwrap_or(format!("{}: bitcode, which is not yet compiled", one.name)))?;
+        } else {
+            print_path(&path)?;
+        }
+    }
+    if global.json {
+        print_json(&json!({ "file": args.file.to_string_lossy(), "code-objects": objects }))?;
     }
     Ok(())
 }

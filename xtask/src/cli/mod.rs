@@ -9,6 +9,7 @@ mod doctor;
 mod emulate;
 mod examples;
 mod fetch;
+mod info;
 mod init;
 mod inspect;
 mod install;
@@ -110,6 +111,8 @@ enum Command {
     Upgrade(upgrade::Args),
     /// Move an installed SDK back to the one before
     Rollback(rollback::Args),
+    /// List what an SDK holds, and where that came from
+    Info(info::Args),
     /// Say what changed between two SDKs
     Diff(diff::Args),
     /// Make a pair of signing keys, in minisign's format
@@ -132,7 +135,7 @@ enum Command {
     Targets(targets::Args),
     /// Check that this machine can build an SDK and reach its GPUs
     Doctor(doctor::Args),
-    /// List the GPU code in a file, and say whether a GPU can load it
+    /// List, extract or disassemble the GPU code in a file, and say whether a GPU can load it
     Inspect(inspect::Args),
     /// Make a root of your own: on top of another, or as a copy of the built-in one
     Init(init::Args),
@@ -301,6 +304,7 @@ fn dispatch(command: Command, global: Global, ui: &Ui) -> Result<u8> {
         Command::Install(args) => install::run(&global, ui, &args),
         Command::Upgrade(args) => upgrade::run(&global, ui, &args),
         Command::Rollback(args) => rollback::run(&global, ui, &args),
+        Command::Info(args) => info::run(&global, &args),
         Command::Diff(args) => diff::run(&global, &args),
         Command::Keygen(args) => keygen::run(&global, ui, &args),
         Command::Patch(command) => patch::run(&global, ui, &command),

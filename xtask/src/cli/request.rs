@@ -70,6 +70,9 @@ pub struct RequestArgs {
     /// Build a component from this folder as it is, without its patches; may be repeated
     #[arg(long = "source", value_name = "COMPONENT=DIR")]
     pub sources: Vec<String>,
+    /// Compile with debug information, and keep it and the sources apart from the binaries
+    #[arg(long)]
+    pub debug: bool,
     /// Whether components build in a sandbox
     #[arg(long, value_enum, default_value_t)]
     pub sandbox: SandboxArg,
@@ -249,6 +252,9 @@ impl RequestArgs {
         for source in &self.sources {
             command = command.arg(format!("--source={source}"));
         }
+        if self.debug {
+            command = command.arg("--debug");
+        }
         if run.offline {
             command = command.arg("--offline");
         }
@@ -261,6 +267,7 @@ impl RequestArgs {
         let mut overrides = Overrides {
             checkouts: patch::open_trees(project, cache)?,
             tested: self.tested.clone(),
+            debug: self.debug,
             ..Overrides::default()
         };
         for text in &self.options {

@@ -1,6 +1,7 @@
 //! Plans with another machine's borrowed components, such as its LLVM, in place of this one's.
 //! All that is compiled with them is keyed on them, so their builds are of no use otherwise.
 
+use super::host::used::Snapshot;
 use crate::base::events::Ui;
 use crate::engine::host::Host;
 use crate::engine::lookup::CacheLookup;
@@ -88,7 +89,7 @@ impl BorrowedSearch<'_> {
             let found = if self.pulls {
                 lookup.obtain(&inputs)
             } else {
-                lookup.status(&inputs)
+                lookup.status(&inputs, &mut Snapshot::default())
             };
             if !found?.is_cached() {
                 return Ok(false);

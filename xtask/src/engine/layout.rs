@@ -10,6 +10,9 @@ pub const INSTALL_PREFIX: &str = "/quarry/prefix";
 /// Where each component puts its licences, in a folder of its name.
 pub const LICENSES: &str = "share/licenses";
 
+/// Where `--debug` puts debug information, in `.build-id`, and sources, in `src`.
+pub const DEBUG_FILES: &str = "lib/debug";
+
 /// The file that describes an SDK, and marks a folder as one.
 pub const SDK_MANIFEST: &str = "share/quarry/manifest.json";
 

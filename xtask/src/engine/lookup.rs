@@ -1,6 +1,7 @@
 //! Looks for steps' results in the store and in the remote cache.
 
-use super::host::{Host, used};
+use super::host::Host;
+use super::host::used::Snapshot;
 use super::plan::Plan;
 use super::plan::key::{KeyInputs, KnownOutputs, OutputDigests, StepInputs};
 use super::remote::Remote;
@@ -27,15 +28,15 @@ pub struct PlanStatus {
 
 impl CacheLookup<'_> {
     /// Where a step's result is, if anywhere. Reads records from the remote cache, but no archive.
-    pub fn status(&self, inputs: &StepInputs) -> Result<CacheStatus> {
+    pub fn status(&self, inputs: &StepInputs, machine: &mut Snapshot) -> Result<CacheStatus> {
         let Some(remote) = self.remote else {
-            return CacheStatus::local(self.cache, inputs);
+            return CacheStatus::local(self.cache, inputs, machine);
         };
 
         let hosts = remote.hosts();
         let unbuilt = inputs.unbuilt_dependencies();
         if !unbuilt.is_empty() {
-            let status = CacheStatus::local(self.cache, inputs)?;
+            let status = CacheStatus::local(self.cache, inputs, machine)?;
             if status.must_build() && (remote.is_reachable() || !hosts.is_empty()) {
                 let reason = status.reason();
                 let unbuilt = unbuilt.join(", ");
@@ -62,10 +63,11 @@ impl CacheLookup<'_> {
             }
         }
 
-        let suits_us = |output: &Output| used::first_change(self.cache, &output.machine).is_none();
+        let suits_us =
+            |output: &Output| machine.first_change(self.cache, &output.machine).is_none();
         match self.find(remote, name, &inputs.candidates(), suits_us)? {
             Some(status) => Ok(status),
-            None => CacheStatus::local(self.cache, inputs),
+            None => CacheStatus::local(self.cache, inputs, machine),
         }
     }
 
@@ -75,7 +77,7 @@ impl CacheLookup<'_> {
         remote: &Remote,
         name: &str,
         candidates: &[KeyInputs],
-        will_do: impl Fn(&Output) -> bool,
+        mut will_do: impl FnMut(&Output) -> bool,
     ) -> Result<Option<CacheStatus>> {
         for candidate in candidates {
             let key = candidate.key()?;
@@ -103,7 +105,7 @@ impl CacheLookup<'_> {
     /// Like `status`, but what the remote cache has is pulled.
     pub fn obtain(&self, inputs: &StepInputs) -> Result<CacheStatus> {
         loop {
-            match (self.status(inputs)?, self.remote) {
+            match (self.status(inputs, &mut Snapshot::default())?, self.remote) {
                 (CacheStatus::Remote(record), Some(remote)) => {
                     remote.pull_all(vec![(&inputs.spec.name, record)], self.cache, self.ui)?;
                 }
@@ -116,8 +118,10 @@ impl CacheLookup<'_> {
     pub fn plan_status(&self, plan: &Plan, sandboxed: bool) -> Result<PlanStatus> {
         let mut outputs = vec![None; plan.steps.len()];
         let mut statuses = Vec::new();
+        let mut machine = Snapshot::default();
         for (id, step) in plan.iter() {
-            let status = self.status(&StepInputs::new(plan, step, &outputs, sandboxed))?;
+            let inputs = StepInputs::new(plan, step, &outputs, sandboxed);
+            let status = self.status(&inputs, &mut machine)?;
             outputs[id] = match &status {
                 CacheStatus::Cached(built) => {
                     Some(OutputDigests::new(step, &built.entry.output, &outputs)?)

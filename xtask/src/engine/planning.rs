@@ -15,6 +15,7 @@ use crate::sys::cache::Cache;
 use crate::sys::fetch::Fetcher;
 use crate::sys::memo::Memo;
 use anyhow::{Result, bail};
+use std::panic::resume_unwind;
 
 /// Whether builds run in a sandbox.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,7 +59,17 @@ impl<'a> Planned<'a> {
     /// Plans `request` for this machine, or for one that the remote cache describes.
     pub fn new(project: &'a Project, mut request: Request, cache: &Cache, ui: &Ui) -> Result<Self> {
         let mut memo = Memo::open(cache);
-        let mut survey = Survey::new(project, &request, &mut memo)?;
+        // Trying a sandbox is mostly waiting for the kernel.
+        let (survey, obstacle) = std::thread::scope(|scope| {
+            let is_wanted = request.sandbox != SandboxPolicy::Off;
+            let trial = is_wanted.then(|| scope.spawn(view::sandbox_obstacle));
+            let survey = Survey::new(project, &request, &mut memo);
+            (
+                survey,
+                trial.map(|trial| trial.join().unwrap_or_else(|panic| resume_unwind(panic))),
+            )
+        });
+        let mut survey = survey?;
         if request.install_deps && !survey.host.missing.is_empty() {
             packages::install(&survey.host.missing)?;
             survey = Survey::new(project, &request, &mut memo)?;
@@ -80,7 +91,10 @@ impl<'a> Planned<'a> {
             }
         }
 
-        let sandboxed = has_sandbox(request.sandbox, ui)?;
+        let sandboxed = match obstacle {
+            Some(obstacle) => has_sandbox(request.sandbox, obstacle?, ui)?,
+            None => false,
+        };
         let mut remote = None;
         if let Some(settings) = &request.remote {
             let needs_sandbox = request.sandbox == SandboxPolicy::Require;
@@ -176,12 +190,8 @@ impl<'a> Survey<'a> {
 }
 
 /// Whether builds get a sandbox. Fails if one is required and the machine allows none.
-fn has_sandbox(policy: SandboxPolicy, ui: &Ui) -> Result<bool> {
-    if policy == SandboxPolicy::Off {
-        return Ok(false);
-    }
-
-    let Some(obstacle) = view::sandbox_obstacle()? else {
+fn has_sandbox(policy: SandboxPolicy, obstacle: Option<String>, ui: &Ui) -> Result<bool> {
+    let Some(obstacle) = obstacle else {
         return Ok(true);
     };
 

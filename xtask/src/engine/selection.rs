@@ -193,13 +193,18 @@ impl<'a> Graph<'a> {
         while let Some(selected) = self.edges.node_weight(NodeIndex::new(next)) {
             let node = NodeIndex::new(next);
             next += 1;
-            if !selected.is_built() {
-                continue;
-            }
-
+            let is_built = selected.is_built();
             let component = selected.component;
             for (name, kind) in project.dependency_names(&component.recipe) {
-                let dependency = self.node(project.component(name.get_ref())?, compiler);
+                let dependency = project.component(name.get_ref())?;
+                // What is ready-made brings its libraries, and needs only the other ready-made parts.
+                let is_other_part = kind == DependencyKind::Runtime
+                    && !Selected::new(dependency, compiler).is_built();
+                if !is_built && !is_other_part {
+                    continue;
+                }
+
+                let dependency = self.node(dependency, compiler);
                 // Runtime dependencies are listed first, and outrank a repeat as a build one.
                 if !self.edges.contains_edge(node, dependency) {
                     self.edges.add_edge(node, dependency, kind);

@@ -1,6 +1,6 @@
 //! Where a step stands: before a run, against the caches; and after it.
 
-use super::host::used;
+use super::host::used::Snapshot;
 use super::plan::key::{KeyInputs, StepInputs};
 use super::plan::{Checkout, explain};
 use super::remote::Record;
@@ -55,7 +55,7 @@ pub enum CacheStatus {
 
 impl CacheStatus {
     /// Looks in the local store alone.
-    pub fn local(cache: &Cache, inputs: &StepInputs) -> Result<Self> {
+    pub fn local(cache: &Cache, inputs: &StepInputs, machine: &mut Snapshot) -> Result<Self> {
         let name = &inputs.spec.name;
         let candidates = inputs.candidates();
         let unbuilt = inputs.unbuilt_dependencies();
@@ -74,7 +74,7 @@ impl CacheStatus {
                 for place in &places {
                     match place.lookup(name, candidate.key()?)? {
                         Lookup::Found(entry) => {
-                            match used::first_change(cache, &entry.output.machine) {
+                            match machine.first_change(cache, &entry.output.machine) {
                                 None => return Ok(Self::Cached(Built::new(entry, candidate))),
                                 change => objection = change,
                             }

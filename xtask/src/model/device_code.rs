@@ -2,19 +2,18 @@
 
 use super::gfx::{GpuTable, Target};
 use super::offload;
-use crate::sys::elf;
+use crate::sys::{elf, static_library};
 use anyhow::{Context, Result};
 use std::collections::BTreeSet;
 use std::ffi::CStr;
-use std::io::Read;
 
 /// `EM_AMDGPU`, the value of `e_machine` in a code object.
 const AMDGPU_MACHINE: u16 = 224;
-const ARCHIVE_MAGIC: &[u8] = b"!<arch>\n";
 /// The start of a 64-bit ELF file for AMD's HSA runtime.
 const CODE_OBJECT_MAGIC: &[u8] = b"\x7fELF\x02\x01\x01\x40";
 /// How `-fgpu-rdc` names the sections that hold its bitcode; the entry's ID follows.
-const BITCODE_SECTION: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__hip";
+const BITCODE_SECTION: &str = "__CLANG_OFFLOAD_BUNDLE__hip";
+const HOST_ENTRY: &str = "host-";
 const MOST_SECTION_NAME_BYTES: usize = 200;
 
 /// A kind of GPU code: what it is for, and in which format.
@@ -39,7 +38,7 @@ pub type Bundle = BTreeSet<CodeObject>;
 
 /// Whether `bytes` start like an ELF file, an offload bundle or an archive.
 pub fn can_hold_code(bytes: &[u8]) -> bool {
-    elf::is_elf(bytes) || offload::is_bundle(bytes) || bytes.starts_with(ARCHIVE_MAGIC)
+    elf::is_elf(bytes) || offload::is_bundle(bytes) || static_library::is_archive(bytes)
 }
 
 /// The kinds of code object in a program, library, archive, bundle or bare code object.
@@ -83,7 +82,7 @@ pub fn find_anywhere(bytes: &[u8], gpus: &GpuTable) -> Result<BTreeSet<Bundle>> 
     let after = |magic| memchr::memmem::find_iter(bytes, magic).map(|start| &bytes[start..]);
     let mut loose = Bundle::new();
     loose.extend(after(CODE_OBJECT_MAGIC).filter_map(|rest| from_header(rest, gpus, None)));
-    loose.extend(after(BITCODE_SECTION).filter_map(from_section_name));
+    loose.extend(after(BITCODE_SECTION.as_bytes()).filter_map(from_section_name));
 
     if loose.is_empty() {
         return Ok(BTreeSet::new());
@@ -102,21 +101,10 @@ fn from_section_name(bytes: &[u8]) -> Option<CodeObject> {
 fn bundles(bytes: &[u8], gpus: &GpuTable) -> Result<BTreeSet<Bundle>> {
     let mut found = BTreeSet::new();
     let mut bare = Bundle::new();
-    let mut add = |bytes: &[u8]| {
+    static_library::for_each_object(bytes, |bytes| {
         bare.extend(from_header(bytes, gpus, None));
         add_bundles(bytes, gpus, &mut found)
-    };
-
-    if bytes.starts_with(ARCHIVE_MAGIC) {
-        let mut archive = ar::Archive::new(bytes);
-        while let Some(member) = archive.next_entry() {
-            let mut member_bytes = Vec::new();
-            member?.read_to_end(&mut member_bytes)?;
-            add(&member_bytes)?;
-        }
-    } else {
-        add(bytes)?;
-    }
+    })?;
 
     found.insert(bare);
     found.remove(&Bundle::new());
@@ -125,29 +113,76 @@ fn bundles(bytes: &[u8], gpus: &GpuTable) -> Result<BTreeSet<Bundle>> {
 
 /// Adds the bundles of one ELF file, or of a file that is itself a bundle.
 fn add_bundles(bytes: &[u8], gpus: &GpuTable, found: &mut BTreeSet<Bundle>) -> Result<()> {
-    let bundles = if offload::is_bundle(bytes) {
-        Some(bytes)
-    } else {
-        elf::section(bytes, ".hip_fatbin")?
-    };
-
     let mut bundle = Bundle::new();
-    offload::for_each_entry(bundles.unwrap_or_default(), &mut |id, payload| {
-        if id.starts_with("host-") {
+    offload::for_each_entry(bundle_bytes(bytes)?, &mut |id, payload| {
+        if id.starts_with(HOST_ENTRY) {
             // Each bundle has one such entry, so it marks them off.
             found.insert(std::mem::take(&mut bundle));
-        } else if !payload.is_empty() {
-            let labelled = label(id);
-            // The code's own header outranks the label on it.
-            let object = from_header(payload, gpus, labelled.as_ref())
-                .or(labelled.map(CodeObject::bitcode))
-                .with_context(|| format!("the bundle entry `{id}` names no AMD GPU"))?;
-            bundle.insert(object);
         }
+        bundle.extend(from_entry(id, payload, gpus)?);
         Ok(())
     })?;
     found.insert(bundle);
     Ok(())
+}
+
+/// Calls `visit` with each code object that `find_anywhere` counts, and its bytes, in the file's order.
+pub fn for_each(
+    bytes: &[u8],
+    gpus: &GpuTable,
+    mut visit: impl FnMut(CodeObject, &[u8]) -> Result<()>,
+) -> Result<()> {
+    let mut has_bundles = false;
+    let mut visit_bundled = |object: Option<CodeObject>, payload: &[u8]| {
+        has_bundles |= object.is_some();
+        object.map_or(Ok(()), |object| visit(object, payload))
+    };
+    static_library::for_each_object(bytes, |bytes| {
+        visit_bundled(from_header(bytes, gpus, None), bytes)?;
+        offload::for_each_entry(bundle_bytes(bytes)?, &mut |id, payload| {
+            visit_bundled(from_entry(id, payload, gpus)?, payload)
+        })
+    })?;
+    if has_bundles {
+        return Ok(());
+    }
+
+    for start in memchr::memmem::find_iter(bytes, CODE_OBJECT_MAGIC) {
+        if let Some(object) = from_header(&bytes[start..], gpus, None)
+            && let Some(payload) = elf::leading_file(&bytes[start..])
+        {
+            visit(object, payload)?;
+        }
+    }
+    static_library::for_each_object(bytes, |bytes| {
+        for (name, payload) in elf::sections_named(bytes, BITCODE_SECTION)? {
+            if let Some(target) = label(name) {
+                visit(CodeObject::bitcode(target), payload)?;
+            }
+        }
+        Ok(())
+    })
+}
+
+/// The part of an ELF file that holds its bundles, or all of a file that is itself one.
+fn bundle_bytes(bytes: &[u8]) -> Result<&[u8]> {
+    if offload::is_bundle(bytes) {
+        return Ok(bytes);
+    }
+    Ok(elf::section(bytes, ".hip_fatbin")?.unwrap_or_default())
+}
+
+/// The code in a bundle's entry. `None` if that is the host's, or empty.
+fn from_entry(id: &str, payload: &[u8], gpus: &GpuTable) -> Result<Option<CodeObject>> {
+    if id.starts_with(HOST_ENTRY) || payload.is_empty() {
+        return Ok(None);
+    }
+    let labelled = label(id);
+    // The code's own header outranks the label on it.
+    let object =
+        from_header(payload, gpus, labelled.as_ref()).or(labelled.map(CodeObject::bitcode));
+    let object = object.with_context(|| format!("the bundle entry `{id}` names no AMD GPU"))?;
+    Ok(Some(object))
 }
 
 /// The target at the end of an entry's ID.

@@ -26,7 +26,38 @@ const MAX_XZ_MEMORY: u64 = 512 * MIB;
 /// Unpacks `archive` into the empty folder `into`, and returns the top of the tree: the one
 /// folder that a tarball holds everything in, if it has one, and otherwise `into`.
 pub fn unpack(archive: &Path, into: &Path) -> Result<PathBuf> {
-    if unpack_whole(archive, into)? != Kind::Tarball {
+    top_of(into, unpack_whole(archive, into)?)
+}
+
+/// Like `unpack`, but it may leave out files that are below none of `wanted`, from the top.
+pub fn unpack_wanted(archive: &Path, into: &Path, wanted: &[&Path]) -> Result<PathBuf> {
+    match read_archive(archive, into, Some(wanted)) {
+        Err(error) if error.is::<LinkToSkipped>() => {}
+        kind => {
+            let top = top_of(into, kind?)?;
+            let is_link = |path: &Path| path.file_name().is_some() && top.join(path).is_symlink();
+            if !wanted.iter().flat_map(|path| path.ancestors()).any(is_link) {
+                return Ok(top);
+            }
+        }
+    }
+    // A link leads from what is wanted to something else.
+    files::empty_folder(into)?;
+    unpack(archive, into)
+}
+
+/// A hard link's file was left out, and a stream cannot go back for it.
+#[derive(Debug)]
+struct LinkToSkipped;
+
+impl std::fmt::Display for LinkToSkipped {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("it links to a file that was left out")
+    }
+}
+
+fn top_of(into: &Path, kind: Kind) -> Result<PathBuf> {
+    if kind != Kind::Tarball {
         return Ok(into.to_owned());
     }
     let tops = fs::read_dir(into)?
@@ -48,6 +79,10 @@ pub enum Kind {
 
 /// Unpacks `archive` into the empty folder `into`, each file at the path that it has there.
 pub fn unpack_whole(archive: &Path, into: &Path) -> Result<Kind> {
+    read_archive(archive, into, None)
+}
+
+fn read_archive(archive: &Path, into: &Path, wanted: Option<&[&Path]>) -> Result<Kind> {
     let size = fs::metadata(archive)?.len();
     ensure!(
         size <= MAX_ARCHIVE_BYTES,
@@ -58,6 +93,7 @@ pub fn unpack_whole(archive: &Path, into: &Path) -> Result<Kind> {
     fs::create_dir_all(into)?;
     let mut writer = TreeWriter {
         root: into,
+        wanted,
         max_bytes,
         bytes: 0,
         folders: HashSet::new(),
@@ -93,6 +129,7 @@ pub fn unpack_part(
     fs::create_dir_all(into)?;
     let mut writer = TreeWriter {
         root: into,
+        wanted: None,
         max_bytes: MAX_ARCHIVE_BYTES,
         bytes: 0,
         folders: HashSet::new(),
@@ -155,6 +192,8 @@ impl<R: Read> Read for Metered<'_, R> {
 /// Writes an archive's entries below `root`, within the limits.
 struct TreeWriter<'a> {
     root: &'a Path,
+    /// If given, only the files below these need be written.
+    wanted: Option<&'a [&'a Path]>,
     max_bytes: u64,
     bytes: u64,
     /// Folders made so far. Nothing may replace one, so a path through them stays inside.
@@ -214,6 +253,8 @@ impl TreeWriter<'_> {
         );
         match entry.header().entry_type() {
             EntryType::XGlobalHeader => {}
+            EntryType::Regular | EntryType::Directory | EntryType::Link
+                if !self.is_wanted(&inner_path(name)?) => {}
             EntryType::Directory => self.make_folder(&inner_path(name)?)?,
             EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
                 self.add_file(name, entry)?;
@@ -224,6 +265,7 @@ impl TreeWriter<'_> {
             }
             EntryType::Link => {
                 let target = inner_path(&entry.link_name()?.context("the link has no target")?)?;
+                ensure!(self.is_wanted(&target), anyhow::anyhow!(LinkToSkipped));
                 self.make_folder(paths::parent(&target))?;
                 if target != inner_path(name)? {
                     fs::hard_link(self.root.join(target), self.make_room(name)?)?;
@@ -233,6 +275,18 @@ impl TreeWriter<'_> {
         }
         io::copy(entry, &mut io::sink())?;
         Ok(())
+    }
+
+    /// Whether the archive has a top folder is known only at its end, so both readings count.
+    fn is_wanted(&self, name: &Path) -> bool {
+        let Some(wanted) = self.wanted else {
+            return true;
+        };
+        let mut parts = name.components();
+        let top = parts.next().map(|top| Path::new(top.as_os_str()));
+        let is_below = |path: &&Path| name.starts_with(path) || parts.as_path().starts_with(path);
+        // The first entry under each top name shows that there is such a name.
+        top.is_none_or(|top| !self.folders.contains(top)) || wanted.iter().any(is_below)
     }
 
     fn add_file(&mut self, name: &Path, entry: &mut tar::Entry<impl Read>) -> Result<()> {

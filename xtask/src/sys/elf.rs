@@ -60,6 +60,41 @@ pub fn section<'a>(bytes: &'a [u8], name: &str) -> Result<Option<&'a [u8]>> {
     Ok(Some(section.data()?))
 }
 
+/// The name and bytes of each section whose name starts with `start`.
+pub fn sections_named<'a>(bytes: &'a [u8], start: &str) -> Result<Vec<(&'a str, &'a [u8])>> {
+    let mut found = Vec::new();
+    let Some(file) = open(bytes)? else {
+        return Ok(found);
+    };
+    for section in file.sections() {
+        let name = section.name()?;
+        if name.starts_with(start) {
+            found.push((name, section.data()?));
+        }
+    }
+    Ok(found)
+}
+
+/// The ID that the linker gave a binary, by which debuggers find its debug information.
+pub fn build_id(bytes: &[u8]) -> Result<Option<&[u8]>> {
+    let Some(file) = open(bytes)? else {
+        return Ok(None);
+    };
+    Ok(file.build_id()?)
+}
+
+/// The ELF file at the start of `bytes`, without whatever follows it.
+pub fn leading_file(bytes: &[u8]) -> Option<&[u8]> {
+    let file = open(bytes).ok()??;
+    let header = file.elf_header();
+    let table_bytes = u64::from(header.e_shnum(Le)) * u64::from(header.e_shentsize(Le));
+    let mut end = header.e_shoff(Le).checked_add(table_bytes)?;
+    for (start, size) in file.sections().filter_map(|section| section.file_range()) {
+        end = end.max(start.checked_add(size)?);
+    }
+    bytes.get(..usize::try_from(end).ok()?)
+}
+
 /// A copy of the relocatable object `bytes` in which the section `name` holds `contents`.
 ///
 /// They are put at the end, so that nothing else moves. `llvm-objcopy --update-section` cannot do

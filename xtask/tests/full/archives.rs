@@ -161,3 +161,29 @@ fn archives_past_the_limits_are_refused_in_bounded_memory() {
             .fails(&[limit]);
     }
 }
+
+#[test]
+fn a_layout_gets_files_that_are_linked_from_outside_it() {
+    let toy = Toy::new();
+    write(&toy.folder.join("in/top/a/deep/file"), "text");
+    shell(
+        &toy,
+        "cd in/top; mkdir hard; ln a/deep/file hard/file; ln -s a soft; cd ..; tar --sort=name -cf ../out top",
+    );
+    let archive = std::fs::read(toy.folder.join("out")).unwrap();
+    let pin = format!(
+        "version = \"1\"\nsha256 = \"{}\"\nurls = [\"{}\"]",
+        crate::support::sha256(&archive),
+        toy.host_file(&archive)
+    );
+
+    toy.recipe("tree", "[copy]\n\".\" = \"share/tree\"");
+    for folder in ["a/deep", "hard", "soft/deep"] {
+        toy.pin_text(
+            "tree",
+            &format!("{pin}\nlayout = {{ \"{folder}\" = \".\" }}"),
+        );
+        toy.build("").ok();
+        assert_eq!(read(toy.sdk.join("share/tree/file")), "text", "{folder}");
+    }
+}

@@ -220,3 +220,88 @@ fn other_files_get_a_plain_answer() {
     machine.toy.write("cut", &whole[..whole.len() / 2]);
     machine.run("inspect cut").fails(&["cut is damaged"]);
 }
+
+#[test]
+fn extracted_code_is_what_the_compiler_made() {
+    let machine = Machine::with_gpus(&[100301]);
+    let root = &machine.toy.root;
+    let bytes = |name: &str| std::fs::read(root.join(name)).unwrap();
+    machine.hip("one.o", "gfx1151,gfx90a:xnack+", "--offload-compress");
+    machine.hip("two.o", "gfx1151", "");
+    machine.run_tool(llvm("clang"), "-shared one.o two.o -o libboth.so");
+
+    let listed = machine.run("inspect libboth.so --extract code").ok().stdout;
+    let names = ["gfx1151.1", "gfx90a_xnack+.1", "gfx1151.2"];
+    assert_eq!(
+        listed,
+        names
+            .map(|name| format!("code/libboth.so.{name}.co\n"))
+            .concat()
+    );
+
+    machine.run_tool(
+        llvm("llvm-objcopy"),
+        "--dump-section .hip_fatbin=bundle two.o",
+    );
+    let unbundle = "--unbundle --type=o --input=bundle --output=theirs.co --targets=hipv4-amdgcn-amd-amdhsa--gfx1151";
+    machine.run_tool(llvm("clang-offload-bundler"), unbundle);
+    assert_eq!(bytes("code/libboth.so.gfx1151.2.co"), bytes("theirs.co"));
+
+    // The same code, kept as data between other bytes.
+    machine.toy.write(
+        "data.s",
+        ".data\n.byte 1\n.incbin \"theirs.co\"\n.fill 99\n",
+    );
+    machine.run_tool(llvm("clang"), "-c data.s");
+    machine.run("inspect data.o --extract code").ok();
+    assert_eq!(bytes("code/data.o.gfx1151.1.co"), bytes("theirs.co"));
+
+    machine.hip("rdc.o", "gfx1151", "-fgpu-rdc");
+    machine.run("inspect rdc.o --extract code").ok();
+    assert!(bytes("code/rdc.o.gfx1151.1.bc").starts_with(b"BC\xc0\xde"));
+
+    machine.run("inspect libboth.so --extract code").ok();
+    machine.toy.write("code/libboth.so.gfx1151.2.co", "mine");
+    machine
+        .run("inspect libboth.so --extract code")
+        .fails(&["gfx1151.2.co exists"]);
+    assert_eq!(bytes("code/libboth.so.gfx1151.2.co"), b"mine");
+    machine
+        .run("inspect libboth.so --extract code --gfx gfx803")
+        .fails(&["no code for gfx803"]);
+}
+
+#[test]
+fn one_gpus_code_is_disassembled_with_the_sdk_in_use() {
+    let machine = Machine::with_gpus(&[]);
+    machine.hip("kernel.o", "gfx1151,gfx906", "");
+    let sdk = machine.toy.folder.join("rocm");
+    std::fs::create_dir_all(sdk.join("lib/llvm/bin")).unwrap();
+    let objdump = llvm("llvm-objdump");
+    std::os::unix::fs::symlink(objdump.get_program(), sdk.join("lib/llvm/bin/llvm-objdump"))
+        .unwrap();
+
+    let disassemble = |more: &str| {
+        let mut command = machine.command(&format!("inspect kernel.o --disassemble {more}"));
+        command.env("PATH", "/nowhere").env_remove("ROCM_PATH");
+        command
+    };
+    disassemble("").run().fails(&["llvm-objdump", "env.sh"]);
+    let one = disassemble("--gfx gfx906")
+        .env("ROCM_PATH", &sdk)
+        .run()
+        .ok();
+    let one = one.prints(&["kernel.o.gfx906.1.co", "<kernel_o()>:", "s_endpgm"]);
+    assert!(!one.stdout.contains("gfx1151"));
+
+    let both = disassemble("--json")
+        .env("ROCM_PATH", &sdk)
+        .run()
+        .ok()
+        .json();
+    assert_eq!(
+        column(&both["code-objects"], "target"),
+        ["gfx1151", "gfx906"]
+    );
+    assert!(column(&both["code-objects"], "disassembly")[0].contains("s_endpgm"));
+}

@@ -10,6 +10,7 @@ mod bill_of_materials;
 mod bucket;
 mod consumers;
 mod crashes;
+mod debugging;
 mod forms;
 mod gpu_table;
 mod huge_pages;

@@ -150,3 +150,29 @@ fn the_c_runtime_s_own_archives_are_allowed_in_a_link() {
     );
     toy.build("").ok();
 }
+
+#[test]
+fn a_part_of_a_host_component_comes_from_the_same_prefix() {
+    let toy = Toy::new();
+    let prefix = toy.folder.join("elsewhere");
+    write(&prefix.join("bin/version"), "#!/bin/sh\necho 19.1.7\n");
+    write(&prefix.join("lib/part.txt"), "part");
+    let host = "[host]\nversion = \"19\"\nversion-command = [\"bin/version\"]\ninto = \"tool\"\n";
+    toy.recipe(
+        "tool",
+        &format!("{host}prefixes = [\"/nowhere\"]\nship = [\"bin\"]"),
+    );
+    let links = "[links]\n\"part-{major:tool}\" = \"tool/lib/part.txt\"";
+    toy.recipe(
+        "part",
+        &format!("depends = [\"tool\"]\n{host}ship = [\"lib\"]\n{links}"),
+    );
+    toy.set_default(&["part"]);
+
+    toy.build_command(&[], "")
+        .env("QUARRY_HOST_TOOL", &prefix)
+        .run()
+        .ok();
+    assert_eq!(read(toy.sdk.join("part-19")), "part");
+    assert!(toy.sdk.join("tool/bin/version").exists());
+}

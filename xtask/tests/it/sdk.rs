@@ -140,3 +140,40 @@ fn a_static_library_holds_no_time_and_no_user() {
     };
     assert_eq!(library_from("U"), library_from("D"));
 }
+
+#[test]
+fn info_says_what_an_sdk_holds_and_where_that_came_from() {
+    let toy = Toy::new().with_data();
+    toy.series(
+        "data",
+        &[(
+            "0001-two.patch",
+            &crate::support::diff("data.txt", "one\n", "two\n"),
+        )],
+    );
+    toy.dist("").ok();
+    toy.install("").ok();
+
+    let info = |more: &str| {
+        toy.command(&format!("info {more}"))
+            .arg(&toy.sdk)
+            .run()
+            .ok()
+    };
+    info("").prints(&[
+        "targets    gfx1151",
+        "channel stable",
+        "data:\n  0001-two.patch",
+    ]);
+    let json = info("--json").json();
+    assert_eq!(json["components"][0]["name"], "data");
+    assert_eq!(json["components"][0]["size"], 4);
+    assert_eq!(json["components"][0]["origin"]["kind"], "archive");
+    assert!(
+        json["installed-from"]
+            .as_str()
+            .unwrap()
+            .ends_with("index.json")
+    );
+    toy.run("info components").fails(&["is not a Quarry SDK"]);
+}

@@ -56,3 +56,21 @@ fn every_cmake_recipe_takes_a_build_type() {
         .exits(2)
         .says(&["Debug"]);
 }
+
+#[test]
+fn a_recipe_can_bring_its_own_source() {
+    let toy = Toy::new();
+    let own = "source-files = [\"CMakeLists.txt\", \"data.txt\"]\n[cmake]\n";
+    for (name, text) in crate::support::projects::data("own", "one") {
+        toy.write(&format!("components/own/{name}"), text);
+    }
+    toy.recipe("own", own);
+    toy.build("")
+        .fails(&["both a pinned source and `source-files`", "source = false"]);
+
+    toy.recipe("own", &format!("source = false\n{own}"));
+    toy.build("").ok();
+    toy.write("components/own/data.txt", "two");
+    assert!(toy.build("").ok().reason("own").contains("data.txt"));
+    assert_eq!(crate::support::read(toy.sdk.join("share/own.txt")), "two");
+}

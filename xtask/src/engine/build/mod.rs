@@ -21,6 +21,7 @@ pub use builder::{Builder, STOPPED};
 pub use workspace::folder_of as work_folder;
 
 use super::audit;
+use super::host::used::Snapshot;
 use super::job::Job;
 use super::plan::key::DependencyUse;
 use super::plan::spec::Method;
@@ -50,7 +51,7 @@ struct Staged {
 pub fn run(builder: &Builder, job: &Job) -> Result<StepResult> {
     let mut workspace = Workspace::open(builder, job)?;
     // Jobs with one key share a work folder, so another run may just have built this one.
-    let reason = match CacheStatus::local(builder.cache, &job.inputs)? {
+    let reason = match CacheStatus::local(builder.cache, &job.inputs, &mut Snapshot::default())? {
         CacheStatus::Cached(built) => return Ok(StepResult::Cached(built)),
         status => status.reason().to_owned(),
     };

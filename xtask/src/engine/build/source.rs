@@ -25,7 +25,7 @@ pub struct SourceTree {
     _scratch: Scratch,
 }
 
-/// Makes the tree to build from: the patched pin, a copy of a checkout, or an empty folder.
+/// Makes the tree to build from: the patched pin, a copy of a checkout, or the recipe's own files.
 pub fn prepare(
     cache: &Cache,
     fetcher: &Fetcher,
@@ -49,6 +49,9 @@ pub fn prepare(
     if let Source::Checkout(checkout) = source {
         snapshot(checkout, &path)?;
     }
+    for (name, bytes) in &spec.source_files {
+        files::write(&name.below(&path)?, bytes, bytes.starts_with(b"#!"))?;
+    }
     Ok(SourceTree {
         path,
         archive: None,
@@ -69,7 +72,11 @@ pub fn unpack(cache: &Cache, download: &Download) -> Result<SourceTree> {
         });
     }
 
-    let mut path = archive::unpack(&download.path, &scratch.path.join("archive"))?;
+    let mut wanted: Vec<&Path> = download.archive.layout.keys().map(AsRef::as_ref).collect();
+    if wanted.is_empty() {
+        wanted.push(Path::new(""));
+    }
+    let mut path = archive::unpack_wanted(&download.path, &scratch.path.join("archive"), &wanted)?;
     if !download.archive.layout.is_empty() {
         let laid_out = scratch.path.join("tree");
         fs::create_dir(&laid_out)?;

@@ -61,7 +61,11 @@ pub fn find(memo: &mut Memo, name: &str, wanted: &HostCopy) -> Result<Result<Ins
         .iter()
         .map(|prefix| prefix.to_string_lossy())
         .collect();
-    let lack = lack.unwrap_or_else(|| format!("not in {}", places.join(", ")));
+    let lack = match lack {
+        Some(lack) => lack,
+        None if places.is_empty() => "there is no prefix to look in".to_owned(),
+        None => format!("not in {}", places.join(", ")),
+    };
     Ok(Err(format!(
         "{name} {} ({lack}; {variable} can name its prefix)",
         wanted.version.all().join(" or ")

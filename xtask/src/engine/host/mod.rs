@@ -117,7 +117,17 @@ impl Host {
             host.needs
                 .insert(component.name.clone(), Needs::of(selected));
             if let Some(wanted) = selected.from_host {
-                host.probe_installed(memo, component, wanted)?;
+                let mut wanted = wanted.clone();
+                if wanted.prefixes.is_empty()
+                    && let Some(&(position, _)) = selected.dependencies.first()
+                {
+                    let beside = &selection.components[position].component.name;
+                    let found = host.installed.get(beside);
+                    wanted
+                        .prefixes
+                        .extend(found.map(|found| found.prefix.clone()));
+                }
+                host.probe_installed(memo, component, &wanted)?;
             }
             if !component.queue.patches.is_empty() && asked.insert("git") {
                 host.probe_git();

@@ -7,7 +7,7 @@ use crate::base::files;
 use crate::base::sync::locked;
 use crate::sys::cache::{Area, Cache};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -59,18 +59,37 @@ pub fn describe(
     states(cache, wanted)
 }
 
-/// The first of `recorded` that is different now, if any is.
-pub fn first_change(cache: &Cache, recorded: &MachineFiles) -> Option<String> {
-    let is_hash = |state: &str| state != ABSENT && state != PRESENT;
-    let wanted = recorded.iter().map(|(path, state)| (path, is_hash(state)));
-    let mut now = states(cache, wanted.collect()).into_iter();
-    let (path, state) = now.find(|(path, state)| recorded.get(path) != Some(state))?;
-    let verb = match (recorded[&path].as_str(), state.as_str()) {
-        (ABSENT, _) => "has appeared",
-        (_, ABSENT) => "is gone",
-        _ => "changed",
-    };
-    Some(format!("the machine's {path} {verb}"))
+/// The machine's files at one moment. Most builds use the same ones, and each is looked at once.
+#[derive(Default)]
+pub struct Snapshot {
+    /// The files that were found as some build recorded them.
+    unchanged: HashMap<String, String>,
+}
+
+impl Snapshot {
+    /// The first of `recorded` that is different now, if any is.
+    pub fn first_change(&mut self, cache: &Cache, recorded: &MachineFiles) -> Option<String> {
+        let mut wanted = Vec::new();
+        for (path, state) in recorded {
+            if self.unchanged.get(path) != Some(state) {
+                wanted.push((path, state != ABSENT && state != PRESENT));
+            }
+        }
+
+        for (path, state) in states(cache, wanted) {
+            let verb = match (recorded[&path].as_str(), state.as_str()) {
+                (before, now) if before == now => {
+                    self.unchanged.insert(path, state);
+                    continue;
+                }
+                (ABSENT, _) => "has appeared",
+                (_, ABSENT) => "is gone",
+                _ => "changed",
+            };
+            return Some(format!("the machine's {path} {verb}"));
+        }
+        None
+    }
 }
 
 fn notes_file(cache: &Cache) -> PathBuf {

@@ -260,6 +260,9 @@ impl<'a> StepInputs<'a> {
         ] {
             description[changing] = Value::Null;
         }
+        if let Some(fields) = description.as_object_mut() {
+            fields.remove("source-files");
+        }
         Digest::of_json(&description)
     }
 }

@@ -95,6 +95,7 @@ pub struct Overrides {
     pub checkouts: BTreeMap<String, Checkout>,
     /// The component to configure with its own tests.
     pub tested: Option<String>,
+    pub debug: bool,
     /// The hashes of the sources that are parts of a git commit.
     pub parts: BTreeMap<String, Digest>,
 }

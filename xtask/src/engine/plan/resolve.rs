@@ -151,13 +151,23 @@ impl<'a> Resolver<'a, '_> {
             Vec::new()
         };
 
+        let debug = self.overrides.debug && selected.is_built() && recipe.compiles();
+
+        let mut source_files = BTreeMap::new();
+        for path in &recipe.source_files {
+            let own_file = component.own_files.get_key_value(path.get_ref());
+            source_files.extend(own_file.map(|(path, bytes)| (path.clone(), bytes.clone())));
+        }
+
         Ok(Spec {
             name: component.name.clone(),
             targets,
             patches,
+            source_files,
+            debug,
             method,
             env,
-            toolchain: self.compilers(recipe),
+            toolchain: self.compilers(recipe, debug),
             host: self.host_identities(selected),
             pinned,
             run_paths,
@@ -167,12 +177,15 @@ impl<'a> Resolver<'a, '_> {
     }
 
     /// The compilers of the manifest's toolchain that `recipe` names, if it names one.
-    fn compilers(&self, recipe: &Recipe) -> Option<Compilers> {
+    fn compilers(&self, recipe: &Recipe, debug: bool) -> Option<Compilers> {
         let name = recipe.toolchain.as_ref()?.get_ref();
         let toolchain = self.project.manifest.toolchains.get(name)?;
         let mut flags = toolchain.flags.clone();
         if self.selection.pinned.is_some() {
             flags.extend_from_slice(&toolchain.pinned_flags);
+        }
+        if debug {
+            flags.extend_from_slice(&toolchain.debug_flags);
         }
         Some(Compilers {
             cc: toolchain.cc.clone(),
@@ -353,14 +366,16 @@ fn cmake_defines(
 
 fn install(component: &Component, choices: &Choices) -> Result<Install> {
     let recipe = &component.recipe;
+    let with_majors = |path: &InnerPath| {
+        let mut path = path.to_string();
+        for (name, major) in &choices.majors {
+            path = path.replace(&format!("{{{name}}}"), major);
+        }
+        InnerPath::try_from(path).map_err(Problem::new)
+    };
     let mut links = BTreeMap::new();
     for (link, target) in &recipe.links {
-        let mut target = target.to_string();
-        for (name, major) in &choices.majors {
-            target = target.replace(&format!("{{{name}}}"), major);
-        }
-        let target = InnerPath::try_from(target).map_err(Problem::new)?;
-        links.insert(link.clone(), target);
+        links.insert(with_majors(link)?, with_majors(target)?);
     }
 
     let mut files = BTreeMap::new();

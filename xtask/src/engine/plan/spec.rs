@@ -23,7 +23,16 @@ pub struct Spec {
     pub targets: Vec<Target>,
     #[serde(serialize_with = "describe_patches")]
     pub patches: Vec<Patch>,
+    /// The whole source, where that is files beside the recipe.
+    #[serde(
+        serialize_with = "describe_files",
+        skip_serializing_if = "BTreeMap::is_empty"
+    )]
+    pub source_files: BTreeMap<InnerPath, Arc<[u8]>>,
     pub options: BTreeMap<String, String>,
+    /// Compile with debug information, and split that off.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub debug: bool,
     pub method: Method,
     pub env: BTreeMap<String, String>,
     pub toolchain: Option<Compilers>,

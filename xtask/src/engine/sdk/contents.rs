@@ -8,7 +8,7 @@ use crate::base::files;
 use crate::base::paths::Pattern;
 use crate::base::text::FormatVersion;
 use crate::base::tree::{Node, Overlay, Tree};
-use crate::engine::layout::LICENSES;
+use crate::engine::layout::{DEBUG_FILES, LICENSES};
 use crate::engine::plan::{Plan, Step};
 use crate::engine::status::Built;
 use crate::model::gfx;
@@ -18,6 +18,10 @@ use anyhow::{Context, Result};
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+
+/// Starts gdb with an SDK's debug information and sources.
+pub const GDB: &str = "bin/quarry-gdb";
+const GDB_SCRIPT: &[u8] = include_bytes!("../../../data/quarry-gdb.sh");
 
 /// The files of an SDK, and where each one comes from. None is copied yet.
 pub struct Contents {
@@ -57,28 +61,44 @@ enum Content<'a> {
     Generated(&'a [u8]),
 }
 
+/// How much of an SDK is wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Extent {
+    Whole,
+    WithoutDebugFiles,
+    Runtime,
+}
+
 impl Contents {
     /// The full SDK. `results` has the result of each step of `plan`.
     pub fn new(project: &Project, plan: &Plan, results: &[&Built]) -> Result<Self> {
-        Self::gather(project, plan, results, false)
+        Self::gather(project, plan, results, Extent::Whole)
     }
 
-    /// The same without what only serves to build programs.
+    /// The same without what `--debug` adds beside the binaries.
+    pub fn without_debug_files(project: &Project, plan: &Plan, results: &[&Built]) -> Result<Self> {
+        Self::gather(project, plan, results, Extent::WithoutDebugFiles)
+    }
+
+    /// That without what only serves to build programs.
     pub fn runtime(project: &Project, plan: &Plan, results: &[&Built]) -> Result<Self> {
-        Self::gather(project, plan, results, true)
+        Self::gather(project, plan, results, Extent::Runtime)
     }
 
-    fn gather(
-        project: &Project,
-        plan: &Plan,
-        results: &[&Built],
-        runtime_only: bool,
-    ) -> Result<Self> {
+    fn gather(project: &Project, plan: &Plan, results: &[&Built], extent: Extent) -> Result<Self> {
+        let runtime_only = extent == Extent::Runtime;
         let mut parts = parts(plan, results);
         let in_sdk = parts.iter().filter(|part| part.step.in_sdk);
         let exports = in_sdk.filter_map(|part| part.step.component.recipe.export.as_ref());
         let variables = Environment::new(exports.map(toml::Spanned::get_ref));
         let mut generated = generated_files(project, plan, &variables);
+        for part in parts.iter_mut().filter(|part| part.step.spec.debug) {
+            if extent == Extent::Whole {
+                generated.insert(GDB.to_owned(), GDB_SCRIPT.to_vec());
+            } else {
+                part.shipped.retain(|path, _| !is_debug_file(path));
+            }
+        }
         if runtime_only {
             keep_only_runtime(&mut parts)?;
         } else {
@@ -193,10 +213,17 @@ fn sees_targets(step: &Step) -> bool {
     !step.spec.targets.is_empty() || patches.iter().any(|patch| !patch.targets.is_empty())
 }
 
-/// Of a component that was only built with, the licences are shipped, as it may be linked in.
+/// Of a component that was only built with, the licences and the sources for debugging are shipped,
+/// as it may be linked in.
 fn is_shipped(step: &Step, path: &str) -> bool {
-    (step.in_sdk || path.starts_with(LICENSES))
+    let is_debug_source =
+        step.spec.debug && Path::new(path).starts_with(format!("{DEBUG_FILES}/src"));
+    (step.in_sdk || path.starts_with(LICENSES) || is_debug_source)
         && !Pattern::any(&step.component.recipe.build_only, path)
+}
+
+fn is_debug_file(path: &str) -> bool {
+    Path::new(path).starts_with(DEBUG_FILES)
 }
 
 fn keep_only_runtime(parts: &mut [Part]) -> Result<()> {

@@ -58,6 +58,7 @@ pub(super) fn component(
         size: shipped.values().map(Node::size).sum(),
         system_libs: recipe.system_libs.clone(),
         device_code: recipe.device_code.clone(),
+        loaded_at_start: recipe.loaded_at_start.clone(),
         checks: checks.collect(),
         export: export.map(Spanned::into_inner).unwrap_or_default(),
         bundled: bundled_packages(plan, step, built)?,

@@ -70,6 +70,9 @@ pub struct Component {
     pub size: u64,
     pub system_libs: Vec<String>,
     pub device_code: Vec<Pattern>,
+    /// Libraries that a program can link, but not open once it runs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub loaded_at_start: Vec<Pattern>,
     pub checks: Vec<Check>,
     /// The variables that `env.sh` and the modulefile set for it.
     #[serde(default, skip_serializing_if = "Export::is_empty")]

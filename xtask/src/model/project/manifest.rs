@@ -54,6 +54,9 @@ pub struct Toolchain {
     /// More flags for when the tools are the pinned ones, whose folder is `{tools}`.
     #[serde(default)]
     pub pinned_flags: Vec<String>,
+    /// More flags for `--debug`, after those that ask for debug information.
+    #[serde(default)]
+    pub debug_flags: Vec<String>,
     #[serde(skip)]
     pub file: Arc<TextFile>,
 }

@@ -227,13 +227,14 @@ impl Component {
         let recipe: Recipe = file.parse_toml()?;
 
         let own_folder = path.with_file_name(&name);
-        let installed = recipe.files.values().map(|own| (own.get_ref(), own.span()));
+        let for_build = recipe.files.values().chain(&recipe.source_files);
+        let for_build = for_build.map(|own| (own.get_ref(), own.span()));
         let for_checks = recipe
             .checks
             .iter()
             .flat_map(|check| check.get_ref().files.iter().map(|own| (own, check.span())));
         let mut own_files = BTreeMap::new();
-        for (own, span) in installed.chain(for_checks) {
+        for (own, span) in for_build.chain(for_checks) {
             let bytes = text::read_limited(&own_folder.join(own), MAX_OWN_FILE_BYTES);
             let bytes = bytes.map_err(|error| {
                 Problem::new(format!("{error:#}"))

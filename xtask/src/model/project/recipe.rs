@@ -26,6 +26,7 @@ pub struct Recipe {
     _format: FormatVersion,
     pub description: String,
     pub source: Option<Spanned<SourceName>>,
+    pub source_files: Vec<Spanned<InnerPath>>,
     pub license: Option<String>,
     pub license_files: Option<Vec<InnerPath>>,
     pub depends: Vec<Name>,
@@ -52,6 +53,7 @@ pub struct Recipe {
     pub omit: Vec<Pattern>,
     pub build_only: Vec<Pattern>,
     pub sdk_only: Vec<Pattern>,
+    pub loaded_at_start: Vec<Pattern>,
     pub run_paths: Vec<Name>,
     pub system_libs: Vec<String>,
     pub device_code: Vec<Pattern>,
@@ -185,7 +187,8 @@ pub struct Script {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct HostCopy {
-    #[serde(skip_serializing)]
+    /// With none, it is looked for where its first dependency was found.
+    #[serde(default, skip_serializing)]
     pub prefixes: Vec<PathBuf>,
     #[serde(skip_serializing)]
     pub version: Versions,

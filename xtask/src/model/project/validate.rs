@@ -214,11 +214,22 @@ fn check_build_method(component: &Component) -> Result<(), Problem> {
         && matches!(source.get_ref(), SourceName::Present(false))
         && uses_source
         && recipe.script.is_none()
+        && recipe.source_files.is_empty()
     {
         return mistake(
             file.place_of(source),
             "has no source to build or copy from",
-            "name a pinned source here",
+            "name a pinned source here, or list the recipe's own `source-files`",
+        );
+    }
+
+    if let Some(first) = recipe.source_files.first()
+        && component.source_name().is_some()
+    {
+        return mistake(
+            file.place_of(first),
+            "has both a pinned source and `source-files`",
+            "add `source = false`, or put these files into the pinned source with a patch",
         );
     }
     Ok(())

@@ -27,7 +27,9 @@ fn is_same_sdk(old: &Entry, new: &Entry) -> bool {
 /// compressor gives a tarball other bytes, and a bill of materials has the day in it.
 fn stands_for(old: &File, new: &File) -> bool {
     match old.kind {
-        Kind::Sdk | Kind::Runtime | Kind::Sbom => old.manifest_sha256 == new.manifest_sha256,
+        Kind::Sdk | Kind::Runtime | Kind::Debug | Kind::Sbom => {
+            old.manifest_sha256 == new.manifest_sha256
+        }
         _ => old.sha256 == new.sha256,
     }
 }

@@ -95,6 +95,8 @@ pub enum Kind {
     Sdk,
     /// Only what running a program needs.
     Runtime,
+    /// The debug information and sources of the SDK's binaries.
+    Debug,
     /// The bill of materials.
     Sbom,
     /// The part of the SDK that depends on its GPUs.

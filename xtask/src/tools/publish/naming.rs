@@ -81,6 +81,7 @@ impl Naming {
     fn product(kind: &Kind) -> &'static str {
         match kind {
             Kind::Runtime => "rocm-runtime",
+            Kind::Debug => "rocm-debug",
             _ => "rocm-sdk",
         }
     }

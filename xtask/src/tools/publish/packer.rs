@@ -9,7 +9,7 @@ use crate::base::error::{Problem, bullets};
 use crate::base::events;
 use crate::base::files;
 use crate::base::size::Size;
-use crate::base::tree::Node;
+use crate::base::tree::{Node, Tree};
 use crate::engine::sdk::contents::Contents;
 use crate::engine::sdk::manifest::MANIFEST;
 use crate::model::gfx::GpuTable;
@@ -39,8 +39,14 @@ pub struct Packer<'a> {
 }
 
 impl Packer<'_> {
-    /// Writes the files of `sdk`, and of its runtime-only part if given. Returns their index entry.
-    pub fn write(&self, sdk: &Contents, runtime: Option<&Contents>) -> Result<Entry> {
+    /// Writes the files of `sdk`, and returns their index entry. `runtime` is its runtime-only part,
+    /// and `debug` is it with its debug files, where those are wanted too.
+    pub fn write(
+        &self,
+        sdk: &Contents,
+        runtime: Option<&Contents>,
+        debug: Option<&Contents>,
+    ) -> Result<Entry> {
         let manifest = &sdk.manifest;
         let (files, kernels) = self.tarballs(&Kind::Sdk, sdk)?;
         let mut entry = Entry {
@@ -78,7 +84,48 @@ impl Packer<'_> {
         entry.forms = self
             .forms
             .write(sdk, self.naming, self.folder, self.threads, ui)?;
+        if let Some(debug) = debug {
+            // Only what the SDK lacks, so that this is for that SDK alone.
+            let mut tree = debug.tree.clone();
+            tree.retain(|path, _| !sdk.tree.contains_key(path));
+            for format in &self.formats {
+                entry
+                    .forms
+                    .push(self.pack(&Kind::Debug, debug, &tree, *format)?);
+            }
+        }
         Ok(entry)
+    }
+
+    /// Writes one tarball, of the files of `contents` that are in `tree`.
+    fn pack(
+        &self,
+        kind: &Kind,
+        contents: &Contents,
+        tree: &Tree,
+        format: Compression,
+    ) -> Result<File> {
+        let name = format!("{}.{}", self.naming.stem(kind), format.extension());
+        let path = self.folder.join(&name);
+        let top_folder = self.naming.top_folder(kind);
+        let open = |path: &str| contents.open(path);
+
+        let start = Instant::now();
+        pack::pack_from(&open, tree, &top_folder, format, self.threads, &path)?;
+        let took = events::duration(start.elapsed());
+
+        let manifest_sha256 = match contents.tree.get(MANIFEST) {
+            Some(Node::File { sha256, .. }) => Some(*sha256),
+            _ => None,
+        };
+        let file = File {
+            manifest_sha256,
+            ..File::describe(self.folder, name, kind.clone())?
+        };
+        let size = Size(file.size);
+        let note = format!("packed {} ({size}) in {took}", file.name);
+        self.supplies.ui.note(note);
+        Ok(file)
     }
 
     /// Also returns where each target's kernels ran.
@@ -87,42 +134,13 @@ impl Packer<'_> {
         kind: &Kind,
         contents: &Contents,
     ) -> Result<(Vec<File>, BTreeMap<String, RanOn>)> {
-        let manifest_sha256 = match contents.tree.get(MANIFEST) {
-            Some(Node::File { sha256, .. }) => Some(*sha256),
-            _ => None,
-        };
-        let top_folder = self.naming.top_folder(kind);
-        let open = |path: &str| contents.open(path);
-
         let mut tarballs = Vec::new();
         let mut kernels = BTreeMap::new();
         for format in &self.formats {
-            let name = format!("{}.{}", self.naming.stem(kind), format.extension());
-            let path = self.folder.join(&name);
-
-            let start = Instant::now();
-            pack::pack_from(
-                &open,
-                &contents.tree,
-                &top_folder,
-                *format,
-                self.threads,
-                &path,
-            )?;
-            let took = events::duration(start.elapsed());
-
-            let file = File {
-                manifest_sha256,
-                ..File::describe(self.folder, name, kind.clone())?
-            };
-            let size = Size(file.size);
-            self.supplies
-                .ui
-                .note(format!("packed {} ({size}) in {took}", file.name));
-
+            let file = self.pack(kind, contents, &contents.tree, *format)?;
             // Every format holds the same tar file, so verifying the first is enough.
             if tarballs.is_empty() {
-                kernels = self.verify(&path, kind)?;
+                kernels = self.verify(&self.folder.join(&file.name), kind)?;
             }
             tarballs.push(file);
         }

@@ -2,6 +2,7 @@
 
 use super::contents::Binaries;
 use super::{Finding, Sdk};
+use crate::base::paths::Pattern;
 use crate::base::{files, paths};
 use crate::sys::elf::{self, Dynamic};
 use crate::sys::process::{Process, SELF};
@@ -13,6 +14,8 @@ use std::path::Path;
 
 /// The hidden command with which Quarry starts itself to load a library.
 pub const COMMAND: &str = "__dlopen";
+/// The dynamic loader, at the path that the x86-64 ABI gives it.
+const LOADER: &str = "/lib64/ld-linux-x86-64.so.2";
 
 fn readable<'a>(binaries: &'a Binaries) -> impl Iterator<Item = (&'a str, &'a Dynamic)> {
     binaries
@@ -46,8 +49,11 @@ pub(super) fn check(sdk: &Sdk, binaries: &Binaries) -> Vec<Finding> {
     let load = |path: &str, dynamic: &Dynamic| {
         let file = sdk.root.join(path);
         // With this variable the loader finds a program's libraries and stops there.
+        let mut components = sdk.manifest.components.iter();
         if dynamic.is_program {
             Process::new(file).env("LD_TRACE_LOADED_OBJECTS", "1")
+        } else if components.any(|component| Pattern::any(&component.loaded_at_start, path)) {
+            Process::new(LOADER).arg("--list").arg(file)
         } else {
             Process::new(SELF).arg(COMMAND).arg(file)
         }

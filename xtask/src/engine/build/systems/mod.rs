@@ -2,6 +2,7 @@
 
 mod autotools;
 mod cmake;
+mod debug;
 mod meson;
 mod script;
 
@@ -12,6 +13,7 @@ use super::workspace::Workspace;
 use crate::base::error::Problem;
 use crate::base::events::Phase;
 use crate::base::paths::InnerPath;
+use crate::engine::layout::Layout;
 use crate::engine::plan::spec::Method;
 use crate::engine::slots::Slot;
 use crate::model::gfx;
@@ -88,6 +90,9 @@ pub fn build<'a>(
         Method::Script { run } => build.run_script(run)?,
         Method::FromHost(_) | Method::FromPinned(_) | Method::Copy => {}
     }
+    if job.spec().debug {
+        build.split_debug_information()?;
+    }
     Ok(())
 }
 
@@ -120,6 +125,14 @@ pub fn compile_only<'a>(
 
 fn text(path: impl AsRef<Path>) -> String {
     path.as_ref().to_string_lossy().into_owned()
+}
+
+/// The source and build folders of `component`, each with the name that it has in binaries.
+fn own_folders(component: &str, layout: &Layout) -> [(PathBuf, String); 2] {
+    [
+        (layout.source(), component.to_owned()),
+        (layout.build(), format!("{component}-build")),
+    ]
 }
 
 /// Quotes `flag` for a shell, unless it is plain. shlex alone would quote every `=`.
@@ -171,11 +184,8 @@ impl Build<'_, '_> {
     fn compile_flags(&self) -> Result<String> {
         let build_paths = &self.workspace.build_paths;
         let spec = self.runner.job.spec();
-        let maps = [
-            (build_paths.source(), spec.name.clone()),
-            (build_paths.build(), format!("{}-build", spec.name)),
-            (build_paths.deps(), "sdk".into()),
-        ];
+        let mut maps = own_folders(&spec.name, build_paths).to_vec();
+        maps.push((build_paths.deps(), "sdk".into()));
         let mut flags: Vec<_> = maps
             .iter()
             .map(|(from, to)| format!("-ffile-prefix-map={}={to}", from.display()))
@@ -188,6 +198,9 @@ impl Build<'_, '_> {
             ));
         }
 
+        if spec.debug {
+            flags.extend(debug::COMPILE_FLAGS.map(str::to_owned));
+        }
         for flag in spec.toolchain.iter().flat_map(|toolchain| &toolchain.flags) {
             flags.push(match pinned {
                 Some(pinned) => flag.replace("{tools}", &text(pinned.prefix())),
@@ -205,6 +218,9 @@ impl Build<'_, '_> {
         let mut flags = vec![LINK_FLAGS];
         if let Some(pinned) = self.runner.job.toolbox.pinned() {
             flags.extend(pinned.settings.link_flags.iter().map(String::as_str));
+        }
+        if self.runner.job.spec().debug {
+            flags.push(debug::LINK_FLAG);
         }
         flags.join(" ")
     }

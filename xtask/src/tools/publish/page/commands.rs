@@ -1,5 +1,6 @@
 //! The commands that install each form of an SDK, as the download page shows them.
 
+use crate::engine::sdk::contents::GDB;
 use crate::engine::sdk::environment::{MODULE, MODULEFILES};
 use crate::sys::http;
 use crate::sys::signing::PublicKey;
@@ -118,6 +119,17 @@ pub fn for_sdk(
         let image = format!("localhost/{}:{}", package(file), oci::TAG);
         let load = format!("docker load --input {}  # gives {image}", file.name);
         ways.push(("Container image", format!("{}\n{load}", download(file))));
+    }
+    if let Some(file) = entry.file(&Kind::Debug) {
+        let unpack = format!(
+            "mkdir debug && tar -xf {} -C debug --strip-components=1",
+            file.name
+        );
+        let start = format!("debug/{GDB} --args PROGRAM");
+        ways.push((
+            "Debug information",
+            [download(file), unpack, start].join("\n"),
+        ));
     }
     ways
 }

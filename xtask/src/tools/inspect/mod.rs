@@ -1,5 +1,7 @@
 //! Reads the GPU code in a file, and finds the GPUs of a machine to judge it for.
 
+pub mod extract;
+
 use crate::base::error::Problem;
 use crate::base::files;
 use crate::model::device_code::{self, Bundle};
