@@ -1,5 +1,6 @@
 #!/bin/sh
-# Prints the GPU targets to build for, one a line: this machine's, or the SDK's if it has none.
+# Prints the target of each of this machine's GPUs, in the kernel's order, so that line N is device N.
+# On a machine without one it prints the SDK's targets.
 # hipcc and CMake run it as `rocm_agent_enumerator -t GPU`; the arguments change nothing.
 # ROCM_TARGET_LST can name a file of targets to print instead.
 
@@ -15,7 +16,8 @@ override_of() {
 }
 
 gpus() {
-    for properties in "$nodes"/*/properties; do
+    # A pattern alone would put node 10 before node 2.
+    for properties in "$nodes"/?/properties "$nodes"/??/properties "$nodes"/???*/properties; do
         [ -r "$properties" ] || continue
         number=$(sed -n 's/^gfx_target_version \([1-9][0-9]*\)$/\1/p' "$properties")
         [ -n "$number" ] || continue
@@ -32,7 +34,7 @@ if [ -n "${ROCM_TARGET_LST:-}" ]; then
 fi
 
 PATH=${PATH:+$PATH:}/usr/bin:/bin
-found=$(gpus | sort -u)
+found=$(gpus)
 targets=$(dirname -- "$(readlink -f -- "$0")")/../share/quarry/targets
 if [ -n "$found" ]; then
     echo "$found"

@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.21)
+# A release may have more after its numbers, as in 6.4.3+team.
+string(REGEX MATCH "^[0-9]+(\\.[0-9]+)?(\\.[0-9]+)?" numbers "${RELEASE}")
+if(NOT numbers)
+  set(numbers 0)
+endif()
+project(rocm-core VERSION "${numbers}" LANGUAGES C)
+include(CMakePackageConfigHelpers)
+
+foreach(part MAJOR MINOR PATCH)
+  math(EXPR ${part} "0${PROJECT_VERSION_${part}}")
+endforeach()
+configure_file(rocm_version.h.in rocm_version.h ESCAPE_QUOTES @ONLY)
+
+add_library(rocm-core SHARED rocm_core.c)
+set_target_properties(rocm-core PROPERTIES SOVERSION 1)
+target_compile_options(rocm-core PRIVATE -Wall -Wextra)
+target_include_directories(rocm-core PRIVATE "${PROJECT_BINARY_DIR}" INTERFACE $<INSTALL_INTERFACE:include>)
+target_link_libraries(rocm-core PRIVATE ${CMAKE_DL_LIBS})
+
+write_basic_package_version_file(rocm-core-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(TARGETS rocm-core EXPORT rocm-core-config DESTINATION lib)
+install(EXPORT rocm-core-config DESTINATION lib/cmake/rocm-core)
+install(FILES "${PROJECT_BINARY_DIR}/rocm-core-config-version.cmake" DESTINATION lib/cmake/rocm-core)
+install(FILES rocm_getpath.h "${PROJECT_BINARY_DIR}/rocm_version.h" DESTINATION include/rocm-core)

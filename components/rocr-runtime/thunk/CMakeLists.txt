@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.21)
+project(thunk C)
+find_package(hsakmt CONFIG REQUIRED)
+add_executable(thunk thunk.c)
+target_compile_options(thunk PRIVATE -Wall -Wextra -Werror)
+target_link_libraries(thunk PRIVATE hsakmt::hsakmt)
