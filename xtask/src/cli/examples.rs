@@ -25,23 +25,23 @@ fn examples() -> impl Iterator<Item = Example> {
 /// Gives `command`, and each command below it, its examples.
 pub fn attach(command: Command) -> Command {
     const ON_FIRST_PAGE: usize = 3;
-    let first: String = examples()
-        .take(ON_FIRST_PAGE)
-        .map(|example| example.text)
+    let all: Vec<Example> = examples().collect();
+    let first: String = (all.iter().take(ON_FIRST_PAGE))
+        .map(|example| example.text.as_str())
         .collect();
-    attach_below(command, &[]).after_help(format!(
+    attach_below(command, &[], &all).after_help(format!(
         "Examples:{first}\n\nIn a checkout, `cargo xtask` stands for `quarry`."
     ))
 }
 
-fn attach_below(command: Command, parents: &[String]) -> Command {
+fn attach_below(command: Command, parents: &[String], all: &[Example]) -> Command {
     let path = [parents, &[command.get_name().to_owned()]].concat();
-    let own: String = examples()
+    let own: String = (all.iter())
         .filter(|example| example.words.starts_with(&path))
-        .map(|example| example.text)
+        .map(|example| example.text.as_str())
         .collect();
 
-    let command = command.mut_subcommands(|subcommand| attach_below(subcommand, &path));
+    let command = command.mut_subcommands(|subcommand| attach_below(subcommand, &path, all));
     if own.is_empty() {
         command
     } else {

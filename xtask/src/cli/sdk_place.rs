@@ -4,7 +4,7 @@ use super::request::SelectionArgs;
 use crate::base::digest::Digest;
 use crate::base::events::Ui;
 use crate::engine::plan::Plan;
-use crate::engine::sdk::manifest::Manifest;
+use crate::engine::sdk::manifest;
 use crate::engine::sdk::name::{MAX_NAME_BYTES, shortened};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -52,14 +52,10 @@ pub fn choose(
 
 /// The components that the SDK in `folder` has, and that of `plan` would not.
 fn components_lost(folder: &Path, plan: &Plan) -> Vec<String> {
-    let Ok(manifest) = Manifest::read(folder) else {
-        return Vec::new();
-    };
     let stays = |name: &str| (plan.steps.iter()).any(|step| step.in_sdk && step.name() == name);
-    (manifest.components.into_iter())
-        .filter(|component| component.in_sdk && !stays(&component.name))
-        .map(|component| component.name)
-        .collect()
+    let mut names = manifest::components_in(folder).unwrap_or_default();
+    names.retain(|name| !stays(name));
+    names
 }
 
 /// The names as a part of a file name.

@@ -131,3 +131,15 @@ impl Manifest {
         Ok(manifest)
     }
 }
+
+/// The names of the components in the SDK in the folder `sdk`, without the cost of its list of files.
+pub fn components_in(sdk: &Path) -> Result<Vec<String>> {
+    #[derive(Deserialize)]
+    struct Outline {
+        components: Vec<Component>,
+    }
+
+    let outline: Outline = serde_json::from_slice(&read_limited(&sdk.join(MANIFEST), GIB)?)?;
+    let held = outline.components.into_iter().filter(|it| it.in_sdk);
+    Ok(held.map(|component| component.name).collect())
+}
