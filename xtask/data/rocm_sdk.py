@@ -21,7 +21,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
-__all__ = ["SdkError", "installed", "root"]
+__all__ = ["SdkError", "find_libraries", "installed", "root"]
 
 _SITE = Path(__file__).absolute().parent.parent
 _COMMON = _SITE / "_rocm_sdk_common"
@@ -53,6 +53,18 @@ def root(gfx: str | None = None) -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     digest = hashlib.sha256((part / "files" / _MANIFEST).read_bytes()).hexdigest()
     return _assemble(part, cache / "rocm-sdk" / digest[:16] / "root")
+
+
+def find_libraries(*names: str) -> list[Path]:
+    """The paths of libraries such as `amdhip64`. AMD's module has this too, and Triton calls it.
+
+    A library that is absent raises ModuleNotFoundError, as there, and callers then look elsewhere.
+    """
+    paths = [root() / "lib" / f"lib{name}.so" for name in names]
+    for path in paths:
+        if not path.exists():
+            raise ModuleNotFoundError(f"the ROCm SDK has no {path.name}")
+    return paths
 
 
 def _choose(gfx: str | None) -> str:

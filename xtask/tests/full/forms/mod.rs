@@ -68,6 +68,9 @@ fn pip_and_uv_put_the_programs_on_the_path_and_a_second_gpu_shares_the_common_wh
             r#"rm -rf env; python3 -m venv env; . env/bin/activate
             {install} --index-url "file://$PWD/dist/simple/" rocm-sdk-gfx1151
             app; test -L "$(python -c 'import rocm_sdk; print(rocm_sdk.root())')/lib/libalias.so"
+            test "$(python -c 'import rocm_sdk; print(*rocm_sdk.find_libraries("alias"))')" = "$(rocm-sdk path)/lib/libalias.so"
+            python -c 'import rocm_sdk; rocm_sdk.find_libraries("absent")' 2>said && exit 1
+            grep -q '^ModuleNotFoundError: .* no libabsent.so' said
             {install} --index-url "file://$PWD/dist/simple/" rocm-sdk-gfx1100
             ROCM_SDK_GFX=gfx1100 app"#
         );
