@@ -34,6 +34,11 @@ pub enum Operation {
     CrossLane(CrossLane),
     Matrix(Matrix),
     Memory(Memory),
+    /// An access at an offset in the buffer that four scalar registers describe.
+    Buffer {
+        descriptor: u8,
+        memory: Memory,
+    },
     ScalarLoad(ScalarLoad),
     Control(Control),
     /// Ends the run, if it is ever reached, with this reason.

@@ -78,7 +78,7 @@ impl Wave {
 
     /// Turns the active lanes' addresses into pointers to `memory.bytes` that may be accessed.
     #[inline(always)]
-    fn resolve(
+    pub(super) fn resolve(
         &mut self,
         memory: &Memory,
         half: usize,
@@ -144,7 +144,7 @@ impl Wave {
     }
 
     /// Does the instruction's first or second access, through pointers from `resolve`.
-    fn transfer(
+    pub(super) fn transfer(
         &mut self,
         memory: &Memory,
         half: usize,

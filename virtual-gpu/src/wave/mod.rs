@@ -1,5 +1,6 @@
 //! The interpreter: a wave's registers, and what instructions do to them.
 
+mod buffer;
 mod cross_lane;
 mod matrix;
 mod memory;

@@ -135,6 +135,9 @@ impl Interpreter {
                     Operation::Memory(access) => wave
                         .access(access, &mut self.memory, shared)
                         .map(|()| Flow::Next),
+                    Operation::Buffer { descriptor, memory } => wave
+                        .access_buffer(*descriptor, memory, &mut self.memory)
+                        .map(|()| Flow::Next),
                     Operation::ScalarLoad(load) => wave
                         .scalar_load(load, &mut self.memory)
                         .map(|()| Flow::Next),

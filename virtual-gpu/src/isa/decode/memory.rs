@@ -187,17 +187,59 @@ impl Decoder {
         }))
     }
 
-    /// MUBUF and VBUFFER, of which compilers use only those that invalidate caches.
+    /// MUBUF and VBUFFER.
     pub(super) fn buffer(&mut self) -> Decoded<Operation> {
-        let opcode = if self.is_rdna4() {
-            self.opcode("VBUFFER", 12, self.bits(21, 14))?
+        let is_new = self.is_rdna4();
+        let (opcode, descriptor, scalar, offset) = if is_new {
+            let opcode = self.opcode("VBUFFER", 12, self.bits(21, 14))?;
+            (
+                opcode,
+                self.bits(47, 41),
+                self.bits(6, 0),
+                self.signed_bits(95, 72),
+            )
         } else {
-            self.opcode("MUBUF", 8, self.bits(25, 18))?
+            let opcode = self.opcode("MUBUF", 8, self.bits(25, 18))?;
+            (
+                opcode,
+                self.bits(52, 48) * 4,
+                self.bits(63, 56),
+                self.bits(11, 0) as i32,
+            )
+        };
+        let [address, data, has_offset, has_index, has_status, returns] = if is_new {
+            [64, 32, 62, 63, 22, 52]
+        } else {
+            [32, 40, 54, 55, 53, 14]
         };
         if opcode.name.ends_with("_INV") {
             return Ok(Operation::Control(Control::Fence));
         }
-        lacking("buffer descriptors")
+        if self.bit(has_index) || self.bit(has_status) {
+            return lacking("buffer accesses with an index or a status");
+        }
+
+        let mut name = Name::parse(opcode.name)?;
+        let data = self.register(data);
+        let memory = Memory {
+            segment: Segment::Global,
+            access: name.access(self.bit(returns))?,
+            vector_address: if self.bit(has_offset) {
+                Source::Vector(self.register(address))
+            } else {
+                Source::Absent
+            },
+            scalar_address: self.source(scalar, Kind::B32)?,
+            offset,
+            second_offset: None,
+            bytes: name.bytes,
+            data: [data, data + u16::from(name.bytes / 4)],
+            destination: data,
+        };
+        Ok(Operation::Buffer {
+            descriptor: descriptor as u8,
+            memory,
+        })
     }
 
     /// SMEM.
@@ -213,7 +255,7 @@ impl Decoder {
         }
         let name = Name::parse(opcode.name)?;
         if name.verbs != ["LOAD"] {
-            return lacking("buffer descriptors");
+            return lacking("scalar loads through buffer descriptors");
         }
         Ok(Some(Operation::ScalarLoad(ScalarLoad {
             destination: scalar_destination(self.bits(12, 6))?,
