@@ -11,7 +11,7 @@ from triton.compiler import ASTSource
 # Before pyhip loads the runtime, so that Triton has to find it.
 utils = HIPUtils()
 
-from with_pyhip import COUNT, run_in_place  # noqa: E402
+from with_pyhip import COUNT, run_in_place
 
 
 @triton.jit
