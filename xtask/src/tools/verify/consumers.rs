@@ -73,6 +73,10 @@ pub fn run(process: Process, folder: &Path) -> Result<()> {
         .env("HOME", folder);
     let mut said = Vec::new();
     let status = process.supervised(None, None, |line| {
+        // Ninja starts a failed job's output so. The warnings of earlier jobs would crowd it out.
+        if line.starts_with("FAILED: ") {
+            said.clear();
+        }
         said.extend(
             (!line.starts_with("-- ") && said.len() < QUOTED_LINES)
                 .then(|| format!("\n    | {line}")),
