@@ -102,8 +102,10 @@ impl Disassembler {
         if extracted.object.version.is_none() {
             return Ok(None);
         }
+        // llvm-objdump refuses `--`, so `./` keeps a name from being taken for an option.
+        let file = format!("./{}", extracted.name);
         let objdump = Process::new(&self.0).dir(folder);
-        let text = objdump.args(["--disassemble", "--demangle", "--", &extracted.name]);
+        let text = objdump.args(["--disassemble", "--demangle", &file]);
         Ok(Some(text.read()?))
     }
 }
