@@ -50,7 +50,7 @@ pub fn find(memo: &mut Memo, name: &str, wanted: &HostCopy) -> Result<Result<Ins
 
         let mut patterns = wanted.ship.iter().chain(&wanted.build_with);
         match patterns.find(|pattern| pattern.find(&prefix).is_empty()) {
-            None => return Ok(Ok(identify(memo, prefix, version, wanted)?)),
+            None => return Ok(Ok(identify(memo, name, prefix, version, wanted)?)),
             Some(absent) => {
                 lack.get_or_insert(format!("{} has no {}", prefix.display(), absent.as_str()));
             }
@@ -91,6 +91,7 @@ fn is_wanted_version(wanted: &HostCopy, version: &str) -> bool {
 /// Lists and hashes the installation at `prefix`, which has all that is wanted.
 fn identify(
     memo: &mut Memo,
+    name: &str,
     prefix: PathBuf,
     version: String,
     wanted: &HostCopy,
@@ -100,12 +101,14 @@ fn identify(
 
     let shipped = files_below(&prefix, &wanted.ship)?;
     let mut inputs: Vec<PathBuf> = shipped.iter().map(|path| prefix.join(path)).collect();
-    let libraries = libraries(memo, &prefix.to_string_lossy(), &inputs)?;
+    // Components can share a prefix, and the memo keeps one answer to each question.
+    let what = format!("{name} in {}", prefix.display());
+    let libraries = libraries(memo, &what, &inputs)?;
     for path in files_below(&prefix, &wanted.build_with)? {
         inputs.push(prefix.join(path));
     }
     inputs.extend(libraries.values().cloned());
-    let identity = memo.identity(&prefix.to_string_lossy(), Some(&prefix), &inputs)?;
+    let identity = memo.identity(&what, Some(&prefix), &inputs)?;
 
     Ok(Installed {
         prefix,
