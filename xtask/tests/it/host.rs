@@ -175,4 +175,14 @@ fn a_part_of_a_host_component_comes_from_the_same_prefix() {
         .ok();
     assert_eq!(read(toy.sdk.join("part-19")), "part");
     assert!(toy.sdk.join("tool/bin/version").exists());
+
+    // Neither makes the next run forget the other's files, and read them all again.
+    let notes = toy.cache.join("notes-v1/host.json");
+    let noted_at = || notes.metadata().unwrap().modified().unwrap();
+    let before = noted_at();
+    toy.build_command(&[], "")
+        .env("QUARRY_HOST_TOOL", &prefix)
+        .run()
+        .ok();
+    assert_eq!(noted_at(), before);
 }
