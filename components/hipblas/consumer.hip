@@ -73,11 +73,15 @@ int main(int argc, char**) {
   multiply<__bf16, __bf16, float>("gemm of bfloat16", handle, HIPBLAS_R_16B, HIPBLAS_R_16B, HIPBLAS_R_32F);
   multiply<int8_t, int32_t, int32_t>("gemm of int8", handle, HIPBLAS_R_8I, HIPBLAS_R_32I, HIPBLAS_R_32I);
 
+  const double unit = 1;
+  auto* doubles = Matrices<double>::of(b_at);
+  expect("trmm",
+         hipblasDtrmm(handle, left, upper, plain, non_unit, order, order, &unit, Matrices<double>::of(a_at)->values, order, doubles->values, order),
+         doubles, product_at, 1);
+
   const float one = 1;
   const auto* a = Matrices<float>::of(a_at);
   auto* b = Matrices<float>::of(b_at);
-  expect("trmm", hipblasStrmm(handle, left, upper, plain, non_unit, order, order, &one, a->values, order, b->values, order), b, product_at, 1);
-  b = Matrices<float>::of(b_at);
   expect("batched trmm", hipblasStrmmBatched(handle, left, upper, plain, non_unit, order, order, &one, a->each, order, b->each, order, batch),
          b, product_at);
   b = Matrices<float>::of(b_at);
