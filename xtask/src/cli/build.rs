@@ -7,13 +7,13 @@ use super::request::{RequestArgs, RunArgs};
 use super::sdk_place;
 use crate::base::error::{Problem, bullets};
 use crate::base::events::Ui;
+use crate::engine::fetcher;
 use crate::engine::run::Run;
 use crate::engine::schedule;
 use crate::engine::sdk::contents::Contents;
 use crate::engine::sdk::folder::SdkFolder;
 use crate::engine::status::StepResult;
 use crate::model::project::Project;
-use crate::sys::fetch::Fetcher;
 use anyhow::{Result, bail};
 use serde_json::json;
 use std::collections::BTreeMap;
@@ -58,7 +58,7 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
         folder = Some(SdkFolder::claim(&cache, &path)?);
     }
 
-    let fetcher = Fetcher::new(&cache, ui, args.run.offline);
+    let fetcher = fetcher::new(&cache, ui, args.run.offline);
     let run = args.run.start(&planned, &cache, &fetcher, ui)?;
     let results = schedule::execute(&run, &place)?;
     // The steps' results are printed even if this fails.

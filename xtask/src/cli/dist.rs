@@ -8,6 +8,7 @@ use super::{Global, plan};
 use crate::base::error::Problem;
 use crate::base::events::Ui;
 use crate::base::files;
+use crate::engine::fetcher;
 use crate::engine::plan::{Plan, Source};
 use crate::engine::schedule;
 use crate::engine::sdk::contents::Contents;
@@ -163,7 +164,7 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
         remote.check(&[], &policy, ui)?;
     }
 
-    let fetcher = Fetcher::new(&cache, ui, args.run.offline);
+    let fetcher = fetcher::new(&cache, ui, args.run.offline);
     let place = args.request.place(&project, &cache, &planned, &args.run)?;
     let run = args.run.start(&planned, &cache, &fetcher, ui)?;
     let step_results = schedule::execute(&run, &place)?;

@@ -3,9 +3,9 @@
 use super::Global;
 use crate::base::error::Problem;
 use crate::base::events::Ui;
+use crate::engine::fetcher;
 use crate::engine::sdk::manifest::Manifest;
 use crate::model::gfx::GpuTable;
-use crate::sys::fetch::Fetcher;
 use crate::sys::process::Process;
 use crate::tools::emulator::{self, Emulator, Linux, Supplies};
 use anyhow::{Result, ensure};
@@ -69,7 +69,7 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<u8> {
     let cache = global.cache()?;
     let emulator = Emulator::get(Supplies {
         cache: &cache,
-        fetcher: &Fetcher::new(&cache, ui, args.offline),
+        fetcher: &fetcher::new(&cache, ui, args.offline),
         ui,
         pin: global.emulator_pin().as_ref(),
     })?;

@@ -4,7 +4,8 @@ use super::Global;
 use super::output::{print_json, print_table};
 use super::request::SelectionArgs;
 use crate::base::events::Ui;
-use crate::sys::fetch::{Fetcher, mirror};
+use crate::engine::fetcher;
+use crate::sys::fetch::mirror;
 use anyhow::Result;
 use serde_json::json;
 use std::collections::BTreeMap;
@@ -36,7 +37,7 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
 
     // With Ninja whatever this machine has, since the cache may be carried to another.
     let pins = args.selection.for_any_machine(&project)?.pins(&project)?;
-    let downloads = Fetcher::new(&cache, ui, args.offline).get_all(&pins)?;
+    let downloads = fetcher::new(&cache, ui, args.offline).get_all(&pins)?;
     if let Some(folder) = &args.mirror {
         mirror::write(folder, downloads.values().map(|download| &**download))?;
         ui.note(format!(

@@ -5,8 +5,8 @@ use super::{Global, warn_of_edited_checkout};
 use crate::base::error::Problem;
 use crate::base::events::Ui;
 use crate::base::git::Repository;
+use crate::engine::fetcher;
 use crate::model::project::roots::{Base, GitBase};
-use crate::sys::fetch::Fetcher;
 use crate::tools::init::{self, Lower};
 use anyhow::Result;
 use serde_json::json;
@@ -60,7 +60,7 @@ fn base(global: &Global, ui: &Ui, typed: &str, rev: Option<&str>) -> Result<Base
     }
 
     let cache = global.cache()?;
-    let found = Fetcher::new(&cache, ui, false).resolve(&repository, rev.unwrap_or("HEAD"))?;
+    let found = fetcher::new(&cache, ui, false).resolve(&repository, rev.unwrap_or("HEAD"))?;
     let found = found.map_err(|reason| {
         Problem::new(format!("cannot extend {repository}: {reason}"))
             .help("check the address and `--rev`; nothing was written")

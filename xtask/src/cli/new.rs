@@ -7,7 +7,7 @@ use super::pin::repository;
 use crate::base::error::Problem;
 use crate::base::events::Ui;
 use crate::base::git::Repository;
-use crate::sys::fetch::Fetcher;
+use crate::engine::fetcher;
 use crate::tools::new;
 use crate::tools::pin::git::{NewCommit, version_in_url};
 use crate::tools::pin::update::{NewPin, Pinner};
@@ -38,7 +38,7 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     let pinner = Pinner {
         project: &project,
         cache: &cache,
-        fetcher: &Fetcher::new(&cache, ui, false),
+        fetcher: &fetcher::new(&cache, ui, false),
         ui,
     };
 

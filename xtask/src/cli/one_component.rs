@@ -5,11 +5,11 @@ use super::request::{RequestArgs, RunArgs};
 use crate::base::error::Problem;
 use crate::base::events::Ui;
 use crate::engine::build::Builder;
+use crate::engine::fetcher;
 use crate::engine::job::Job;
 use crate::engine::schedule;
 use crate::model::gfx::Target;
 use crate::model::project::Component;
-use crate::sys::fetch::Fetcher;
 use anyhow::{Context, Result, bail};
 
 /// The arguments of a command that works on one component.
@@ -90,7 +90,7 @@ impl ComponentArgs {
             bail!(problem.usage_error());
         }
 
-        let fetcher = Fetcher::new(&cache, ui, self.run.offline);
+        let fetcher = fetcher::new(&cache, ui, self.run.offline);
         let place = request.place(&project, &cache, &planned, &self.run)?;
         let run = self.run.start(&planned, &cache, &fetcher, ui)?;
         let results = schedule::execute(&run, &place)?;

@@ -6,7 +6,7 @@ use super::patch::shared::locked_project;
 use crate::base::error::Problem;
 use crate::base::events::Ui;
 use crate::base::invocation;
-use crate::sys::fetch::Fetcher;
+use crate::engine::fetcher;
 use crate::tools::patch::PatchContext;
 use crate::tools::release::{self, NewRelease, Report};
 use anyhow::{Result, ensure};
@@ -53,7 +53,7 @@ pub fn run(global: &Global, ui: &Ui, Command::New(args): &Command) -> Result<()>
     let context = PatchContext {
         project: &project,
         cache: &cache,
-        fetcher: &Fetcher::new(&cache, ui, false),
+        fetcher: &fetcher::new(&cache, ui, false),
         ui,
     };
 

@@ -3,8 +3,8 @@
 use super::Global;
 use super::output::{print, print_json};
 use crate::base::events::Ui;
+use crate::engine::fetcher;
 use crate::model::gfx::GpuTable;
-use crate::sys::fetch::Fetcher;
 use crate::tools::emulator::Supplies;
 use crate::tools::verify::kernels::GpuChoice;
 use crate::tools::verify::{self, Report, Status};
@@ -46,7 +46,7 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
         return run_for(global, args, consumer);
     }
     let cache = global.cache()?;
-    let fetcher = Fetcher::new(&cache, ui, false);
+    let fetcher = fetcher::new(&cache, ui, false);
     let pin = global.emulator_pin();
     let supplies = Supplies {
         cache: &cache,

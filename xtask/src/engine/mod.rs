@@ -6,6 +6,7 @@ mod borrowed;
 pub mod build;
 pub mod built_in;
 pub mod bundled;
+pub mod fetcher;
 pub mod host;
 pub mod job;
 pub mod layout;

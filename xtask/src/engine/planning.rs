@@ -1,6 +1,7 @@
 //! The way from a request to a plan: select components, look at the machine, resolve the steps.
 
 use super::borrowed::BorrowedSearch;
+use super::fetcher;
 use super::host::{self, Host, packages, view};
 use super::lookup::CacheLookup;
 use super::parts;
@@ -12,7 +13,6 @@ use crate::base::events::Ui;
 use crate::model::gfx::TargetRequest;
 use crate::model::project::Project;
 use crate::sys::cache::Cache;
-use crate::sys::fetch::Fetcher;
 use crate::sys::memo::Memo;
 use anyhow::{Result, bail};
 use std::panic::resume_unwind;
@@ -80,7 +80,7 @@ impl<'a> Planned<'a> {
             ninja_has_jobserver,
         } = survey;
 
-        let fetcher = Fetcher::new(cache, ui, request.offline);
+        let fetcher = fetcher::new(cache, ui, request.offline);
         for selected in &selection.components {
             let name = &selected.component.name;
             if !request.overrides.checkouts.contains_key(name)

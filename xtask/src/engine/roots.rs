@@ -1,6 +1,7 @@
 //! Follows `extends` from a root down, and puts each root that it reaches on the disk.
 
 use super::built_in;
+use super::fetcher;
 use crate::base::error::Problem;
 use crate::base::events::Ui;
 use crate::base::git::GitCommit;
@@ -9,7 +10,6 @@ use crate::base::transaction;
 use crate::model::project::roots::{BUILT_IN, Base, GitBase, ROOT_FILE, Root, Roots};
 use crate::sys::archive;
 use crate::sys::cache::Cache;
-use crate::sys::fetch::Fetcher;
 use anyhow::{Result, bail};
 use std::path::Path;
 use std::sync::Arc;
@@ -83,7 +83,7 @@ impl RootOpener<'_> {
         let name = format!("{}@{}", base.git, base.commit.short());
 
         let cache = Cache::open(self.cache)?;
-        let fetcher = Fetcher::new(&cache, self.ui, self.offline);
+        let fetcher = fetcher::new(&cache, self.ui, self.offline);
         let (pin, download) = match fetcher.commit("the lower root", commit, base.sha256)? {
             Ok(fetched) => fetched,
             Err(reasons) => {

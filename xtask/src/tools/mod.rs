@@ -10,7 +10,6 @@ pub mod install;
 pub mod new;
 pub mod patch;
 pub mod pin;
-pub mod pinned_tools;
 pub mod publish;
 pub mod release;
 pub mod sdk_manifest;

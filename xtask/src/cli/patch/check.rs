@@ -5,7 +5,7 @@ use crate::base::error::Problem;
 use crate::base::events::Ui;
 use crate::cli::Global;
 use crate::cli::output::{print_json, print_table};
-use crate::sys::fetch::Fetcher;
+use crate::engine::fetcher;
 use crate::tools::patch::PatchContext;
 use crate::tools::patch::check::{self, Finding, Status};
 use anyhow::{Result, bail};
@@ -24,7 +24,7 @@ pub struct Args {
 pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
     let project = global.project()?;
     let cache = global.cache()?;
-    let fetcher = Fetcher::new(&cache, ui, args.offline);
+    let fetcher = fetcher::new(&cache, ui, args.offline);
     let context = PatchContext {
         project: &project,
         cache: &cache,

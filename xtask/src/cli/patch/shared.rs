@@ -4,10 +4,10 @@ use crate::base::error::Problem;
 use crate::base::events::Ui;
 use crate::cli::Global;
 use crate::cli::output::{print_json, print_table};
+use crate::engine::fetcher;
 use crate::model::gfx::{self, GpuTable, Target};
 use crate::model::project::{Component, Project};
 use crate::sys::cache::lock::Lock;
-use crate::sys::fetch::Fetcher;
 use crate::tools::patch::change::{Action, PatchChange};
 use crate::tools::patch::{PatchContext, check};
 use anyhow::{Result, bail};
@@ -33,7 +33,7 @@ impl QueueArgs {
     ) -> Result<()> {
         let (project, _lock) = locked_project(global, ui)?;
         let cache = global.cache()?;
-        let fetcher = Fetcher::new(&cache, ui, self.offline);
+        let fetcher = fetcher::new(&cache, ui, self.offline);
         let component = project
             .component(&self.component)
             .map_err(Problem::usage_error)?;

@@ -4,7 +4,7 @@ use crate::base::error::Problem;
 use crate::base::events::Ui;
 use crate::cli::Global;
 use crate::cli::output::{print_json, print_table};
-use crate::sys::fetch::Fetcher;
+use crate::engine::fetcher;
 use crate::tools::pin::check::{self, UrlCheck};
 use anyhow::{Result, bail};
 use serde_json::json;
@@ -12,7 +12,7 @@ use serde_json::json;
 pub fn run(global: &Global, ui: &Ui, names: &[String]) -> Result<()> {
     let project = global.project()?;
     let cache = global.cache()?;
-    let fetcher = Fetcher::new(&cache, ui, false);
+    let fetcher = fetcher::new(&cache, ui, false);
     let checks = check::check_urls(&project.manifest, &fetcher, names)?;
 
     let rows = checks.iter().map(row);

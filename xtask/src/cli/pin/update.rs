@@ -6,7 +6,8 @@ use crate::cli::Global;
 use crate::cli::output::{print, print_json};
 use crate::cli::patch::check::print_findings;
 use crate::cli::patch::shared::locked_project;
-use crate::sys::fetch::{Download, Fetcher};
+use crate::engine::fetcher;
+use crate::sys::fetch::Download;
 use crate::tools::patch::PatchContext;
 use crate::tools::pin::impact::Impact;
 use crate::tools::pin::manifest_text::ManifestText;
@@ -23,7 +24,7 @@ pub fn run(
 ) -> Result<()> {
     let (old_project, _lock) = locked_project(global, ui)?;
     let cache = global.cache()?;
-    let fetcher = Fetcher::new(&cache, ui, false);
+    let fetcher = fetcher::new(&cache, ui, false);
     let pinner = Pinner {
         project: &old_project,
         cache: &cache,

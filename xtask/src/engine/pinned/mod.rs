@@ -1,6 +1,7 @@
 //! Keeps the pinned toolchain's environments in the cache: whole, or not at all.
 
 pub mod machine;
+pub mod spare_tools;
 mod unpack;
 
 use crate::base::digest::{Digest, Stamp};

@@ -10,7 +10,7 @@ mod git;
 pub mod git_tree;
 pub mod mirror;
 mod pip_index;
-mod pip_settings;
+pub mod pip_settings;
 mod transfer;
 mod unpinned;
 
@@ -44,6 +44,9 @@ pub struct Download {
     _lock: Lock,
 }
 
+/// Finds the Python package index on a machine that has no pip and no setting for one.
+pub type SpareIndex = fn(&Cache, &Ui) -> Result<String>;
+
 /// The error is text, so that every component that uses the source can have a copy.
 type FetchResult = Result<Arc<Download>, String>;
 
@@ -61,28 +64,15 @@ pub struct Fetcher<'a> {
 
 impl<'a> Fetcher<'a> {
     /// With `offline`, only the cache and this machine's files are read.
-    pub fn new(cache: &'a Cache, ui: &'a Ui, offline: bool) -> Self {
+    pub fn new(cache: &'a Cache, ui: &'a Ui, offline: bool, spare_index: SpareIndex) -> Self {
         Self {
             cache,
             ui,
             offline,
-            transport: Transport::new(cache, ui, offline),
+            transport: Transport::new(cache, ui, offline, spare_index),
             results: Mutex::default(),
             checked: Mutex::default(),
         }
-    }
-
-    /// Whether `pip:` URLs fail only because nothing on this machine says where the index is.
-    pub fn needs_python(&self) -> bool {
-        !self.offline
-            && pip_settings::PipSettings::read().is_ok_and(|settings| settings.lack_index())
-    }
-
-    /// A new fetcher, which asks the pip of `python` where the index is.
-    pub fn with_python(&self, python: PathBuf) -> Self {
-        let mut fetcher = Self::new(self.cache, self.ui, self.offline);
-        fetcher.transport.python = Some(python);
-        fetcher
     }
 
     /// The archive of `pin`. A later call for a pin of the same name gets the same result.

@@ -2,6 +2,7 @@
 
 use super::endpoint::Endpoint;
 use super::pip_index;
+use crate::base::error::describe;
 use crate::base::size::MIB;
 use crate::base::{env, text};
 use crate::sys::process::Process;
@@ -77,14 +78,18 @@ impl PipSettings {
     }
 
     /// Each page that may list the files of `project`, or why its address is not known.
-    /// `python` has the pip whose default applies, if that is not the machine's.
-    pub fn pages(&self, project: &str, python: Option<&Path>) -> Vec<Result<Endpoint, Failure>> {
+    /// `spare_index` is asked only if no setting names an index and the machine has no pip.
+    pub fn pages(
+        &self,
+        project: &str,
+        spare_index: impl FnOnce() -> Result<String>,
+    ) -> Vec<Result<Endpoint, Failure>> {
         let no_index = self.get("no-index").unwrap_or_default().to_lowercase();
         let mut indexes = Vec::new();
         if !["y", "yes", "t", "true", "on", "1"].contains(&no_index.as_str()) {
             let address = self
                 .get("index-url")
-                .map_or_else(|| default_index(python), Ok);
+                .map_or_else(|| default_index(spare_index), Ok);
             indexes.push(address.and_then(|address| parse_address("index-url", &address)));
             indexes.extend(self.addresses("extra-index-url"));
         }
@@ -92,13 +97,6 @@ impl PipSettings {
         let folder = format!("{}/", pip_index::normalise(project));
         let pages = indexes.into_iter().map(|index| Ok(index?.join(&folder)));
         pages.chain(self.addresses("find-links")).collect()
-    }
-
-    /// Whether neither a setting nor the machine's pip names an index.
-    pub fn lack_index(&self) -> bool {
-        self.get("no-index").is_none()
-            && self.get("index-url").is_none()
-            && default_index(None).is_err()
     }
 
     /// A client with pip's `cert` and `proxy`, on top of the machine's own settings.
@@ -154,21 +152,19 @@ fn config_files() -> Vec<PathBuf> {
     files.chain(named).filter(|file| file.is_file()).collect()
 }
 
-/// The index that an installed pip uses when no setting names one.
-fn default_index(python: Option<&Path>) -> Result<String, Failure> {
-    let python = python
-        .map(Path::to_owned)
-        .or_else(|| programs::find("python3"));
-    let address = python.and_then(|python| default_index_of(&python));
-    address.ok_or_else(|| {
-        Failure::Final(
-            "no Python package index is known; set PIP_INDEX_URL to one, or install pip".into(),
-        )
+/// The index that pip uses when no setting names one.
+fn default_index(spare_index: impl FnOnce() -> Result<String>) -> Result<String, Failure> {
+    let of_machine = programs::find("python3").and_then(|python| default_index_of(&python));
+    of_machine.map_or_else(spare_index, Ok).map_err(|error| {
+        Failure::Final(format!(
+            "no Python package index is known; set PIP_INDEX_URL to one, or install pip ({})",
+            describe(&error)
+        ))
     })
 }
 
 /// pip's help is the one public place that gives its default, as `(default URL)`.
-fn default_index_of(python: &Path) -> Option<String> {
+pub fn default_index_of(python: &Path) -> Option<String> {
     let help = Process::new(python)
         // Without -B it writes bytecode beside its modules, which may be the pinned toolchain's.
         .args(["-I", "-B", "-m", "pip", "download", "--help"])

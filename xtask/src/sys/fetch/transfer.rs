@@ -1,5 +1,6 @@
 //! Gets one file from one location, and checks its hash.
 
+use super::SpareIndex;
 use super::apt::Apt;
 use super::conda::Channel;
 use super::debian_index::DebianIndexes;
@@ -53,13 +54,12 @@ pub struct Transport<'a> {
     patient_client: OnceLock<Client>,
     apt: Apt,
     debian_indexes: DebianIndexes,
-    /// Stands in for the machine's Python.
-    pub python: Option<PathBuf>,
+    spare_index: SpareIndex,
 }
 
 impl<'a> Transport<'a> {
     /// Makes no connection and reads no settings.
-    pub fn new(cache: &'a Cache, ui: &'a Ui, offline: bool) -> Self {
+    pub fn new(cache: &'a Cache, ui: &'a Ui, offline: bool, spare_index: SpareIndex) -> Self {
         Self {
             cache,
             ui,
@@ -68,7 +68,7 @@ impl<'a> Transport<'a> {
             patient_client: OnceLock::new(),
             apt: Apt::default(),
             debian_indexes: DebianIndexes::default(),
-            python: None,
+            spare_index,
         }
     }
 
@@ -175,7 +175,8 @@ impl<'a> Transport<'a> {
             sha256: request.sha256,
         };
 
-        first_success(settings.pages(name, self.python.as_deref()), |page| {
+        let pages = settings.pages(name, || (self.spare_index)(self.cache, self.ui));
+        first_success(pages, |page| {
             let link = pip_index::find(&client, request.policy, &page?, &wanted)?;
             // A file that has no pin yet must at least be what the index says.
             let sha256 = request.sha256.or(link.sha256);

@@ -8,15 +8,11 @@ use crate::base::{files, tree};
 use crate::engine::build::source;
 use crate::engine::built_in;
 use crate::sys::cache::store::{Entry, Lookup, Output};
-
-use crate::sys::fetch::Download;
 use crate::sys::process::Process;
 use crate::sys::programs;
-use crate::tools::pinned_tools::PinnedTools;
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use std::path::Path;
-use std::sync::Arc;
 
 const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/emulator.rs"));
 
@@ -79,7 +75,7 @@ pub fn find_or_build(supplies: Supplies) -> Result<Entry> {
     let cargo = programs::find("cargo").ok_or_else(|| {
         Problem::new("this machine has no cargo on PATH").help("install Rust: https://rustup.rs")
     })?;
-    let download = fetch(supplies, &pin)?;
+    let download = supplies.fetcher.get(&pin)?;
     let isa = source::unpack(cache, &download)?;
     ui.note("building the virtual GPU, once");
     let scratch = cache.scratch()?;
@@ -111,20 +107,6 @@ fn pin(supplies: Supplies) -> Result<Pin> {
     let mut project = built_in::load(supplies.cache, None)?;
     let pin = project.manifest.sources.remove(PIN);
     pin.with_context(|| format!("the built-in manifest has no source `{PIN}`"))
-}
-
-/// The archive is a Python package, and a machine that builds SDKs need not have Python.
-fn fetch(supplies: Supplies, pin: &Pin) -> Result<Arc<Download>> {
-    let Supplies {
-        cache, fetcher, ui, ..
-    } = supplies;
-    match fetcher.get(pin) {
-        Err(_) if fetcher.needs_python() => {
-            let tools = PinnedTools::install(cache, fetcher, ui)?;
-            fetcher.with_python(tools.program("python3")).get(pin)
-        }
-        result => result,
-    }
 }
 
 /// With AVX2, the emulator works on eight lanes at once, and FMA spares it a call for each.

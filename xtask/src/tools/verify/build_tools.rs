@@ -6,10 +6,10 @@
 use crate::base::events::Ui;
 use crate::base::tree::Tree;
 use crate::base::{files, paths};
+use crate::engine::pinned::spare_tools::SpareTools;
 use crate::sys::cache::Cache;
 use crate::sys::fetch::Fetcher;
 use crate::sys::programs;
-use crate::tools::pinned_tools::PinnedTools;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 
@@ -20,7 +20,7 @@ pub struct BuildTools {
     /// For the start of `PATH`.
     pub folders: Vec<PathBuf>,
     /// Keeps the pinned ones from being cleaned up.
-    _pinned: Option<PinnedTools>,
+    _pinned: Option<SpareTools>,
 }
 
 impl BuildTools {
@@ -48,7 +48,7 @@ impl BuildTools {
             "this machine has no {}; using the pinned toolchain's",
             absent.join(" or ")
         ));
-        let pinned = PinnedTools::install(cache, fetcher, ui)?;
+        let pinned = SpareTools::install(cache, fetcher, ui)?;
         // Links to these alone, so that the checks do not meet the pinned GCC.
         for name in absent {
             files::symlink(pinned.program(name), &links.join(name))?;

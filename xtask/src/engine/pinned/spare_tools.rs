@@ -1,9 +1,9 @@
 //! The pinned toolchain's tools, for commands that need one which the machine lacks.
 
+use super::{InstalledEnvironments, Installer};
 use crate::base::events::Ui;
 use crate::engine::built_in;
 use crate::engine::host::view;
-use crate::engine::pinned::{InstalledEnvironments, Installer};
 use crate::model::project::pinned::TOOLS;
 use crate::sys::cache::Cache;
 use crate::sys::fetch::Fetcher;
@@ -11,9 +11,9 @@ use anyhow::Result;
 use std::path::PathBuf;
 
 /// They are safe from clean-ups for as long as this value lives.
-pub struct PinnedTools(InstalledEnvironments);
+pub struct SpareTools(InstalledEnvironments);
 
-impl PinnedTools {
+impl SpareTools {
     pub fn install(cache: &Cache, fetcher: &Fetcher, ui: &Ui) -> Result<Self> {
         let project = built_in::load(cache, None)?;
         let environment = project.manifest.pinned_toolchain()?.environment(TOOLS)?;
