@@ -266,14 +266,15 @@ fn the_python_index_comes_from_pips_settings_or_its_default() {
     }
     check_with(&format!("[global]\nindex-url = {right}\nno-index = true")).exits(1);
 
-    // Without a pip it turns to the pinned one, which this channel lacks. `ci/first-run` takes that way to its end.
+    // Without a pip it turns to the pinned one, which is refused on an empty PATH.
+    // `ci/first-run` takes that way to its end.
     let unset = [
         ("PIP_CONFIG_FILE", "/dev/null"),
         ("QUARRY_CONDA_MIRROR", &wrong),
     ];
     index
         .run("fetch", &unset)
-        .fails(&["set PIP_INDEX_URL", "cannot install the pinned tools"]);
+        .fails(&["set PIP_INDEX_URL", "the pinned toolchain needs"]);
     write(
         &folder.join("bin/python3"),
         format!("#!/bin/sh\necho '  -i, --index-url <url>  Base URL (default {right}). This'\n"),
