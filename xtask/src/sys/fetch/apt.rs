@@ -141,7 +141,11 @@ impl Apt {
             state_name += "-signed";
         }
         let state = cache.area(Area::Apt).join(state_name);
-        let lock = Lock::own_folder(&state, || {})?;
+        let lock = {
+            // The holder is most often another download of this very run.
+            let _wait = Wait::begin("apt to finish another download");
+            Lock::own_folder(&state, || {})?
+        };
         let apt = with_state(machine_apt.clone(), &state).dir(into);
 
         let earlier_update = locked(&self.updated).get(&state).cloned();
