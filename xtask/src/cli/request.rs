@@ -98,7 +98,7 @@ pub struct RunArgs {
     /// Make no connection
     #[arg(long)]
     pub offline: bool,
-    /// After a failure, still build all that does not depend on it
+    /// After a failure, still build all the components and sources that do not depend on it
     #[arg(short, long)]
     pub keep_going: bool,
     /// With `--compiler host`, install missing packages with the distribution's package manager

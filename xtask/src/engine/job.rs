@@ -87,7 +87,13 @@ impl<'a> Job<'a> {
     pub fn compilers(&self, build_paths: &Layout) -> Result<[String; 2]> {
         let paths = match &self.spec().toolchain {
             Some(toolchain) => {
-                [&toolchain.cc, &toolchain.cxx].map(|path| build_paths.deps().join(path))
+                // Only a component that is bootstrapped is built and has an environment of its own.
+                let own = self
+                    .toolbox
+                    .pinned()
+                    .and_then(|pinned| pinned.environment_of(self.name()));
+                let root = own.map_or_else(|| build_paths.deps(), |own| own.prefix.clone());
+                [&toolchain.cc, &toolchain.cxx].map(|path| root.join(path))
             }
             None => [self.toolbox.program("cc")?, self.toolbox.program("c++")?],
         };

@@ -3,7 +3,7 @@
 use crate::base::error::Problem;
 use crate::base::pin::Pin;
 use crate::model::project::pinned::{Environment, PinnedToolchain, TOOLS};
-use crate::model::project::recipe::{EngineTool, HostCopy, PinnedCopy};
+use crate::model::project::recipe::{Bootstrap, EngineTool, HostCopy, PinnedCopy};
 use crate::model::project::{Component, DependencyKind, Project};
 use anyhow::{Result, bail};
 use petgraph::algo::{astar, kosaraju_scc};
@@ -72,11 +72,7 @@ impl<'a> Selection<'a> {
         };
 
         let mut names = BTreeSet::from([TOOLS]);
-        names.extend(
-            self.components
-                .iter()
-                .filter_map(|selected| Some(selected.from_pinned?.environment.as_str())),
-        );
+        names.extend(self.components.iter().filter_map(Selected::environment));
         names
             .into_iter()
             .map(|name| toolchain.environment(name))
@@ -101,6 +97,8 @@ pub struct Selected<'a> {
     pub component: &'a Component,
     pub from_host: Option<&'a HostCopy>,
     pub from_pinned: Option<&'a PinnedCopy>,
+    /// Its own pinned compilers, if those build it wherever the pinned tools are in use.
+    pub bootstrap: Option<&'a Bootstrap>,
     /// Indexes of earlier components.
     pub dependencies: Vec<(usize, DependencyKind)>,
     /// Asked for by name or through a set.
@@ -115,18 +113,27 @@ impl<'a> Selected<'a> {
             component,
             from_host: None,
             from_pinned: None,
+            bootstrap: None,
             dependencies: Vec::new(),
             is_wanted: false,
             is_named: false,
         };
+        let pinned = recipe.pinned.as_ref().map(|copy| copy.get_ref());
         match compiler {
             Compiler::Host => selected.from_host = recipe.host.as_ref(),
-            Compiler::Pinned => {
-                selected.from_pinned = recipe.pinned.as_ref().map(|copy| copy.get_ref())
+            Compiler::Pinned => selected.from_pinned = pinned,
+            Compiler::Source => {
+                selected.bootstrap = pinned.and_then(|copy| copy.bootstrap.as_ref())
             }
-            Compiler::Source => {}
         }
         selected
+    }
+
+    /// The pinned environment that it is taken from, or that bootstraps it.
+    pub fn environment(&self) -> Option<&'a str> {
+        let copy = self.component.recipe.pinned.as_ref()?.get_ref();
+        let is_used = self.from_pinned.is_some() || self.bootstrap.is_some();
+        is_used.then_some(&copy.environment)
     }
 
     /// The pin that it is built from. `None` if it is taken ready-made, or has no source.

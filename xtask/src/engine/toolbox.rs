@@ -68,7 +68,7 @@ impl<'a> PinnedTools<'a> {
         self.prefix().join(&self.settings.sysroot)
     }
 
-    /// The environment that `component` is taken from.
+    /// The environment that `component` is taken from, or that bootstraps it.
     pub fn environment_of(&self, component: &str) -> Option<&InstalledEnvironment> {
         self.roots.get(component).map(Arc::as_ref)
     }

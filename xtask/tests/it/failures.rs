@@ -1,7 +1,7 @@
 //! What a failed or running build tells its user.
 
-use crate::support::projects::{c_project, data, scripted};
-use crate::support::{Runnable, Toy, read, write};
+use crate::support::projects::{c_project, cmake, data, scripted};
+use crate::support::{Runnable, Toy, files, read, write};
 
 #[test]
 fn a_failure_shows_the_first_real_error_the_log_and_what_to_try() {
@@ -54,6 +54,27 @@ fn keep_going_builds_all_that_does_not_depend_on_a_failure() {
         "above:skipped apart:built broken:failed top:skipped"
     );
     assert_eq!(run.reason("top"), "it needs broken, which failed");
+}
+
+#[test]
+fn keep_going_also_compiles_the_other_sources_of_a_component_that_fails() {
+    let toy = Toy::new();
+    let project = cmake("C", "add_library(both OBJECT one.c two.c)");
+    let sources = files(&[
+        ("CMakeLists.txt", &project),
+        ("one.c", "int one = first_mistake;"),
+        ("two.c", "int two = second_mistake;"),
+    ]);
+    toy.component("broken", "[cmake]", &sources);
+    let mistakes = |flags: &str| {
+        toy.build(flags).fails(&["broken: compile failed"]);
+        let log = toy.run("log broken").ok().stdout;
+        ["first_mistake", "second_mistake"]
+            .iter()
+            .filter(|name| log.contains(*name))
+            .count()
+    };
+    assert_eq!((mistakes("-j1"), mistakes("-j1 --keep-going")), (1, 2));
 }
 
 #[test]

@@ -22,6 +22,8 @@ pub struct Builder<'a> {
     pub ui: &'a Ui,
     pub slots: JobSlots,
     pub timeline: Mutex<Timeline>,
+    /// Whether a build goes on with its other sources after one has failed.
+    pub keeps_going: AtomicBool,
     stopped: AtomicBool,
 }
 
@@ -39,6 +41,7 @@ impl<'a> Builder<'a> {
             fetcher,
             ui,
             slots,
+            keeps_going: AtomicBool::new(false),
             timeline: Mutex::default(),
             stopped: AtomicBool::new(false),
         })

@@ -100,10 +100,12 @@ impl<'a> Runner<'a> {
 
     /// Fills in the placeholders for folders.
     pub fn fill(&self, build_paths: &Layout, text: &str) -> Result<String> {
+        let pinned = self.job.toolbox.pinned();
         let folder = |name: &str| match name {
             "deps" => Some(build_paths.deps()),
             "source" => Some(build_paths.source()),
             "build" => Some(build_paths.build()),
+            "sysroot" => Some(pinned.map_or_else(|| "/".into(), |pinned| pinned.sysroot())),
             "prefix" if self.job.is_sandboxed() => Some(INSTALL_PREFIX.into()),
             "prefix" => Some(build_paths.stage_prefix()),
             _ => self.root(build_paths, name.strip_prefix("root:")?),

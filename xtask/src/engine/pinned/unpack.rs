@@ -9,6 +9,7 @@ use crate::base::sync::locked;
 use crate::model::project::pinned::{Environment, Package};
 use crate::sys::conda::{self, Destination, Unpacked};
 use crate::sys::fetch::PARALLEL_DOWNLOADS;
+use crate::sys::process::Process;
 use anyhow::{Context, Result};
 use fs_err as fs;
 use std::collections::BTreeMap;
@@ -56,6 +57,12 @@ pub(super) fn environment(
 
     for (link, target) in &environment.links {
         add_link(&root, link, target).with_context(|| format!("cannot make the link `{link}`"))?;
+    }
+    for path in owners
+        .keys()
+        .filter(|path| Pattern::any(&environment.strip, path))
+    {
+        strip(&root, path).with_context(|| format!("cannot strip {}", path.display()))?;
     }
     files::write_json(&entry.join(OWNERS), &owners)?;
 
@@ -151,6 +158,14 @@ fn add_link(root: &Path, link: &InnerPath, target: &InnerPath) -> Result<()> {
     let target = fs::canonicalize(target.below(root)?)?;
     let way = paths::relative(&fs::canonicalize(&folder)?, &target);
     files::symlink(way, &folder.join(&*paths::file_name(link)))
+}
+
+/// Removes the debug information of the file `name`, with the environment's own `strip`.
+fn strip(root: &Path, name: &Path) -> Result<()> {
+    let strip = Process::new(root.join("bin/strip"));
+    let strip = strip.args(["--strip-debug", "--enable-deterministic-archives"]);
+    strip.arg(inside(root, name)?).read()?;
+    Ok(())
 }
 
 /// `name` below `root`, or an error if it leads out.

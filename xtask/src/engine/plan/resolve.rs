@@ -167,12 +167,24 @@ impl<'a> Resolver<'a, '_> {
             debug,
             method,
             env,
-            toolchain: self.compilers(recipe, debug),
+            toolchain: self
+                .bootstrap(selected)
+                .or_else(|| self.compilers(recipe, debug)),
             host: self.host_identities(selected),
             pinned,
             run_paths,
             install: install(component, &choices)?,
             options: choices.options,
+        })
+    }
+
+    /// The component's own pinned compilers, if those build it.
+    fn bootstrap(&self, selected: &Selected) -> Option<Compilers> {
+        let (_, bootstrap) = self.selection.pinned.zip(selected.bootstrap)?;
+        Some(Compilers {
+            cc: bootstrap.cc.clone(),
+            cxx: bootstrap.cxx.clone(),
+            flags: bootstrap.flags.clone(),
         })
     }
 
@@ -211,8 +223,8 @@ impl<'a> Resolver<'a, '_> {
         identities
     }
 
-    /// The pinned environments that a build sees: the tools, the one that it is taken from, and
-    /// those of the dependencies that its settings name as `{root:NAME}`.
+    /// The pinned environments that a build sees: the tools, the one that it is taken from or
+    /// bootstrapped by, and those of the dependencies that its settings name as `{root:NAME}`.
     fn pinned_inputs(
         &self,
         selected: &Selected,
@@ -234,8 +246,8 @@ impl<'a> Resolver<'a, '_> {
                 roots.insert(name.clone(), copy.environment.clone());
             }
         }
-        if let Some(copy) = selected.from_pinned {
-            roots.insert(selected.component.name.clone(), copy.environment.clone());
+        if let Some(environment) = selected.environment() {
+            roots.insert(selected.component.name.clone(), environment.to_owned());
         }
 
         let mut environments = BTreeMap::new();

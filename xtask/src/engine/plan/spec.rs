@@ -93,7 +93,7 @@ pub struct PinnedInputs {
 /// The run paths that every binary gets.
 pub(super) const USUAL_RUN_PATHS: [&str; 2] = ["$ORIGIN", "$ORIGIN/../lib"];
 
-/// Compilers that are among the dependencies, with their paths in the SDK.
+/// Compilers with their paths in the SDK or, where they bootstrap, in the pinned environment.
 #[derive(Serialize)]
 pub struct Compilers {
     pub cc: InnerPath,

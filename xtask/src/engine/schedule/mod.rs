@@ -21,6 +21,7 @@ use local::LocalExecutor;
 use scheduler::Scheduler;
 use slurm::{Slurm, SlurmExecutor};
 use std::cmp::Reverse;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
 
 /// Where the steps are built.
@@ -83,6 +84,7 @@ fn on_this_machine(run: &Run, status: &PlanStatus, keep_going: bool) -> Result<V
     preflight::check(run, &status.statuses)?;
     let plan = run.plan();
     let builder = &run.builder;
+    run.builder.keeps_going.store(keep_going, Ordering::Relaxed);
     let mut scheduler = Scheduler::new(run, status, keep_going);
 
     let mut certain: Vec<StepId> = plan

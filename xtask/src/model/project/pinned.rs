@@ -40,6 +40,8 @@ struct WrittenEnvironment {
     #[serde(default)]
     omit: Vec<Pattern>,
     #[serde(default)]
+    strip: Vec<Pattern>,
+    #[serde(default)]
     links: BTreeMap<InnerPath, InnerPath>,
 }
 
@@ -69,6 +71,8 @@ pub struct Environment {
     /// The match specs in the manifest.
     pub requested: Vec<String>,
     pub omit: Vec<Pattern>,
+    /// Files that lose their debug information.
+    pub strip: Vec<Pattern>,
     pub links: BTreeMap<InnerPath, InnerPath>,
     /// `None` if the lock file was made from other match specs.
     packages: Option<Vec<Package>>,
@@ -174,6 +178,7 @@ impl PinnedToolchain {
                 name: name.clone(),
                 requested: wanted.packages,
                 omit: wanted.omit,
+                strip: wanted.strip,
                 links: wanted.links,
                 packages,
                 place,
@@ -253,7 +258,12 @@ impl Environment {
     /// A hash of all that decides what the environment's folder holds.
     pub fn identity(&self) -> Result<Digest> {
         let hashes: Vec<Digest> = self.packages()?.iter().map(Package::sha256).collect();
-        Digest::of_json(&(hashes, &self.omit, &self.links))
+        let unpacked = Digest::of_json(&(hashes, &self.omit, &self.links))?;
+        // Without `strip`, an environment keeps the identity under which caches hold it.
+        if self.strip.is_empty() {
+            return Ok(unpacked);
+        }
+        Digest::of_json(&(unpacked, &self.strip))
     }
 }
 

@@ -6,7 +6,7 @@ use crate::base::error::Problem;
 /// value.
 pub const VALUES: [&str; 5] = ["gfx", "version", "release", "prefix", "pinned"];
 /// Filled in by the executor, as is `{root:NAME}`, so that no local path enters a key.
-pub const FOLDERS: [&str; 3] = ["deps", "source", "build"];
+pub const FOLDERS: [&str; 4] = ["deps", "source", "build", "sysroot"];
 
 enum Piece<'a> {
     Text(&'a str),

@@ -253,6 +253,19 @@ pub struct PinnedCopy {
     pub bundle: Vec<String>,
     #[serde(default)]
     pub keep_names: Vec<Pattern>,
+    /// A copy does not depend on it.
+    #[serde(default, skip_serializing)]
+    pub bootstrap: Option<Bootstrap>,
+}
+
+/// The compilers in a component's pinned environment that build it with `--compiler source`.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Bootstrap {
+    pub cc: InnerPath,
+    pub cxx: InnerPath,
+    #[serde(default)]
+    pub flags: Vec<String>,
 }
 
 /// A consumer test that `verify` runs against the SDK.

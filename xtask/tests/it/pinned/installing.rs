@@ -76,6 +76,16 @@ fn another_package_gives_another_key_and_a_cached_build_needs_no_toolchain() {
 }
 
 #[test]
+fn strip_changes_the_key_and_a_failure_of_it_names_the_file() {
+    let toy = toy();
+    toy.build("").ok();
+    toy.extend_manifest("strip = [\"share/binary\"]\n");
+    toy.build("")
+        .fails(&["cannot strip share/binary", "bin/strip"]);
+    assert_eq!(toy.installed_environments(), 1);
+}
+
+#[test]
 fn a_machine_without_a_sandbox_takes_sandboxed_builds_but_not_the_other_way_round() {
     let sandboxed_first = toy();
     sandboxed_first.build("--sandbox require").ok();

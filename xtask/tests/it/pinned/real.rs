@@ -73,6 +73,8 @@ fn the_real_toolchain_sees_nothing_of_the_machine_with_or_without_a_sandbox() {
     let manifest: serde_json::Value =
         serde_json::from_str(&read(toy.sdk.join("share/quarry/manifest.json"))).unwrap();
     assert_eq!(manifest["requires"].get("GLIBCXX"), None);
+    // The C++ library's debug information would be 8 MiB.
+    assert!(toy.sdk.join("bin/app").metadata().unwrap().len() < 4 << 20);
 
     // Nothing on PATH is in a key, or in a build.
     let before = snapshot(&toy.sdk);
@@ -104,4 +106,22 @@ fn the_real_toolchain_sees_nothing_of_the_machine_with_or_without_a_sandbox() {
         "the pinned toolchain has no `dpkg`",
         "quarry pin --toolchain",
     ]);
+}
+
+#[test]
+#[ignore = "downloads the pinned toolchain"]
+fn from_source_a_compiler_is_bootstrapped_by_its_pinned_self() {
+    let toy = Toy::new();
+    let llvm = Path::new(env!("CARGO_MANIFEST_DIR")).join("../components/llvm.toml");
+    let llvm: toml::Table = read(llvm).parse().unwrap();
+    let pinned = toml::Table::from_iter([("pinned".to_owned(), llvm["pinned"].clone())]);
+    let recipe = format!("[cmake.defines]\nSYSROOT = \"{{sysroot}}\"\n{pinned}");
+    let more_cmake = "file(READ ${SYSROOT}/usr/include/features.h features)";
+    let main = "#include <iostream>\nint main() { std::cout << __clang_major__ << ' ' << __GLIBC_MINOR__; }";
+    set_app(&toy, &recipe, more_cmake, main);
+
+    for sandbox in ["off", "require"] {
+        build(&toy, &format!("--compiler source --sandbox {sandbox}")).ok();
+        assert_eq!(toy.output_of("bin/app"), "21 28");
+    }
 }

@@ -20,6 +20,7 @@ use crate::model::gfx;
 use crate::sys::process::Process;
 use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 
 /// DT_RPATH, unlike DT_RUNPATH, outranks an older ROCm on LD_LIBRARY_PATH.
 const LINK_FLAGS: &str = "-Wl,--disable-new-dtags -Wl,--as-needed";
@@ -273,10 +274,14 @@ impl Build<'_, '_> {
         } else {
             JobLimit::InArgument
         };
-        let ninja = match self.runner.job.spec().method {
+        let mut ninja = match self.runner.job.spec().method {
             Method::Meson { .. } => self.with_compilers(self.ninja()?, "")?,
             _ => self.ninja()?,
         };
+        // The log then has every error, and the compile cache all that is right.
+        if self.runner.builder.keeps_going.load(Ordering::Relaxed) {
+            ninja = ninja.arg("-k0");
+        }
         self.compile(ninja.args(targets), limit)
     }
 
