@@ -86,6 +86,22 @@ fn paths_that_cannot_be_repaired_are_refused_by_name() {
 }
 
 #[test]
+fn a_relative_destination_stays_relative_when_its_define_has_a_type() {
+    let toy = Toy::new();
+    let source = scripted(
+        "set(DOC_DIR doc CACHE PATH \"\")\ninstall(FILES CMakeLists.txt DESTINATION ${DOC_DIR})",
+    );
+    toy.component("manual", "[cmake.defines]\nDOC_DIR = 'share/doc'", &source);
+    toy.build("")
+        .fails(&["outside the install prefix", "\"DOC_DIR:PATH\""]);
+
+    let typed = "[cmake.defines]\n'DOC_DIR:PATH' = 'share/doc'";
+    toy.component("manual", typed, &source);
+    toy.build("").ok();
+    assert!(toy.sdk.join("share/doc/CMakeLists.txt").is_file());
+}
+
+#[test]
 fn run_paths_must_be_relative_reach_their_libraries_and_outrank_the_environment() {
     let toy = Toy::new().with_app();
     let plugin = |properties: &str, recipe: &str| {

@@ -108,7 +108,10 @@ fn refuse_strays(layout: &Layout) -> Result<()> {
         Problem::new(format!(
             "files were installed outside the install prefix:{list}"
         ))
-        .help("make the project's install destinations relative, with a define or a patch")
+        .help(
+            "make the project's install destinations relative, with a define or a patch; \
+             CMake keeps a define's path relative only if its name has the type, as in \"DOC_DIR:PATH\""
+        )
     )
 }
 
