@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// `app` calls a shared library, which has a static one inside it that is not in the SDK.
+/// The project strips that library, as the HIP runtime's does.
 fn toy() -> Toy {
     let toy = Toy::named("debug toy");
     let body = "add_library(inner STATIC main.c)
@@ -23,6 +24,7 @@ fn toy() -> Toy {
         find_library(INNER inner REQUIRED)
         add_library(outer SHARED ${CMAKE_BINARY_DIR}/made.c)
         target_link_libraries(outer PRIVATE ${INNER})
+        add_custom_command(TARGET outer POST_BUILD COMMAND ${CMAKE_STRIP} $<TARGET_FILE:outer>)
         add_executable(app main.c)
         target_link_libraries(app outer)
         install(TARGETS app outer)";

@@ -139,7 +139,8 @@ impl<'a> Resolver<'a, '_> {
     fn spec(&self, selected: &Selected, patches: Vec<Patch>, choices: Choices) -> Result<Spec> {
         let component = selected.component;
         let recipe = &component.recipe;
-        let method = method(selected, &choices)?;
+        let debug = self.overrides.debug && selected.is_built() && recipe.compiles();
+        let method = method(selected, &choices, debug)?;
         let env = choices.settings(&recipe.env, ["1", "0"], ":")?;
         let pinned = self.pinned_inputs(selected, &method, &env)?;
 
@@ -150,8 +151,6 @@ impl<'a> Resolver<'a, '_> {
         } else {
             Vec::new()
         };
-
-        let debug = self.overrides.debug && selected.is_built() && recipe.compiles();
 
         let mut source_files = BTreeMap::new();
         for path in &recipe.source_files {
@@ -295,7 +294,7 @@ impl Choices<'_> {
     }
 }
 
-fn method(selected: &Selected, choices: &Choices) -> Result<Method> {
+fn method(selected: &Selected, choices: &Choices, debug: bool) -> Result<Method> {
     if let Some(copy) = selected.from_host {
         return Ok(Method::FromHost(copy.clone()));
     }
@@ -313,7 +312,7 @@ fn method(selected: &Selected, choices: &Choices) -> Result<Method> {
         };
         return Ok(Method::Cmake {
             dir: cmake.dir.clone(),
-            defines: cmake_defines(recipe, &cmake.defines, choices)?,
+            defines: cmake_defines(recipe, &cmake.defines, choices, debug)?,
             targets,
             install_targets: cmake.install_targets.clone(),
         });
@@ -353,11 +352,12 @@ fn method(selected: &Selected, choices: &Choices) -> Result<Method> {
     Ok(Method::Copy)
 }
 
-/// The defines as `written`, with those for tests and for the chosen build type.
+/// The defines as `written`, with those for tests, debugging and the chosen build type.
 fn cmake_defines(
     recipe: &Recipe,
     written: &Settings,
     choices: &Choices,
+    debug: bool,
 ) -> Result<BTreeMap<String, String>> {
     let resolve = |settings| choices.settings(settings, ["ON", "OFF"], ";");
     let mut defines = resolve(written)?;
@@ -365,6 +365,11 @@ fn cmake_defines(
         && let Some(test) = &recipe.test
     {
         defines.extend(resolve(&test.get_ref().defines)?);
+    }
+
+    // Many of ROCm's projects strip each library as soon as it is linked. They get a program that does nothing.
+    if debug {
+        defines.insert("CMAKE_STRIP:FILEPATH".to_owned(), "true".to_owned());
     }
 
     // A recipe that declares this option itself also says what it does.
