@@ -263,10 +263,11 @@ fn a_signed_index_is_installed_from_and_added_to_with_its_key() {
 #[test]
 fn a_sites_sources_serve_as_a_mirror() {
     let samples = Samples::unpack(&["site"]);
-    samples
-        .command("fetch --offline")
-        .env("QUARRY_MIRROR", samples.path("site/sources"))
-        .run()
+    let mirror = samples.path("site/sources");
+    let fetch = |line: &str| samples.command(line).env("QUARRY_MIRROR", &mirror).run();
+    // project's archive is also an alternative for greet, which would take it if it came first.
+    fetch("fetch --offline greet").ok().says(&["fetched greet"]);
+    fetch("fetch --offline")
         .ok()
-        .says(&["fetched greet", "fetched notes", "fetched project"]);
+        .says(&["fetched notes", "fetched project"]);
 }
