@@ -102,6 +102,30 @@ fn a_relative_destination_stays_relative_when_its_define_has_a_type() {
 }
 
 #[test]
+fn a_define_with_a_type_is_merged_like_one_without() {
+    let toy = Toy::new().with_app();
+    let recipe = "depends = ['greet']\n[cmake.defines]
+        'CMAKE_PREFIX_PATH:PATH' = '{source}/vendor'
+        'CMAKE_C_FLAGS:STRING' = '-DMINE'
+        'CMAKE_BUILD_TYPE:STRING' = 'MinSizeRel'";
+    let body = r#"list(LENGTH CMAKE_PREFIX_PATH prefixes)
+        string(REGEX MATCHALL "-DMINE|-ffile-prefix-map" flags "${CMAKE_C_FLAGS}")
+        list(REMOVE_DUPLICATES flags)
+        file(WRITE ${CMAKE_BINARY_DIR}/seen "${prefixes} ${flags} ${CMAKE_BUILD_TYPE}")
+        install(FILES ${CMAKE_BINARY_DIR}/seen DESTINATION share)"#;
+    toy.component("typed", recipe, &scripted(body));
+    let seen = |options: &str| {
+        toy.build(options).ok();
+        read(toy.sdk.join("share/seen"))
+    };
+    assert_eq!(seen("typed"), "2 -ffile-prefix-map;-DMINE MinSizeRel");
+    assert_eq!(
+        seen("typed --option typed.build-type=Debug"),
+        "2 -ffile-prefix-map;-DMINE Debug"
+    );
+}
+
+#[test]
 fn run_paths_must_be_relative_reach_their_libraries_and_outrank_the_environment() {
     let toy = Toy::new().with_app();
     let plugin = |properties: &str, recipe: &str| {

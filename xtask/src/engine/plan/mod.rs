@@ -1,6 +1,7 @@
 //! Turns recipes, pins, targets and facts about the host into steps. Planning does no I/O.
 
 pub mod bounds;
+pub mod defines;
 pub mod edit;
 pub mod explain;
 mod exports;

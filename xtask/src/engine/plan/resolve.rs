@@ -1,6 +1,7 @@
 //! Resolves one recipe into a step: picks its source, patches and options, and fills in its
 //! placeholders.
 
+use super::defines::Defines;
 use super::spec::{Compilers, Install, Method, PinnedInputs, Spec, USUAL_RUN_PATHS};
 use super::{Overrides, Source, Step, version};
 use crate::base::digest::Digest;
@@ -358,25 +359,31 @@ fn cmake_defines(
     written: &Settings,
     choices: &Choices,
     debug: bool,
-) -> Result<BTreeMap<String, String>> {
-    let resolve = |settings| choices.settings(settings, ["ON", "OFF"], ";");
-    let mut defines = resolve(written)?;
+) -> Result<Defines> {
+    let mut tables = vec![written];
     if choices.is_tested
         && let Some(test) = &recipe.test
     {
-        defines.extend(resolve(&test.get_ref().defines)?);
+        tables.push(&test.get_ref().defines);
+    }
+
+    let mut defines = Defines::default();
+    for table in tables {
+        for (name, value) in choices.settings(table, ["ON", "OFF"], ";")? {
+            defines.set(&name, value);
+        }
     }
 
     // Many of ROCm's projects strip each library as soon as it is linked. They get a program that does nothing.
     if debug {
-        defines.insert("CMAKE_STRIP:FILEPATH".to_owned(), "true".to_owned());
+        defines.set("CMAKE_STRIP:FILEPATH", "true".to_owned());
     }
 
     // A recipe that declares this option itself also says what it does.
     if let Some(build_type) = choices.options.get(BUILD_TYPE)
         && !recipe.options.contains_key(BUILD_TYPE)
     {
-        defines.insert("CMAKE_BUILD_TYPE".to_owned(), build_type.clone());
+        defines.set("CMAKE_BUILD_TYPE", build_type.clone());
     }
     Ok(defines)
 }

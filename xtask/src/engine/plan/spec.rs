@@ -1,5 +1,6 @@
 //! A recipe as resolved: exactly what the executor receives, and so what the cache key hashes.
 
+use super::defines::Defines;
 use crate::base::digest::Digest;
 use crate::base::paths::{InnerPath, Pattern};
 use crate::model::gfx::Target;
@@ -51,7 +52,7 @@ pub struct Spec {
 pub enum Method {
     Cmake {
         dir: InnerPath,
-        defines: BTreeMap<String, String>,
+        defines: Defines,
         #[serde(skip_serializing_if = "Vec::is_empty")]
         targets: Vec<String>,
         #[serde(skip_serializing_if = "Vec::is_empty")]

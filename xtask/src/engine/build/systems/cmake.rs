@@ -5,9 +5,9 @@ use crate::base::events::Phase;
 use crate::base::paths::InnerPath;
 use crate::engine::build::watching::LAUNCHER;
 use crate::engine::layout::INSTALL_PREFIX;
+use crate::engine::plan::defines::Defines;
 use crate::model::gfx;
 use anyhow::Result;
-use std::collections::BTreeMap;
 
 /// The defines that are the same in every build, unless its recipe sets them.
 const DEFAULT_DEFINES: [(&str, &str); 12] = [
@@ -25,30 +25,6 @@ const DEFAULT_DEFINES: [(&str, &str); 12] = [
     ("CMAKE_JOB_POOL_LINK", "quarry_link"),
 ];
 
-/// CMake's variables, by name. They start as the recipe's, and Quarry's own are merged in.
-#[derive(Default)]
-struct Defines(BTreeMap<String, String>);
-
-impl Defines {
-    /// Sets `name`, unless the recipe has.
-    fn set_default(&mut self, name: &str, value: &str) {
-        self.0.entry(name.to_owned()).or_insert(value.to_owned());
-    }
-
-    /// Sets the list `name` to `ours`, followed by the recipe's value if it has one.
-    fn prepend(&mut self, name: &str, ours: &str, separator: &str) {
-        let merged = match self.0.get(name) {
-            Some(theirs) => format!("{ours}{separator}{theirs}"),
-            None => ours.to_owned(),
-        };
-        self.0.insert(name.to_owned(), merged);
-    }
-
-    fn arguments(&self) -> impl Iterator<Item = String> {
-        self.0.iter().map(|(name, value)| cmake_define(name, value))
-    }
-}
-
 /// CMake trims a value and strips one pair of single quotes from it, so such a value gets a pair.
 fn cmake_define(name: &str, value: &str) -> String {
     let quote = if value.starts_with('\'') || value.ends_with(char::is_whitespace) {
@@ -61,19 +37,20 @@ fn cmake_define(name: &str, value: &str) -> String {
 
 impl Build<'_, '_> {
     /// Configures the project in the source's folder `dir`.
-    pub(super) fn configure_cmake(
-        &mut self,
-        dir: &InnerPath,
-        from_recipe: &BTreeMap<String, String>,
-    ) -> Result<()> {
+    pub(super) fn configure_cmake(&mut self, dir: &InnerPath, from_recipe: &Defines) -> Result<()> {
         let source = self.project_folder(dir, "CMakeLists.txt")?;
+        let defines = self.cmake_defines(from_recipe)?;
         let configure = self
             .tool("cmake")?
             .args(["-G", "Ninja", "--no-warn-unused-cli", "-S"])
             .arg(source)
             .arg("-B")
             .arg(self.workspace.build_paths.build())
-            .args(self.cmake_defines(from_recipe)?.arguments());
+            .args(
+                defines
+                    .iter()
+                    .map(|(name, value)| cmake_define(name, value)),
+            );
         self.run(Phase::Configure, configure)
     }
 
@@ -88,10 +65,11 @@ impl Build<'_, '_> {
         self.run(Phase::Install, install.env("DESTDIR", stage))
     }
 
-    fn cmake_defines(&self, from_recipe: &BTreeMap<String, String>) -> Result<Defines> {
+    /// The recipe's defines, with Quarry's own merged in.
+    fn cmake_defines(&self, from_recipe: &Defines) -> Result<Defines> {
         let mut defines = Defines::default();
-        for (name, value) in from_recipe {
-            defines.0.insert(name.clone(), self.fill(value)?);
+        for (name, value) in from_recipe.iter() {
+            defines.set(name, self.fill(value)?);
         }
         for (name, value) in DEFAULT_DEFINES {
             defines.set_default(name, value);
@@ -127,7 +105,7 @@ impl Build<'_, '_> {
             return;
         }
         // The older name draws a warning from projects that know the newer.
-        if !defines.0.contains_key("GPU_TARGETS") {
+        if !defines.has("GPU_TARGETS") {
             defines.set_default("AMDGPU_TARGETS", &targets);
         }
         defines.set_default("GPU_TARGETS", &targets);
