@@ -95,10 +95,16 @@ pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-/// One job for each core, or fewer if memory is short.
+/// The jobs that keep this machine's cores busy, or fewer if memory is short.
 pub fn default_jobs() -> usize {
-    let affordable = (Memory::now().available / MEMORY_PER_JOB) as usize;
-    cores().min(affordable).max(1)
+    jobs_for(cores(), Memory::now().available)
+}
+
+/// One job more than the cores. Ninja 1.13 takes a freed token only when one of its own commands
+/// ends, so without a spare job a core would idle beside each long compile.
+fn jobs_for(cores: usize, memory: u64) -> usize {
+    let affordable = (memory / MEMORY_PER_JOB) as usize;
+    (cores + 1).min(affordable).max(1)
 }
 
 /// The bytes that an ordinary user can still write to the file system of `path`.
@@ -112,6 +118,13 @@ pub fn free_disk(path: &Path) -> Result<u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_default_has_a_spare_job_if_memory_allows() {
+        assert_eq!(jobs_for(16, 64 * GIB), 17);
+        assert_eq!(jobs_for(16, 8 * GIB), 8);
+        assert_eq!(jobs_for(16, GIB / 2), 1);
+    }
 
     #[test]
     fn the_tightest_enclosing_cgroup_bounds_memory() {
