@@ -93,7 +93,7 @@ fn read_archive(archive: &Path, into: &Path, wanted: Option<&[&Path]>) -> Result
     fs::create_dir_all(into)?;
     let mut writer = TreeWriter {
         root: into,
-        wanted,
+        wanted: wanted.map(|paths| paths.iter().copied().collect()),
         max_bytes,
         bytes: 0,
         folders: HashSet::new(),
@@ -193,7 +193,7 @@ impl<R: Read> Read for Metered<'_, R> {
 struct TreeWriter<'a> {
     root: &'a Path,
     /// If given, only the files below these need be written.
-    wanted: Option<&'a [&'a Path]>,
+    wanted: Option<HashSet<&'a Path>>,
     max_bytes: u64,
     bytes: u64,
     /// Folders made so far. Nothing may replace one, so a path through them stays inside.
@@ -279,14 +279,14 @@ impl TreeWriter<'_> {
 
     /// Whether the archive has a top folder is known only at its end, so both readings count.
     fn is_wanted(&self, name: &Path) -> bool {
-        let Some(wanted) = self.wanted else {
+        let Some(wanted) = &self.wanted else {
             return true;
         };
         let mut parts = name.components();
         let top = parts.next().map(|top| Path::new(top.as_os_str()));
-        let is_below = |path: &&Path| name.starts_with(path) || parts.as_path().starts_with(path);
+        let mut above = name.ancestors().chain(parts.as_path().ancestors());
         // The first entry under each top name shows that there is such a name.
-        top.is_none_or(|top| !self.folders.contains(top)) || wanted.iter().any(is_below)
+        top.is_none_or(|top| !self.folders.contains(top)) || above.any(|path| wanted.contains(path))
     }
 
     fn add_file(&mut self, name: &Path, entry: &mut tar::Entry<impl Read>) -> Result<()> {

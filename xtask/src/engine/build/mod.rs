@@ -4,6 +4,7 @@ mod builder;
 mod diagnosis;
 mod draft;
 mod editor;
+mod environment;
 mod install;
 mod log;
 mod prebuilt;

@@ -1,7 +1,7 @@
 //! Runs a step's commands in its environment and sandbox, and keeps its log.
 
 use super::builder::{Builder, STOPPED};
-use super::diagnosis::{self, Cause, Diagnosis, NO_NETWORK};
+use super::diagnosis::{self, Cause, Diagnosis};
 use super::editor::{self, HostPaths};
 use super::log::Log;
 use super::watch::{self, Usage};
@@ -11,21 +11,17 @@ use crate::base::error::{Problem, bullets};
 use crate::base::events::{Event, Phase};
 use crate::base::files;
 use crate::engine::job::Job;
-use crate::engine::layout::{INSTALL_PREFIX, Layout};
+use crate::engine::layout::INSTALL_PREFIX;
 use crate::engine::plan::Source;
 use crate::engine::plan::spec::Method;
-use crate::model::project::placeholder;
 use crate::sys::cache::Area;
 use crate::sys::process::Process;
 use crate::sys::process::sandbox::{Mount, Sandbox};
 use anyhow::{Result, anyhow, ensure};
 use fs_err as fs;
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitStatus;
-
-/// 1980-01-01, the earliest date that a zip file can hold.
-const SOURCE_DATE_EPOCH: &str = "315532800";
 
 /// Runs the commands of one job.
 pub struct Runner<'a> {
@@ -98,34 +94,6 @@ impl<'a> Runner<'a> {
         self.log.line(format!("error: {error:#}")).ok();
     }
 
-    /// Fills in the placeholders for folders.
-    pub fn fill(&self, build_paths: &Layout, text: &str) -> Result<String> {
-        let pinned = self.job.toolbox.pinned();
-        let folder = |name: &str| match name {
-            "deps" => Some(build_paths.deps()),
-            "source" => Some(build_paths.source()),
-            "build" => Some(build_paths.build()),
-            "sysroot" => Some(pinned.map_or_else(|| "/".into(), |pinned| pinned.sysroot())),
-            "prefix" if self.job.is_sandboxed() => Some(INSTALL_PREFIX.into()),
-            "prefix" => Some(build_paths.stage_prefix()),
-            _ => self.root(build_paths, name.strip_prefix("root:")?),
-        };
-        Ok(placeholder::fill(text, |name| {
-            Some(folder(name)?.to_string_lossy().into_owned())
-        })?)
-    }
-
-    /// The folder that `{root:NAME}` stands for: a ready-made prefix, or a part of the
-    /// dependencies.
-    fn root(&self, build_paths: &Layout, name: &str) -> Option<PathBuf> {
-        if let Some(prefix) = self.job.toolbox.root(name) {
-            return Some(prefix.to_owned());
-        }
-        let mut dependencies = self.job.dependencies.iter();
-        let dependency = dependencies.find(|dependency| dependency.name == name)?;
-        Some(build_paths.deps().join(dependency.root?))
-    }
-
     /// Fills the `tools` folder, so that a name on `PATH` means the program that is in the key.
     pub fn provide_tools(&self, workspace: &Workspace) -> Result<()> {
         let toolbox = &self.job.toolbox;
@@ -147,58 +115,6 @@ impl<'a> Runner<'a> {
             files::symlink(installed, &ninja)?;
         }
         Ok(())
-    }
-
-    /// `program` with the build's whole environment, in its build folder.
-    pub fn process(&self, workspace: &Workspace, program: &Path) -> Result<Process> {
-        let build_paths = &workspace.build_paths;
-        let list = |folders: &[PathBuf]| std::env::join_paths(folders);
-        let deps = build_paths.deps();
-        let build = build_paths.build();
-        let mut path = list(&[build_paths.tools(), deps.join("bin")])?;
-        path.push(format!(":{}", self.job.toolbox.search_path()));
-        let mut process = Process::new(program)
-            .dir(&build)
-            .env("PATH", path)
-            .env("HOME", build_paths.temporary())
-            .env("TMPDIR", build_paths.temporary())
-            .env("TZ", "UTC")
-            .env("SOURCE_DATE_EPOCH", SOURCE_DATE_EPOCH)
-            .env("PYTHONHASHSEED", "0")
-            .env("PYTHONDONTWRITEBYTECODE", "1")
-            .env("PERL_HASH_SEED", "0")
-            // Compilers run faster with their heap in huge pages, which most kernels give only on
-            // request.
-            .env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")
-            .env("GIT_CEILING_DIRECTORIES", &build_paths.root)
-            .env("CMAKE_POLICY_VERSION_MINIMUM", "3.5")
-            .env(
-                "PKG_CONFIG_PATH",
-                list(&[deps.join("lib/pkgconfig"), deps.join("share/pkgconfig")])?,
-            )
-            // Programs are linked with the run paths that they will have in the SDK.
-            .env(
-                "LD_LIBRARY_PATH",
-                list(&[deps.join("lib"), build.join("lib"), build.clone()])?,
-            );
-        if self.job.toolbox.pinned().is_some() {
-            // Or pkg-config would also offer the tools' own libraries, and the machine's.
-            process = process
-                .env("PKG_CONFIG_LIBDIR", deps.join("lib/pkgconfig"))
-                .env("CONFIG_SHELL", self.job.toolbox.program("sh")?)
-                .env("SHELL", self.job.toolbox.program("sh")?);
-        }
-
-        if !self.job.is_sandboxed() {
-            for name in ["http_proxy", "https_proxy", "ftp_proxy", "all_proxy"] {
-                process = process.env(name, format!("{NO_NETWORK}://none"));
-            }
-        }
-
-        for (name, value) in &self.job.spec().env {
-            process = process.env(name, self.fill(build_paths, value)?);
-        }
-        Ok(process)
     }
 
     /// Where the build finds the jobserver.

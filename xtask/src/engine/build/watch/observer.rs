@@ -45,8 +45,13 @@ impl Observer {
         let Some(own) = self.note_place(access.path, access.kind) else {
             return;
         };
+        let is_library = self.is_library(&own);
+        if !is_library && !self.settings.notes_readers {
+            return;
+        }
+
         let program = access.process.program();
-        if self.is_library(&own) && !self.needs_only_interface(access, &program) {
+        if is_library && !self.needs_only_interface(access, &program) {
             self.note_library(&own, &paths::file_name(&program));
         }
         // Ninja reads only its own files, and always reads them.
@@ -115,12 +120,18 @@ impl Observer {
 
     /// `None` if there is no such file.
     fn real_path(&self, path: &Path) -> Option<PathBuf> {
-        // A link can be changed, but a path that has none stays its own real path.
         if let Some(real) = locked(&self.real_paths).get(path.as_os_str()) {
             return Some(real.clone());
         }
+        // Most paths are searches that fail. This takes one system call, not one for each folder.
+        if !path.exists() {
+            return None;
+        }
+
         let real = path.canonicalize().ok()?;
-        if real == path {
+        // The build can change a link in its own folder, so such a path is followed each time.
+        let is_machines = !self.settings.is_own(path) && !self.settings.is_own(&real);
+        if real == path || is_machines {
             locked(&self.real_paths).insert(path.into(), real.clone());
         }
         Some(real)

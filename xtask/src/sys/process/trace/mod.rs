@@ -90,6 +90,7 @@ impl Tracer {
         }
         let filter = calls::filter(self.with_looks);
         let prepare = move || {
+            run_as_batch();
             // The command runs even if this fails, and its trace is then incomplete.
             submit_to_tracing(&filter).ok();
             Ok(())
@@ -108,6 +109,18 @@ impl Tracer {
                 // SAFETY: it ends the child without running any of the parent's clean-up.
                 unsafe { libc::_exit(127) }
             }
+        }
+    }
+}
+
+/// Keeps this process, and all that it starts, from pushing another off its core on waking. When
+/// all cores are busy, that halves the cost of a stop.
+fn run_as_batch() {
+    // SAFETY: any bytes are a valid `sched_param`, and the kernel only reads it.
+    unsafe {
+        // The user may have chosen a policy that gives way even more.
+        if libc::sched_getscheduler(0) == libc::SCHED_OTHER {
+            libc::sched_setscheduler(0, libc::SCHED_BATCH, &std::mem::zeroed());
         }
     }
 }

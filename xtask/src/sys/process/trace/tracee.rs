@@ -11,6 +11,8 @@ use std::path::{Path, PathBuf};
 
 const PTRACE_GET_SYSCALL_INFO: libc::c_long = 0x420e;
 const PAGE_BYTES: usize = 4096;
+/// Enough for nearly any path.
+const PIECE_BYTES: usize = 256;
 
 /// The kernel's `ptrace_syscall_info`, as it is at a seccomp stop.
 #[repr(C)]
@@ -121,13 +123,13 @@ impl Tracee {
         process_vm_readv(self.0, &mut [IoSliceMut::new(into)], &from)
     }
 
-    /// The C string at `address`. It is read a page at a time, since the next may not exist.
+    /// The C string at `address`. No read crosses into the next page, which may not exist.
     fn read_text(self, address: usize) -> nix::Result<Vec<u8>> {
         let mut text = Vec::new();
-        let mut page = [0; PAGE_BYTES];
+        let mut buffer = [0; PIECE_BYTES];
         while text.len() < libc::PATH_MAX as usize {
             let next = address.saturating_add(text.len());
-            let piece = &mut page[..PAGE_BYTES - next % PAGE_BYTES];
+            let piece = &mut buffer[..PIECE_BYTES.min(PAGE_BYTES - next % PAGE_BYTES)];
             self.read(next, piece)?;
             if let Some(end) = memchr::memchr(0, piece) {
                 text.extend_from_slice(&piece[..end]);
