@@ -53,7 +53,9 @@ pub fn write(folder: &Path, cache: &Path, names: &[String]) -> Result<()> {
             fs::write(own.join(step), format!("set -e\n{lines}\n"))?;
         }
 
-        let depends = dependencies(cache, name)?.join(" ");
+        let mut depends = dependencies(cache, name)?;
+        depends.retain(|dependency| names.contains(dependency));
+        let depends = depends.join(" ");
         let script = |step: &str| format!("sh \"${{CMAKE_SOURCE_DIR}}/{name}/{step}\"");
         // These two options make it notice an edit without configuring every dependent again.
         project += &format!(

@@ -50,6 +50,8 @@ pub fn cold(bench: &Bench) -> Result<()> {
     let root = bench.checkout("root")?;
     let cache = bench.fresh("cache")?;
     measure::run(&mut quarry(&root, &cache, "fetch --compiler host"))?;
+    // Both sides start with the toolchain in place.
+    measure::run(quarry(&root, &cache, BUILD).args(["--no-sdk", "ninja", "llvm"]))?;
     let ours = measure::watch(&mut quarry(&root, &cache, BUILD), INTERVAL)?;
     fs::write(
         bench.folder.join("cold-seconds"),
@@ -58,9 +60,7 @@ pub fn cold(bench: &Bench) -> Result<()> {
     eprintln!("{}{}", ours.0.stderr, describe(&ours));
 
     let folder = bench.fresh("baseline")?;
-    let mut names = other_than(&ours.0, &[])?;
-    names.retain(|name| name != "ninja");
-    baseline::write(&folder, &cache, &names)?;
+    baseline::write(&folder, &cache, &other_than(&ours.0, &["cached"])?)?;
     measure::run(
         Command::new("cmake")
             .args(["-G", "Ninja", "-B", "super"])

@@ -165,7 +165,7 @@ impl From<Pattern> for String {
 
 /// Removes `.` and `..` without looking at the disk; `None` if the path climbs above its start.
 pub fn normalise(path: &Path) -> Option<PathBuf> {
-    let mut plain = PathBuf::new();
+    let mut plain = PathBuf::with_capacity(path.as_os_str().len());
     for part in path.components() {
         match part {
             Component::CurDir => {}

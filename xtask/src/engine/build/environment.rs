@@ -3,6 +3,7 @@
 use super::diagnosis::NO_NETWORK;
 use super::runner::Runner;
 use super::workspace::Workspace;
+use crate::base::events::Phase;
 use crate::engine::layout::{INSTALL_PREFIX, Layout};
 use crate::model::project::placeholder;
 use crate::sys::process::Process;
@@ -20,8 +21,8 @@ const MALLOC_TUNABLES: [&str; 3] = [
 ];
 
 impl Runner<'_> {
-    /// `program` with the build's whole environment, in its build folder.
-    pub fn process(&self, workspace: &Workspace, program: &Path) -> Result<Process> {
+    /// `program` with the build's whole environment for `phase`, in its build folder.
+    pub fn process(&self, workspace: &Workspace, phase: Phase, program: &Path) -> Result<Process> {
         let build_paths = &workspace.build_paths;
         let list = |folders: &[PathBuf]| std::env::join_paths(folders);
         let deps = build_paths.deps();
@@ -47,7 +48,7 @@ impl Runner<'_> {
                 "PKG_CONFIG_PATH",
                 list(&[deps.join("lib/pkgconfig"), deps.join("share/pkgconfig")])?,
             )
-            .env("LD_LIBRARY_PATH", list(&library_folders(workspace))?);
+            .env("LD_LIBRARY_PATH", list(&library_folders(workspace, phase))?);
         if self.job.toolbox.pinned().is_some() {
             // Or pkg-config would also offer the tools' own libraries, and the machine's.
             process = process
@@ -99,15 +100,19 @@ impl Runner<'_> {
 
 /// Where the programs that a build makes find their libraries. They are linked with the run paths
 /// that they will have in the SDK, which lead nowhere yet.
-fn library_folders(workspace: &Workspace) -> Vec<PathBuf> {
-    let build = workspace.build_paths.build();
-    let mut folders = vec![build.join("lib"), build];
-
-    // Every program that starts searches each of these folders, and each try is traced.
+///
+/// Every program that starts searches these folders, and each try is traced. So a folder is named
+/// only if it can hold a library.
+fn library_folders(workspace: &Workspace, phase: Phase) -> Vec<PathBuf> {
+    let mut folders = Vec::new();
     let installed = std::fs::read_dir(workspace.host_paths.deps().join("lib"));
     let mut installed = installed.into_iter().flatten().flatten();
     if installed.any(|file| file.file_name().to_string_lossy().contains(".so")) {
-        folders.insert(0, workspace.build_paths.deps().join("lib"));
+        folders.push(workspace.build_paths.deps().join("lib"));
+    }
+    if phase != Phase::Configure {
+        let build = workspace.build_paths.build();
+        folders.extend([build.join("lib"), build]);
     }
     folders
 }

@@ -83,7 +83,7 @@ pub fn run(builder: &Builder, job: &Job, recipe: &Recipe, launcher: &[OsString])
     }
     words.push(job.toolbox.program("ctest")?.into());
     let ctest = runner
-        .process(&workspace, words[0].as_ref())?
+        .process(&workspace, Phase::Test, words[0].as_ref())?
         .args(&words[1..])
         .args([
             "--output-on-failure",

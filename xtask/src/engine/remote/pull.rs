@@ -4,12 +4,13 @@ use super::{Record, Remote, archive_path, record_path, system_versions};
 use crate::base::digest::Digest;
 use crate::base::events::{Event, Ui};
 use crate::base::size::Size;
-use crate::base::sync::locked;
+use crate::base::sync::{in_parallel, locked};
 use crate::base::tree;
 use crate::sys::archive;
 use crate::sys::cache::Cache;
 use anyhow::{Context, Result, bail, ensure};
-use std::sync::{Arc, Mutex};
+use std::cmp::Reverse;
+use std::sync::Arc;
 
 const PARALLEL_PULLS: usize = 4;
 
@@ -23,25 +24,10 @@ impl Remote {
         cache: &Cache,
         ui: &Ui,
     ) -> Result<()> {
-        wanted.sort_by_key(|(_, record)| record.size);
-        let count = wanted.len();
-        let wanted = Mutex::new(wanted);
-
         // The largest is taken first, so that no thread is left with it at the end.
-        let next = || locked(&wanted).pop();
-        let work = || -> Result<()> {
-            while let Some((name, record)) = next() {
-                self.pull_and_report(name, &record, cache, ui)?;
-            }
-            Ok(())
-        };
-        std::thread::scope(|scope| {
-            let workers: Vec<_> = (0..count.min(PARALLEL_PULLS))
-                .map(|_| scope.spawn(work))
-                .collect();
-            workers
-                .into_iter()
-                .try_for_each(|worker| worker.join().ok().context("internal error")?)
+        wanted.sort_by_key(|(_, record)| Reverse(record.size));
+        in_parallel(wanted, PARALLEL_PULLS, |(name, record)| {
+            self.pull_and_report(name, &record, cache, ui)
         })
     }
 

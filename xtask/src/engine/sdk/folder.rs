@@ -6,6 +6,7 @@ use super::swap;
 use crate::base::digest::{Digest, Stamp};
 use crate::base::error::{Problem, bullets};
 use crate::base::files;
+use crate::base::sync::in_parallel;
 use crate::base::tree::{self, Tree};
 use crate::sys::cache::{Area, Cache};
 use anyhow::{Context, Result, bail};
@@ -14,6 +15,7 @@ use walkdir::WalkDir;
 
 /// How many of a user's files an error names.
 const MOST_LISTED_FILES: usize = 5;
+const PARALLEL_COPIES: usize = 4;
 
 /// Whether a path in an SDK's folder, from its top, is neither the SDK's nor the user's work.
 fn is_incidental(path: &Path) -> bool {
@@ -139,14 +141,14 @@ impl SdkFolder {
             kept = manifest.files;
         }
 
-        for (path, node) in &contents.tree {
+        let nodes = contents.tree.iter().collect();
+        in_parallel(nodes, PARALLEL_COPIES, |(path, node)| {
             if kept.get(path) == Some(node) {
-                node.share(&self.path.join(path), &new.join(path))?;
+                node.share(&self.path.join(path), &new.join(path))
             } else {
-                contents.place(path, node, new)?;
+                contents.place(path, node, new)
             }
-        }
-        Ok(())
+        })
     }
 
     /// Has `fill` make the new SDK in an empty folder, then puts that in place of the old one.

@@ -4,11 +4,11 @@ use crate::base::error::Problem;
 use crate::base::invocation;
 use crate::base::location::Location;
 use crate::base::pin::{Archive, Written};
-use crate::base::sync::locked;
+use crate::base::sync::in_parallel;
 use crate::model::project::manifest::Manifest;
 use crate::sys::fetch::{Fetcher, PARALLEL_DOWNLOADS};
 use anyhow::{Result, bail};
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
 
 /// What came of downloading from one URL.
 pub struct UrlCheck<'a> {
@@ -46,17 +46,11 @@ pub fn check_urls<'a>(
         }
     }
 
-    let waiting = Mutex::new(downloads.iter());
-    let take_next = || locked(&waiting).next();
-    std::thread::scope(|scope| {
-        for _ in 0..PARALLEL_DOWNLOADS {
-            scope.spawn(|| {
-                while let Some((name, archive, url, slot)) = take_next() {
-                    slot.get_or_init(|| fault_of(fetcher, name, archive, url));
-                }
-            });
-        }
-    });
+    in_parallel(downloads.iter().collect(), PARALLEL_DOWNLOADS, |download| {
+        let (name, archive, url, slot) = download;
+        slot.get_or_init(|| fault_of(fetcher, name, archive, url));
+        Ok(())
+    })?;
 
     let mut checks = Vec::new();
     for (source, _, url, slot) in downloads {

@@ -19,7 +19,9 @@ impl Build<'_, '_> {
     ) -> Result<()> {
         if autoreconf {
             let source = self.project_folder(dir, "configure.ac")?;
-            let regenerate = self.tool("autoreconf")?.args(["--force", "--install"]);
+            let regenerate = self
+                .tool(Phase::Configure, "autoreconf")?
+                .args(["--force", "--install"]);
             self.run(Phase::Configure, regenerate.dir(source))?;
         }
         self.project_folder(dir, "configure")?;
@@ -27,7 +29,7 @@ impl Build<'_, '_> {
         // By a relative path, since configure refuses a source folder with a space in its name.
         let script = Path::new("../source").join(dir).join("configure");
         let mut configure = self
-            .with_compilers(self.tool("sh")?, OPTIMISATION)?
+            .with_compilers(self.tool(Phase::Configure, "sh")?, OPTIMISATION)?
             .arg(script)
             .arg(format!("--prefix={INSTALL_PREFIX}"))
             .arg(format!("--libdir={INSTALL_PREFIX}/lib"));
@@ -39,7 +41,7 @@ impl Build<'_, '_> {
 
     /// Runs make once for each list of arguments in `builds`, then for each in `installs`.
     pub(super) fn make(&mut self, builds: &[Vec<String>], installs: &[Vec<String>]) -> Result<()> {
-        let make = self.with_compilers(self.tool("make")?, OPTIMISATION)?;
+        let make = self.with_compilers(self.tool(Phase::Compile, "make")?, OPTIMISATION)?;
         for arguments in builds {
             self.compile(make.clone().args(arguments), JobLimit::InArgument)?;
         }

@@ -41,7 +41,7 @@ impl Build<'_, '_> {
         let source = self.project_folder(dir, "CMakeLists.txt")?;
         let defines = self.cmake_defines(from_recipe)?;
         let configure = self
-            .tool("cmake")?
+            .tool(Phase::Configure, "cmake")?
             .args(["-G", "Ninja", "--no-warn-unused-cli", "-S"])
             .arg(source)
             .arg("-B")
@@ -57,7 +57,7 @@ impl Build<'_, '_> {
     /// Installs into the stage: everything, or else by building the install `targets`.
     pub(super) fn install_cmake(&mut self, targets: &[String]) -> Result<()> {
         let install = if targets.is_empty() {
-            self.tool("cmake")?.args(["--install", "."])
+            self.tool(Phase::Install, "cmake")?.args(["--install", "."])
         } else {
             self.ninja()?.arg("-j1").args(targets)
         };

@@ -61,7 +61,9 @@ impl Build<'_, '_> {
         let stage = self.workspace.host_paths.stage_prefix();
         files::make_room(&stage.join(debug_file))?;
 
-        let objcopy = self.runner.process(self.workspace, "objcopy".as_ref())?;
+        let objcopy = self
+            .runner
+            .process(self.workspace, Phase::Install, "objcopy".as_ref())?;
         let objcopy = objcopy.dir(self.workspace.build_paths.stage_prefix());
         let binary = Path::new(".").join(binary);
         let keep = objcopy.clone().arg("--only-keep-debug");

@@ -29,7 +29,9 @@ impl Build<'_, '_> {
             options.insert(name, self.fill(value)?);
         }
 
-        let mut setup = self.with_compilers(self.tool("meson")?, "")?.arg("setup");
+        let mut setup = self
+            .with_compilers(self.tool(Phase::Configure, "meson")?, "")?
+            .arg("setup");
         if self
             .workspace
             .host_paths
@@ -62,7 +64,7 @@ impl Build<'_, '_> {
     /// Installs into the stage.
     pub(super) fn install_meson(&mut self) -> Result<()> {
         let install = self
-            .tool("meson")?
+            .tool(Phase::Install, "meson")?
             .args(["install", "--no-rebuild", "--quiet"])
             .env("DESTDIR", self.workspace.build_paths.stage());
         self.run(Phase::Install, install)

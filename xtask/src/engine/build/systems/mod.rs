@@ -146,15 +146,15 @@ fn quote(flag: &str) -> Result<String> {
 }
 
 impl Build<'_, '_> {
-    /// The toolbox's program `name`, in the build's environment.
-    fn tool(&self, name: &str) -> Result<Process> {
-        self.runner
-            .process(self.workspace, &self.runner.job.toolbox.program(name)?)
+    /// The toolbox's program `name`, in the build's environment for `phase`.
+    fn tool(&self, phase: Phase, name: &str) -> Result<Process> {
+        let program = self.runner.job.toolbox.program(name)?;
+        self.runner.process(self.workspace, phase, &program)
     }
 
     fn ninja(&self) -> Result<Process> {
         let ninja = self.workspace.build_paths.tools().join("ninja");
-        self.runner.process(self.workspace, &ninja)
+        self.runner.process(self.workspace, Phase::Compile, &ninja)
     }
 
     fn run(&mut self, phase: Phase, process: Process) -> Result<()> {

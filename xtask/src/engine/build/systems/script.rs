@@ -1,6 +1,7 @@
 //! Runs a recipe's own commands, for what has none of the known build systems.
 
 use super::{Build, JobLimit};
+use crate::base::events::Phase;
 use anyhow::Result;
 
 impl Build<'_, '_> {
@@ -13,7 +14,9 @@ impl Build<'_, '_> {
             let Some((program, arguments)) = words.split_first() else {
                 continue;
             };
-            let process = self.runner.process(self.workspace, program.as_ref())?;
+            let process = self
+                .runner
+                .process(self.workspace, Phase::Compile, program.as_ref())?;
             let process = self.with_compilers(process, "-O2")?;
             self.compile(process.args(arguments).dir(&source), JobLimit::InVariable)?;
         }

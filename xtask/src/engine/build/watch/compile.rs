@@ -15,7 +15,7 @@ use crate::sys::process::Process;
 use crate::sys::process::trace::{Access, Tracer, Use};
 use anyhow::Result;
 use nix::unistd::Pid;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{Read, Seek};
@@ -58,9 +58,8 @@ pub struct Compile<'a> {
 /// The paths that a running command has touched.
 #[derive(Default)]
 struct Touched {
-    /// Compilers ask about the same few folders thousands of times.
-    seen: HashSet<(OsString, Use)>,
-    inputs: HashMap<PathBuf, (Use, String)>,
+    /// By the path's bytes, which hash much faster than its components.
+    inputs: HashMap<OsString, (Use, String)>,
     /// With whether each was there before.
     written: BTreeMap<PathBuf, bool>,
     /// It did what copying files cannot repeat, such as append to one.
@@ -106,14 +105,11 @@ impl Compile<'_> {
     }
 
     fn state(&self, path: &Path, kind: Use) -> String {
-        let depth = if kind == Use::Look {
-            Depth::Kind
-        } else if self.observer.settings.is_own(path) {
-            Depth::Content
-        } else {
-            Depth::Stamp
-        };
-        self.states.of(path, depth)
+        self.states.of(path, || match kind {
+            Use::Look => Depth::Kind,
+            _ if self.observer.settings.is_own(path) => Depth::Content,
+            _ => Depth::Stamp,
+        })
     }
 
     fn fits(&self, record: &Record) -> bool {
@@ -166,10 +162,11 @@ impl Compile<'_> {
     fn note(&self, touched: &mut Touched, access: &Access) {
         let settings = &self.observer.settings;
         let kind = access.kind;
-        if !touched.seen.insert((access.path.into(), kind)) || settings.ignores(access.path) {
+        if settings.ignores(access.path) {
             return;
         }
-        let path: PathBuf = access.path.components().collect();
+        let mut path = PathBuf::with_capacity(access.path.as_os_str().len());
+        path.extend(access.path.components());
         if touched.written.contains_key(&path) {
             return;
         }
@@ -177,15 +174,15 @@ impl Compile<'_> {
         if matches!(kind, Use::Write | Use::Update) {
             touched.is_unrepeatable |= kind == Use::Update && settings.is_own(&path);
             // To look before writing is no use of what was there.
-            if let Some((Use::Look, _)) = touched.inputs.get(&path) {
-                touched.inputs.remove(&path);
+            if let Some((Use::Look, _)) = touched.inputs.get(path.as_os_str()) {
+                touched.inputs.remove(path.as_os_str());
             }
             let was_there = path.symlink_metadata().is_ok();
             touched.written.insert(path, was_there);
             return;
         }
 
-        let is_known = match touched.inputs.get(&path) {
+        let is_known = match touched.inputs.get(path.as_os_str()) {
             Some((known, _)) => *known != Use::Look || kind == Use::Look,
             None => false,
         };
@@ -194,7 +191,7 @@ impl Compile<'_> {
             if !state.is_empty() || kind != Use::Read {
                 self.observer.saw_compile(&path, kind, self.reader);
             }
-            touched.inputs.insert(path, (kind, state));
+            touched.inputs.insert(path.into(), (kind, state));
         }
     }
 
@@ -226,9 +223,9 @@ impl Compile<'_> {
 
         let mut inputs = Vec::new();
         for (path, (kind, state)) in touched.inputs {
-            inputs.push((path, kind, state));
+            inputs.push((PathBuf::from(path), kind, state));
         }
-        inputs.sort_by(|one, other| one.0.as_os_str().cmp(other.0.as_os_str()));
+        inputs.sort_unstable_by(|one, other| one.0.as_os_str().cmp(other.0.as_os_str()));
         let record = Record {
             inputs,
             outputs,

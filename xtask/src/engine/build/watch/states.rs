@@ -31,11 +31,13 @@ pub struct States {
 }
 
 impl States {
-    /// The state of `path`, which is empty if nothing is there.
-    pub fn of(&self, path: &Path, depth: Depth) -> String {
+    /// The state of `path`, which is empty if nothing is there. That is so for most paths, and
+    /// `depth` is then not asked.
+    pub fn of(&self, path: &Path, depth: impl FnOnce() -> Depth) -> String {
         let Ok(metadata) = path.symlink_metadata() else {
             return String::new();
         };
+        let depth = depth();
         if !metadata.is_symlink() {
             return self.of_target(path, &metadata, depth);
         }
