@@ -122,18 +122,46 @@ fn a_draft_keeps_its_folder_and_is_never_stored() {
 
 #[test]
 fn a_new_header_earlier_on_the_path_is_noticed() {
-    let toy = Toy::new();
     let body = "add_executable(app main.c)\ntarget_include_directories(app PRIVATE first second)\ninstall(TARGETS app)";
-    let mut source = c_project(
-        body,
-        "#include <n.h>\n#include <stdio.h>\nint main(void) { puts(N); }\n",
-    );
-    source.push(("first/other.h".into(), String::new()));
-    for folder in ["second", "first"] {
-        source.push((format!("{folder}/n.h"), format!("#define N \"{folder}\"\n")));
+    // More failed searches than a compile's list has room for.
+    let flood: String = (0..2000)
+        .map(|n| format!("#if __has_include(<{n:0>200}.h>)\n#endif\n"))
+        .collect();
+    for (before, mode) in [("", ""), ("", "--sandbox off"), (&flood, "")] {
+        let toy = Toy::new();
+        let main = "#include <n.h>\n#include <stdio.h>\nint main(void) { puts(N); }\n";
+        let mut source = c_project(body, &format!("{before}{main}"));
+        source.push(("first/other.h".into(), String::new()));
+        for folder in ["second", "first"] {
+            source.push((format!("{folder}/n.h"), format!("#define N \"{folder}\"\n")));
+            toy.component("app", "[cmake]", &source);
+            toy.build(mode).ok();
+            assert_eq!(toy.output_of("bin/app"), folder, "{mode}");
+        }
+
+        source.push(("first/unused.h".into(), String::new()));
+        toy.component("app", "[cmake]", &source);
+        toy.build(mode).ok();
+        let log = toy.run("log app").ok().stdout;
+        assert!(log.contains("1 compiles came from the cache"), "{log}");
+        assert!(!log.contains("LD_PRELOAD"), "{log}");
+    }
+}
+
+#[test]
+fn a_header_behind_a_broken_link_is_noticed_once_it_is_there() {
+    let toy = Toy::new();
+    let body = "file(CREATE_LINK ${CMAKE_SOURCE_DIR}/late.h ${CMAKE_BINARY_DIR}/n.h SYMBOLIC)
+        add_executable(app main.c)
+        target_include_directories(app PRIVATE ${CMAKE_BINARY_DIR} .)
+        install(TARGETS app)";
+    let main = "#include <n.h>\n#include <stdio.h>\nint main(void) { puts(N); }\n";
+    let mut source = c_project(body, main);
+    for name in ["n.h", "late.h"] {
+        source.push((name.into(), format!("#define N \"{name}\"\n")));
         toy.component("app", "[cmake]", &source);
         toy.build("").ok();
-        assert_eq!(toy.output_of("bin/app"), folder);
+        assert_eq!(toy.output_of("bin/app"), name);
     }
 }
 

@@ -89,6 +89,11 @@ impl Process {
         self
     }
 
+    /// Whether the variable `name` is set.
+    pub fn has_env(&self, name: &str) -> bool {
+        self.env.contains_key(name)
+    }
+
     /// Passes on those of our own variables that are named and set.
     pub fn inherit(mut self, names: &[&str]) -> Self {
         for name in names {

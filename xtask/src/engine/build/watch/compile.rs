@@ -5,6 +5,7 @@
 //! it wrote in the work folder.
 
 use super::Compiles;
+use super::misses::Misses;
 use super::observer::Observer;
 use super::record::{Made, Record, Records};
 use super::states::{Depth, States};
@@ -141,7 +142,15 @@ impl Compile<'_> {
         };
 
         let mut touched = Touched::default();
-        let traced = tracer.run(command, &mut |access| self.note(&mut touched, access))?;
+        let misses = Misses::new(&folder)?;
+        let traced = tracer.run(&misses.fill_from(command), &mut |access| {
+            if !misses.owns(access.path) {
+                self.note(&mut touched, access);
+            }
+        })?;
+        for path in misses.paths()? {
+            self.note_miss(&mut touched, &path);
+        }
         if !traced.is_complete {
             touched.is_unrepeatable = true;
             self.observer.note_gap();
@@ -165,8 +174,7 @@ impl Compile<'_> {
         if settings.ignores(access.path) {
             return;
         }
-        let mut path = PathBuf::with_capacity(access.path.as_os_str().len());
-        path.extend(access.path.components());
+        let path = tidy(access.path);
         if touched.written.contains_key(&path) {
             return;
         }
@@ -192,6 +200,18 @@ impl Compile<'_> {
                 self.observer.saw_compile(&path, kind, self.reader);
             }
             touched.inputs.insert(path.into(), (kind, state));
+        }
+    }
+
+    /// Notes a path at which the command found nothing, at some time during its run.
+    fn note_miss(&self, touched: &mut Touched, path: &Path) {
+        if self.observer.settings.ignores(path) {
+            return;
+        }
+        let nothing = (Use::Read, String::new());
+        if let Some((_, state)) = touched.inputs.insert(tidy(path).into(), nothing) {
+            // At another time it found something there.
+            touched.is_unrepeatable |= !state.is_empty();
         }
     }
 
@@ -235,6 +255,13 @@ impl Compile<'_> {
         // Another job may have been writing one of the inputs meanwhile.
         (!record.outputs.is_empty() && self.fits(&record)).then_some(record)
     }
+}
+
+/// `path` without `.` and doubled slashes. A `..` stays, since it may follow a link.
+fn tidy(path: &Path) -> PathBuf {
+    let mut tidy = PathBuf::with_capacity(path.as_os_str().len());
+    tidy.extend(path.components());
+    tidy
 }
 
 /// Whether `output` holds its inputs' modification times, and is refused once those differ.

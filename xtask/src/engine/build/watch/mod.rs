@@ -5,6 +5,7 @@
 
 mod compile;
 mod hip;
+mod misses;
 mod observer;
 mod record;
 mod server;
@@ -101,6 +102,7 @@ pub fn main(process: &Process, settings: serde_json::Value) -> Result<i32> {
     let observer = Arc::new(Observer::new(serde_json::from_value(settings)?));
     let settings = &observer.settings;
     if settings.compiles.is_some() {
+        misses::install(&settings.layout.watch())?;
         server::start(observer.clone())?;
     }
 
