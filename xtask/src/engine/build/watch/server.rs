@@ -4,7 +4,7 @@ use super::compile::{Compile, Finished};
 use super::hip;
 use super::observer::Observer;
 use super::states::States;
-use crate::base::{files, paths};
+use crate::base::paths;
 use crate::sys::process::Process;
 use anyhow::{Context, Result};
 use nix::sys::stat::Mode;
@@ -12,7 +12,7 @@ use nix::unistd::Pid;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// Variables that differ from run to run. A compiler does not get them, so its key needs none.
@@ -102,10 +102,22 @@ impl Server {
         };
         if !finished.status.success() {
             observer.note_failed();
-            // make would take half an object for a whole one.
-            output.as_deref().map(files::remove).transpose()?;
+            if let Some(output) = &output {
+                self.remove_half_made(output)?;
+            }
         }
         Ok(ending(&finished))
+    }
+
+    /// Removes the output of a failed compile, since make would take half an object for a whole
+    /// one. `-o` can name anything, so only a file that really is in the work folder goes.
+    fn remove_half_made(&self, output: &Path) -> Result<()> {
+        let work = self.observer.settings.layout.root.canonicalize()?;
+        let folder = paths::parent(output).canonicalize();
+        if folder.is_ok_and(|folder| folder.starts_with(work)) && output.is_file() {
+            fs_err::remove_file(output)?;
+        }
+        Ok(())
     }
 
     /// Whether `command` compiles, with no input or output that is not a file.
