@@ -54,7 +54,11 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
         ui,
         pin: pin.as_ref(),
     };
-    let Report { findings, kernels } = verify::verify(
+    let Report {
+        findings,
+        kernels,
+        known_faults,
+    } = verify::verify(
         supplies,
         &GpuTable::built_in()?,
         args.gpu.choice(),
@@ -65,11 +69,17 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
         .filter(|finding| finding.status == Status::Failed)
         .collect();
     if global.json {
-        print_json(
-            &serde_json::json!({ "passed": failed.is_empty(), "checks": findings, "kernels": kernels }),
-        )?;
+        print_json(&serde_json::json!({
+            "passed": failed.is_empty(),
+            "checks": findings,
+            "kernels": kernels,
+            "known-faults": known_faults,
+        }))?;
     } else {
         findings.iter().try_for_each(print)?;
+        for fault in &known_faults {
+            print(format!("unfixed  {fault}"))?;
+        }
         for (target, ran_on) in &kernels {
             print(format!("note     the kernels for {target} {ran_on}"))?;
         }

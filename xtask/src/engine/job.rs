@@ -3,7 +3,7 @@
 //! The builder receives a job and never the plan, so it has no way to a component or a setting
 //! that is not in the job's key.
 
-use super::layout::Layout;
+use super::layout::{Layout, REBUILT};
 use super::plan::key::StepInputs;
 use super::plan::spec::Spec;
 use super::plan::{Source, StepId};
@@ -98,6 +98,17 @@ impl<'a> Job<'a> {
             None => [self.toolbox.program("cc")?, self.toolbox.program("c++")?],
         };
         Ok(paths.map(|path| path.to_string_lossy().into_owned()))
+    }
+
+    /// The dependencies that it names as `{root:NAME}` and that are patched copies from the pinned
+    /// toolchain, each with the folder of its rebuilt files.
+    pub fn patched_roots(&self) -> impl Iterator<Item = (&'a str, PathBuf)> {
+        let pinned = self.spec().pinned.as_ref();
+        self.dependencies.iter().filter_map(move |dependency| {
+            let name = dependency.name;
+            let rebuilt = dependency.entry.files().join(REBUILT).join(name);
+            (pinned?.roots.contains_key(name) && rebuilt.is_dir()).then_some((name, rebuilt))
+        })
     }
 
     /// The dependencies as one prefix. Its layers are numbered like `dependencies`.

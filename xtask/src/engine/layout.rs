@@ -13,6 +13,10 @@ pub const LICENSES: &str = "share/licenses";
 /// Where `--debug` puts debug information, in `.build-id`, and sources, in `src`.
 pub const DEBUG_FILES: &str = "lib/debug";
 
+/// Where a patched copy from the pinned toolchain keeps the files that were made again, in a
+/// folder of its name and laid out as in its environment. No SDK has them there.
+pub const REBUILT: &str = "share/quarry/rebuilt";
+
 /// The file that describes an SDK, and marks a folder as one.
 pub const SDK_MANIFEST: &str = "share/quarry/manifest.json";
 
@@ -52,6 +56,11 @@ impl Layout {
     /// The programs that were found for this build, first on its `PATH`.
     pub fn tools(&self) -> PathBuf {
         self.root.join("tools")
+    }
+
+    /// Holds the pinned environment of each dependency that was patched, with the patches in it.
+    pub fn patched_roots(&self) -> PathBuf {
+        self.tools().join("patched")
     }
 
     /// `HOME` and `TMPDIR`.

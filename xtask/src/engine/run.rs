@@ -138,7 +138,7 @@ impl<'a> Run<'a> {
             id,
             version: &step.version,
             urgency,
-            resources: step.component.recipe.resources,
+            resources: step.resources,
             ninja_has_jobserver: built_ninja.is_some() || self.planned.ninja_has_jobserver,
             built_ninja,
             device_code: &step.component.recipe.device_code,

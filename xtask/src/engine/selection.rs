@@ -3,7 +3,9 @@
 use crate::base::error::Problem;
 use crate::base::pin::Pin;
 use crate::model::project::pinned::{Environment, PinnedToolchain, TOOLS};
-use crate::model::project::recipe::{Bootstrap, EngineTool, HostCopy, PinnedCopy};
+use crate::model::project::recipe::{
+    Bootstrap, EngineTool, HostCopy, PinnedCopy, Rebuild, Resources,
+};
 use crate::model::project::{Component, DependencyKind, Project};
 use anyhow::{Result, bail};
 use petgraph::algo::{astar, kosaraju_scc};
@@ -136,11 +138,25 @@ impl<'a> Selected<'a> {
         is_used.then_some(&copy.environment)
     }
 
-    /// The pin that it is built from. `None` if it is taken ready-made, or has no source.
+    /// How its pinned copy takes patches, if it is taken from there and can.
+    pub fn rebuild(&self) -> Option<&'a Rebuild> {
+        self.from_pinned?.rebuild.as_ref()
+    }
+
+    /// What building it takes, or else patching it.
+    pub fn resources(&self) -> Resources {
+        let rebuilding = self.rebuild().map(|rebuild| rebuild.resources);
+        rebuilding.unwrap_or(self.component.recipe.resources)
+    }
+
+    /// The pin that it is built or patched from. `None` if it is taken as it is, or has no source.
     pub fn pin<'p>(&self, project: &'p Project) -> Result<Option<&'p Pin>, Problem> {
         let Component {
             name, recipe, file, ..
         } = self.component;
+        if self.rebuild().is_some() {
+            return project.pin(self.component);
+        }
         if !self.is_built() {
             return Ok(None);
         }

@@ -116,7 +116,7 @@ impl JobSlots {
     /// Notes the memory that the links of each step in `plan` take, to keep it in the budget.
     pub fn learn_links(&self, plan: &Plan) {
         for (id, step) in plan.iter() {
-            let each = step.component.recipe.resources.link_memory.0;
+            let each = step.resources.link_memory.0;
             // Only CMake is given a pool. In other builds, every job may be a link.
             let at_once = match step.spec.method {
                 Method::Cmake { .. } => self.link_pool(each),

@@ -5,6 +5,8 @@ use crate::base::events::Ui;
 use crate::base::location::Location;
 use crate::base::paths::InnerPath;
 use crate::cli::Global;
+use crate::model::project::Component;
+use crate::tools::patch::PatchContext;
 use crate::tools::patch::import::{self, Import};
 use anyhow::Result;
 
@@ -42,6 +44,30 @@ pub fn run(global: &Global, ui: &Ui, args: &Args) -> Result<()> {
             folder: args.folder.as_ref(),
         };
         let changes = import::import(context, component, &wanted)?;
+        warn_of_siblings(context, component);
         print_changes(global, context, component, &changes, None)
     })
+}
+
+/// Names the components that are built from the same source, and do not get this one's patches.
+fn warn_of_siblings(context: &PatchContext, component: &Component) {
+    let mut siblings = Vec::new();
+    for (name, other) in &context.project.components {
+        let takes_them =
+            *name == component.name || other.source_owner.as_ref() == Some(&component.name);
+        if other.source_name() == component.source_name() && !takes_them {
+            siblings.push(name.as_str());
+        }
+    }
+    if siblings.is_empty() {
+        return;
+    }
+    let mut warning = format!(
+        "the same source also builds {}, where these patches do not apply",
+        siblings.join(", ")
+    );
+    if let Some(owner) = &component.source_owner {
+        warning += &format!("; a patch in {owner}'s queue reaches all");
+    }
+    context.ui.warn(warning);
 }

@@ -12,7 +12,7 @@ use crate::base::tree::{self, Node, Overlay, Tree};
 use crate::base::{files, paths};
 use crate::engine::host::used::{self, MachineFiles, Need};
 use crate::engine::job::{Dependency, Job};
-use crate::engine::layout::Layout;
+use crate::engine::layout::{Layout, REBUILT};
 use crate::engine::plan::spec::Method;
 use crate::engine::toolbox::Toolbox;
 use crate::sys::cache::Cache;
@@ -49,6 +49,8 @@ pub fn check(
     let mut as_linked = tree.clone();
     for (path, node) in &mut as_linked {
         match node {
+            // These are loaded from their environment, and never from an SDK.
+            _ if Path::new(path).starts_with(REBUILT) => {}
             Node::Link(target) if linkage::resolve(&in_sdk, Path::new(path)).is_none() => {
                 faults.push(format!(
                     "{path}: the link to {target} dangles or leaves the SDK; list it under `omit`"

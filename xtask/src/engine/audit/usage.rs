@@ -27,9 +27,9 @@ pub fn check(
     }
 
     let build = host_paths.build();
-    let mut used = match job.spec().method {
+    let mut used = match &job.spec().method {
         Method::Autotools { .. } => used_by_make(&build),
-        Method::Script { .. } => headers_and_archives(needs),
+        method if method.is_script() => headers_and_archives(needs),
         _ => used_by_ninja(job, &build)?,
     };
     // In the sandbox, a path in CMake's cache that leads outside can only be an unused default.

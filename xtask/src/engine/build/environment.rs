@@ -89,6 +89,9 @@ impl Runner<'_> {
     /// The folder that `{root:NAME}` stands for: a ready-made prefix, or a part of the
     /// dependencies.
     fn root(&self, build_paths: &Layout, name: &str) -> Option<PathBuf> {
+        if self.job.patched_roots().any(|(patched, _)| patched == name) {
+            return Some(build_paths.patched_roots().join(name));
+        }
         if let Some(prefix) = self.job.toolbox.root(name) {
             return Some(prefix.to_owned());
         }

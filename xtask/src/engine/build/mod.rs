@@ -8,6 +8,7 @@ mod environment;
 mod install;
 mod log;
 mod prebuilt;
+mod rebuilt;
 mod relink;
 mod runner;
 pub mod shell;
@@ -28,6 +29,7 @@ use super::plan::key::DependencyUse;
 use super::plan::spec::Method;
 use super::status::{Built, CacheStatus, StepResult};
 use crate::base::events::Phase;
+use crate::base::files;
 use crate::base::pin::Archive;
 use crate::base::tree::Tree;
 use crate::sys::cache::store::Output;
@@ -86,11 +88,13 @@ pub fn run(builder: &Builder, job: &Job) -> Result<StepResult> {
     let inputs = job
         .inputs
         .key_inputs(staged.archive.as_ref(), staged.dependency_use);
-    let files = workspace.host_paths.stage_prefix();
-    let entry = place.store(job.name(), &inputs.description()?, &files, staged.output)?;
+    let prefix = workspace.host_paths.stage_prefix();
+    let entry = place.store(job.name(), &inputs.description()?, &prefix, staged.output)?;
     if !job.spec().compiles() {
         builder.cache.discard(&workspace.host_paths.root)?;
     }
+    // These are large, and each run makes them anew.
+    files::remove(&workspace.host_paths.patched_roots())?;
 
     Ok(StepResult::Built {
         built: Built::new(entry, &inputs),
@@ -139,7 +143,12 @@ fn try_stage(runner: &mut Runner, workspace: &mut Workspace) -> Result<Staged> {
         }
         Method::FromPinned(copy) => {
             builder.announce(job, Phase::Install);
-            prebuilt::from_pinned(&job.toolbox, spec, copy, &prefix)?;
+            prebuilt::from_pinned(&job.toolbox, spec, copy, None, &prefix)?;
+        }
+        Method::Rebuilt(rebuilding) => {
+            started = run_build_system(runner, workspace, false)?;
+            builder.announce(job, Phase::Install);
+            rebuilt::install(job, rebuilding, &workspace.host_paths)?;
         }
         _ => started = run_build_system(runner, workspace, false)?,
     }

@@ -26,6 +26,7 @@ pub fn from_host(toolbox: &Toolbox, spec: &Spec, wanted: &HostCopy, stage: &Path
         .with_context(|| format!("this machine has no {name}"))?;
     let prebuilt = Prebuilt {
         prefix: &installed.prefix,
+        rebuilt: None,
         shipped: &installed.shipped,
         libraries: &installed.libraries,
         keep_names: &wanted.keep_names,
@@ -56,11 +57,13 @@ pub fn from_host(toolbox: &Toolbox, spec: &Spec, wanted: &HostCopy, stage: &Path
     list_bundled(name, &bundled, stage)
 }
 
-/// Copies the component from its pinned environment into `stage`.
+/// Copies the component from its pinned environment into `stage`. The files in the folder
+/// `rebuilt` stand in for the environment's.
 pub fn from_pinned(
     toolbox: &Toolbox,
     spec: &Spec,
     wanted: &PinnedCopy,
+    rebuilt: Option<&Path>,
     stage: &Path,
 ) -> Result<()> {
     let name = &spec.name;
@@ -83,6 +86,7 @@ pub fn from_pinned(
     let shipped = installed::files_below(&prefix, &wanted.ship)?;
     let prebuilt = Prebuilt {
         prefix: &prefix,
+        rebuilt,
         shipped: &shipped,
         libraries: &needed_libraries(&prefix, &shipped, &wanted.bundle)?,
         keep_names: &wanted.keep_names,

@@ -18,6 +18,8 @@ const UNTOUCHED_SECTIONS: [&str; 5] = [".text", ".rodata", ".data", ".data.rel.r
 /// Files to copy, and how.
 pub struct Prebuilt<'a> {
     pub prefix: &'a Path,
+    /// A folder whose files are copied in place of those at the same paths below `prefix`.
+    pub rebuilt: Option<&'a Path>,
     /// Relative to `prefix`.
     pub shipped: &'a [PathBuf],
     /// The libraries to copy too, by the name that they are asked for.
@@ -52,16 +54,26 @@ impl Prebuilt<'_> {
                 Some(first) if *first == path => {}
                 Some(first) => files::symlink(paths::relative(paths::parent(&path), first), &copy)?,
                 None => {
-                    files::copy(&original, &copy)?;
-                    if let Some(before) = Dynamic::read(&original)? {
+                    let from = self.replacement(&original).unwrap_or(original.clone());
+                    files::copy(&from, &copy)?;
+                    if let Some(before) = Dynamic::read(&from)? {
                         self.relink(&copy, &before, &self.relinked(&path, &before))?;
-                        check_untouched(&original, &copy)?;
+                        check_untouched(&from, &copy)?;
                     }
                     copies.insert(original, path);
                 }
             }
         }
         Ok(copies.into_keys().collect())
+    }
+
+    /// The rebuilt file that stands in for the one at the real path `original`, if there is one.
+    fn replacement(&self, original: &Path) -> Option<PathBuf> {
+        let rebuilt = self.rebuilt?;
+        let path = original
+            .strip_prefix(self.prefix.canonicalize().ok()?)
+            .ok()?;
+        Some(rebuilt.join(path)).filter(|file| file.exists())
     }
 
     /// The name that `library` has in the SDK.

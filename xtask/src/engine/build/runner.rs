@@ -4,6 +4,7 @@ use super::builder::{Builder, STOPPED};
 use super::diagnosis::{self, Cause, Diagnosis};
 use super::editor::{self, HostPaths};
 use super::log::Log;
+use super::rebuilt;
 use super::watch::{self, Usage};
 use super::watching::{self, Purpose};
 use super::workspace::Workspace;
@@ -101,6 +102,7 @@ impl<'a> Runner<'a> {
         files::empty_folder(&tools)?;
         fs::create_dir_all(&self.compile_cache)?;
         watching::install_scripts(self.job, workspace)?;
+        rebuilt::provide_roots(self.job, &workspace.host_paths)?;
         for (name, path) in toolbox.host_programs(self.job.spec()) {
             files::symlink(path, &tools.join(name))?;
         }

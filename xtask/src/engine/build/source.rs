@@ -1,16 +1,18 @@
 //! Makes a step's source tree: unpacked, laid out and patched, or not at all.
 
+use super::rebuilt;
 use crate::base::digest::Digest;
 use crate::base::error::Problem;
-use crate::base::pin::Archive;
+use crate::base::pin::{Archive, Pin};
 use crate::base::tree::{self, Node};
 use crate::base::{files, paths};
 use crate::engine::apply::Applier;
 use crate::engine::layout::SDK_MANIFEST;
 use crate::engine::parts;
-use crate::engine::plan::spec::Spec;
+use crate::engine::plan::spec::{Method, Spec, Unedited};
 use crate::engine::plan::{Checkout, Source};
 use crate::engine::toolbox::Toolbox;
+use crate::model::project::queue::Patch;
 use crate::sys::archive;
 use crate::sys::cache::{Cache, Scratch};
 use crate::sys::fetch::{Download, Fetcher};
@@ -33,16 +35,42 @@ pub fn prepare(
     spec: &Spec,
     source: &Source,
 ) -> Result<SourceTree> {
-    if let Source::Pinned(pin) = source {
-        let tree = unpack(cache, &*fetcher.get(pin)?)
-            .with_context(|| format!("cannot unpack {} {}", pin.name, pin.version))?;
-        if !spec.patches.is_empty() {
-            let git = toolbox.program_outside("git")?;
-            Applier::new(&git, cache, &tree.path)?.apply_all(&spec.name, &spec.patches)?;
+    let unpack_pin = |pin: &Pin| {
+        unpack(cache, &*fetcher.get(pin)?)
+            .with_context(|| format!("cannot unpack {} {}", pin.name, pin.version))
+    };
+    let apply = |tree: &SourceTree, patches: &[Patch]| {
+        if patches.is_empty() {
+            return Ok(());
         }
-        return Ok(tree);
-    }
+        let git = toolbox.program_outside("git")?;
+        Applier::new(&git, cache, &tree.path)?.apply_all(&spec.name, patches)
+    };
 
+    let tree = match source {
+        Source::Pinned(pin) => unpack_pin(pin)?,
+        Source::None | Source::Checkout(_) => assemble(cache, spec, source)?,
+    };
+    let Method::Rebuilt(rebuilding) = &spec.method else {
+        apply(&tree, &spec.patches)?;
+        return Ok(tree);
+    };
+
+    let pristine = match &rebuilding.unedited {
+        Some(Unedited { pin, patches }) => {
+            let unedited = unpack_pin(pin)?;
+            apply(&unedited, patches)?;
+            tree::scan(&unedited.path)?
+        }
+        None => tree::scan(&tree.path)?,
+    };
+    apply(&tree, &spec.patches)?;
+    rebuilt::prepare(&spec.name, rebuilding, &pristine, &tree.path)?;
+    Ok(tree)
+}
+
+/// A tree that comes from no archive: a copy of a checkout, or the recipe's own files.
+fn assemble(cache: &Cache, spec: &Spec, source: &Source) -> Result<SourceTree> {
     let scratch = cache.scratch()?;
     let path = scratch.path.join("tree");
     fs::create_dir(&path)?;

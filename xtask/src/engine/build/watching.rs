@@ -8,7 +8,6 @@ use crate::base::files;
 use crate::engine::job::Job;
 use crate::engine::layout::Layout;
 use crate::engine::plan::key::BUILD_RULES;
-use crate::engine::plan::spec::Method;
 use anyhow::Result;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -95,7 +94,7 @@ pub fn settings(
             .libraries
             .extend(libraries.map(|path| build_paths.deps().join(path)));
         // A script leaves no other record for the audit.
-        let is_open_script = matches!(spec.method, Method::Script { .. }) && !job.is_sandboxed();
+        let is_open_script = spec.method.is_script() && !job.is_sandboxed();
         settings.notes_machine = pinned.is_none() || is_open_script;
     }
     Ok(settings)

@@ -11,7 +11,7 @@ use crate::base::events::Phase;
 use crate::base::files;
 use crate::base::tree::{self, Change, Node, Overlay, Tree};
 use crate::engine::job::Job;
-use crate::engine::layout::{Layout, SANDBOX_ROOT};
+use crate::engine::layout::{Layout, REBUILT, SANDBOX_ROOT};
 use crate::engine::plan::Checkout;
 use crate::engine::plan::key::StepInputs;
 use crate::sys::cache::lock::Lock;
@@ -108,6 +108,9 @@ impl Workspace {
 
         let overlay = job.overlay()?;
         for (path, (layer, node)) in &overlay.0 {
+            if Path::new(path).starts_with(REBUILT) {
+                continue;
+            }
             let from = job.dependencies[*layer].entry.files().join(path);
             let to = self.host_paths.deps().join(path);
             // Only the sandbox keeps a build from writing through a link into the store.

@@ -52,6 +52,7 @@ pub(super) fn check(project: &Project, selection: &Selection, host: &Host) -> Re
     for dependency in &selection.components {
         let name = &dependency.component.name;
         let pin = dependency.pin(project).ok().flatten();
+        let pin = pin.filter(|_| dependency.is_built());
         let ready_made = version::ready_made(selection, dependency, host)?;
         for component in &bounding {
             let problem = match pin {

@@ -8,6 +8,7 @@ mod exports;
 mod id;
 pub mod key;
 pub mod origin;
+pub mod ready_made;
 mod resolve;
 pub mod spec;
 pub mod support;
@@ -23,6 +24,8 @@ use crate::engine::host::Host;
 use crate::engine::selection::Selection;
 use crate::model::gfx::{GpuTable, Target, TargetRequest};
 use crate::model::project::pinned::PinnedToolchain;
+use crate::model::project::queue::Patch;
+use crate::model::project::recipe::Resources;
 use crate::model::project::{Component, DependencyKind, Project};
 use anyhow::{Result, bail};
 use resolve::Resolver;
@@ -53,6 +56,9 @@ pub struct Step<'a> {
     /// The hash of the source's files, if they are a part of a git commit.
     pub part: Option<Digest>,
     pub spec: Spec,
+    pub resources: Resources,
+    /// The patches that it goes without, since it is ready-made and cannot take any.
+    pub unapplied: Vec<Patch>,
     pub dependencies: Vec<(StepId, DependencyKind)>,
     /// Whether the step waits for `Plan::ninja` and builds with it.
     pub uses_built_ninja: bool,
@@ -196,6 +202,7 @@ impl<'a> Plan<'a> {
                 checkout.path.display()
             ));
         }
+        self.notes.extend(ready_made::warning(&step));
         let id = self.next_id();
         self.steps.push(step);
         id

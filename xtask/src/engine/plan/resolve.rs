@@ -3,7 +3,7 @@
 
 use super::defines::Defines;
 use super::spec::{Compilers, Install, Method, PinnedInputs, Spec, USUAL_RUN_PATHS};
-use super::{Overrides, Source, Step, version};
+use super::{Overrides, Source, Step, ready_made, version};
 use crate::base::digest::Digest;
 use crate::base::error::Problem;
 use crate::base::paths::InnerPath;
@@ -17,6 +17,7 @@ use crate::model::project::recipe::{BUILD_TYPE, Recipe, Settings};
 use crate::model::project::{Component, Project, placeholder};
 use anyhow::{Result, bail};
 use std::collections::BTreeMap;
+use toml::Spanned;
 
 /// What all steps of a plan are resolved against.
 pub(super) struct Resolver<'a, 'b> {
@@ -46,11 +47,16 @@ impl<'a> Resolver<'a, '_> {
     pub fn step(&self, selected: &Selected<'a>, targets: &[Target]) -> Result<Step<'a>> {
         let component = selected.component;
         let version = self.version(selected)?;
-        let source = self.source(selected, targets)?;
+        let mut source = self.source(selected, targets)?;
         let patches = match source {
-            Source::Pinned(_) => component.queue.select(targets)?,
+            Source::Pinned(_) if selected.is_built() => component.queue.select(targets)?,
+            Source::Pinned(_) => ready_made::wanted_patches(component, targets)?,
             Source::None | Source::Checkout(_) => Vec::new(),
         };
+        // With nothing to patch, a ready-made component needs no source.
+        if matches!(source, Source::Pinned(_)) && !selected.is_built() && patches.is_empty() {
+            source = Source::None;
+        }
 
         let choices = Choices {
             version: &version,
@@ -63,7 +69,9 @@ impl<'a> Resolver<'a, '_> {
             is_tested: self.overrides.tested.as_ref() == Some(&component.name),
         };
         Ok(Step {
-            spec: self.spec(selected, patches, choices)?,
+            spec: self.spec(selected, &source, patches, choices)?,
+            resources: selected.resources(),
+            unapplied: ready_made::unapplied(self.project, selected, targets)?,
             is_toolchain: self.is_toolchain(component),
             component,
             version,
@@ -83,15 +91,16 @@ impl<'a> Resolver<'a, '_> {
     fn source(&self, selected: &Selected, targets: &[Target]) -> Result<Source<'a>> {
         let name = &selected.component.name;
         let checkout = self.overrides.checkouts.get(name);
-        let Some(pin) = selected.pin(self.project)? else {
-            // A component that is taken ready-made has no use for its open tree, which is no
-            // mistake.
-            if checkout.is_some_and(|checkout| checkout.edit.is_none()) {
-                let problem = Problem::new(format!(
-                    "`{name}` is not built from a source, so it takes no `--source`"
-                ));
-                bail!(problem.usage_error());
-            }
+        let pin = selected.pin(self.project)?;
+        let is_built_from_source = selected.is_built() && pin.is_some();
+        if !is_built_from_source && checkout.is_some_and(|checkout| checkout.edit.is_none()) {
+            let problem = Problem::new(format!(
+                "`{name}` is not built from a source, so it takes no `--source`"
+            ));
+            bail!(problem.usage_error());
+        }
+        // A component that is taken as it is has no use for its open tree, which is no mistake.
+        let Some(pin) = pin else {
             return Ok(Source::None);
         };
 
@@ -137,11 +146,20 @@ impl<'a> Resolver<'a, '_> {
             || members.any(|member| *member.get_ref() == component.name)
     }
 
-    fn spec(&self, selected: &Selected, patches: Vec<Patch>, choices: Choices) -> Result<Spec> {
+    fn spec(
+        &self,
+        selected: &Selected,
+        source: &Source,
+        patches: Vec<Patch>,
+        choices: Choices,
+    ) -> Result<Spec> {
         let component = selected.component;
         let recipe = &component.recipe;
         let debug = self.overrides.debug && selected.is_built() && recipe.compiles();
-        let method = method(selected, &choices, debug)?;
+        let method = match self.rebuilding(selected, source, &choices)? {
+            Some(rebuilding) => rebuilding,
+            None => method(selected, &choices, debug)?,
+        };
         let env = choices.settings(&recipe.env, ["1", "0"], ":")?;
         let pinned = self.pinned_inputs(selected, &method, &env)?;
 
@@ -153,23 +171,17 @@ impl<'a> Resolver<'a, '_> {
             Vec::new()
         };
 
-        let mut source_files = BTreeMap::new();
-        for path in &recipe.source_files {
-            let own_file = component.own_files.get_key_value(path.get_ref());
-            source_files.extend(own_file.map(|(path, bytes)| (path.clone(), bytes.clone())));
-        }
+        let bootstrap = self.bootstrap(selected, &method);
 
         Ok(Spec {
             name: component.name.clone(),
             targets,
             patches,
-            source_files,
+            source_files: component.files_named(&recipe.source_files),
             debug,
             method,
             env,
-            toolchain: self
-                .bootstrap(selected)
-                .or_else(|| self.compilers(recipe, debug)),
+            toolchain: bootstrap.or_else(|| self.compilers(recipe, debug)),
             host: self.host_identities(selected),
             pinned,
             run_paths,
@@ -178,9 +190,32 @@ impl<'a> Resolver<'a, '_> {
         })
     }
 
-    /// The component's own pinned compilers, if those build it.
-    fn bootstrap(&self, selected: &Selected) -> Option<Compilers> {
-        let (_, bootstrap) = self.selection.pinned.zip(selected.bootstrap)?;
+    /// The method that patches its pinned copy, if there is anything to patch.
+    fn rebuilding(
+        &self,
+        selected: &Selected,
+        source: &Source,
+        choices: &Choices,
+    ) -> Result<Option<Method>> {
+        let (Some(recipe), Some(pin), Source::Pinned(_) | Source::Checkout(_)) = (
+            selected.from_pinned.zip(selected.rebuild()),
+            selected.pin(self.project)?,
+            source,
+        ) else {
+            return Ok(None);
+        };
+        let run = choices.commands(&recipe.1.run)?;
+        let component = selected.component;
+        ready_made::rebuilding(component, recipe, choices.version, (pin, source), run).map(Some)
+    }
+
+    /// The component's own pinned compilers, if those build it or what its patches reach.
+    fn bootstrap(&self, selected: &Selected, method: &Method) -> Option<Compilers> {
+        let bootstrap = match method {
+            Method::Rebuilt(rebuilding) => rebuilding.copy.bootstrap.as_ref(),
+            _ => selected.bootstrap,
+        };
+        let (_, bootstrap) = self.selection.pinned.zip(bootstrap)?;
         Some(Compilers {
             cc: bootstrap.cc.clone(),
             cxx: bootstrap.cxx.clone(),
@@ -278,6 +313,15 @@ impl Choices<'_> {
         })
     }
 
+    fn commands(&self, written: &[Spanned<Vec<String>>]) -> Result<Vec<Vec<String>>, Problem> {
+        let mut commands = Vec::new();
+        for command in written {
+            let words = command.get_ref().iter().map(|word| self.fill(word));
+            commands.push(words.collect::<Result<_, _>>()?);
+        }
+        Ok(commands)
+    }
+
     /// A recipe's settings as text, for a tool that has these words for true and false, and this
     /// separator in lists.
     fn settings(
@@ -343,11 +387,7 @@ fn method(selected: &Selected, choices: &Choices, debug: bool) -> Result<Method>
     }
 
     if let Some(script) = &recipe.script {
-        let mut run = Vec::new();
-        for command in &script.run {
-            let words = command.get_ref().iter().map(|word| choices.fill(word));
-            run.push(words.collect::<Result<_, _>>()?);
-        }
+        let run = choices.commands(&script.run)?;
         return Ok(Method::Script { run });
     }
     Ok(Method::Copy)

@@ -3,6 +3,7 @@
 use super::defines::Defines;
 use crate::base::digest::Digest;
 use crate::base::paths::{InnerPath, Pattern};
+use crate::base::pin::Pin;
 use crate::model::gfx::Target;
 use crate::model::project::pinned;
 use crate::model::project::queue::Patch;
@@ -74,8 +75,32 @@ pub enum Method {
     },
     FromHost(HostCopy),
     FromPinned(PinnedCopy),
+    Rebuilt(Box<Rebuilding>),
     /// Nothing is compiled; `Install` says it all.
     Copy,
+}
+
+/// A copy from the pinned toolchain, in which the files that patches reach are made again.
+#[derive(Serialize)]
+pub struct Rebuilding {
+    pub copy: PinnedCopy,
+    pub takes: Vec<Pattern>,
+    #[serde(serialize_with = "describe_files")]
+    pub files: BTreeMap<InnerPath, Arc<[u8]>>,
+    pub run: Vec<Vec<String>>,
+    /// Set if the source is an open tree.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unedited: Option<Unedited>,
+}
+
+/// What an open tree is compared with: its pin, and those of its patches that a pinned copy does
+/// not need.
+#[derive(Serialize)]
+pub struct Unedited {
+    #[serde(serialize_with = "describe_pin")]
+    pub pin: Pin,
+    #[serde(serialize_with = "describe_patches")]
+    pub patches: Vec<Patch>,
 }
 
 /// The part of the pinned toolchain that a build sees.
@@ -126,11 +151,31 @@ fn describe_patches<S: Serializer>(patches: &[Patch], serializer: S) -> Result<S
     }))
 }
 
+fn describe_pin<S: Serializer>(pin: &Pin, serializer: S) -> Result<S::Ok, S::Error> {
+    pin.archives.serialize(serializer)
+}
+
 fn describe_files<S: Serializer>(
     files: &BTreeMap<InnerPath, Arc<[u8]>>,
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
     serializer.collect_map(files.iter().map(|(path, bytes)| (path, Digest::of(bytes))))
+}
+
+impl Method {
+    /// How the component is taken from the pinned toolchain, if it is.
+    pub fn pinned_copy(&self) -> Option<&PinnedCopy> {
+        match self {
+            Self::FromPinned(copy) => Some(copy),
+            Self::Rebuilt(rebuilding) => Some(&rebuilding.copy),
+            _ => None,
+        }
+    }
+
+    /// Whether it runs the recipe's own commands, which leave no records as a build system does.
+    pub fn is_script(&self) -> bool {
+        matches!(self, Self::Script { .. } | Self::Rebuilt(_))
+    }
 }
 
 impl Spec {

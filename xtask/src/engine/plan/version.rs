@@ -12,10 +12,11 @@ pub(super) fn of<'a>(
     selected: &Selected,
     host: &'a Host,
 ) -> Result<&'a String, Problem> {
-    if let Some(pin) = selected.pin(project)? {
-        return Ok(&pin.version);
+    if let Some(version) = ready_made(selection, selected, host)? {
+        return Ok(version);
     }
-    Ok(ready_made(selection, selected, host)?.unwrap_or(&project.manifest.version))
+    let pin = selected.pin(project)?;
+    Ok(pin.map_or(&project.manifest.version, |pin| &pin.version))
 }
 
 /// The version of a component that is not built, but taken from the machine or the toolchain.

@@ -72,7 +72,7 @@ pub fn check(run: &Run, statuses: &[CacheStatus]) -> Result<()> {
 /// A recipe with `disk = "20"` is valid, but would reserve nothing.
 fn warn_of_missing_units(run: &Run, steps: &[&Step]) {
     for step in steps {
-        let resources = step.component.recipe.resources;
+        let resources = step.resources;
         for (key, size) in [
             ("compile-memory", resources.compile_memory),
             ("link-memory", resources.link_memory),
@@ -100,7 +100,7 @@ fn work_folder(run: &Run, step: &Step) -> Result<PathBuf> {
 fn check_disk(run: &Run, steps: &[&Step]) -> Result<()> {
     let cache = run.builder.cache;
     let free = capacity::free_disk(&cache.root)?;
-    let stated = |step: &Step| step.component.recipe.resources.disk.0;
+    let stated = |step: &Step| step.resources.disk.0;
     // Measuring folders takes time, so it is done only when it can change the answer.
     if steps
         .iter()

@@ -8,7 +8,7 @@ use crate::base::files;
 use crate::base::paths::Pattern;
 use crate::base::text::FormatVersion;
 use crate::base::tree::{Node, Overlay, Tree};
-use crate::engine::layout::{DEBUG_FILES, LICENSES};
+use crate::engine::layout::{DEBUG_FILES, LICENSES, REBUILT};
 use crate::engine::plan::{Plan, Step};
 use crate::engine::status::Built;
 use crate::model::gfx;
@@ -219,6 +219,7 @@ fn is_shipped(step: &Step, path: &str) -> bool {
     let is_debug_source =
         step.spec.debug && Path::new(path).starts_with(format!("{DEBUG_FILES}/src"));
     (step.in_sdk || path.starts_with(LICENSES) || is_debug_source)
+        && !Path::new(path).starts_with(REBUILT)
         && !Pattern::any(&step.component.recipe.build_only, path)
 }
 

@@ -38,6 +38,10 @@ pub(super) fn component(
         name: patch.entry.name.clone(),
         sha256: patch.sha256,
     });
+    let unfixed = step
+        .unapplied
+        .iter()
+        .filter_map(|patch| patch.header().fault());
     let checks = recipe.checks.iter().map(|check| check.get_ref().clone());
     let export = if step.in_sdk {
         recipe.export.clone()
@@ -53,6 +57,7 @@ pub(super) fn component(
         depends,
         origin: origin(step, archive),
         patches: patches.collect(),
+        unfixed: unfixed.collect(),
         options: step.spec.options.clone(),
         targets: step.spec.targets.clone(),
         size: shipped.values().map(Node::size).sum(),
@@ -111,7 +116,7 @@ fn bundled_packages(plan: &Plan, step: &Step, built: &Built) -> Result<Vec<Bundl
     let list = built.entry.files().join(bundled::list_path(step.name()));
     let mut packages: Vec<BundledPackage> = files::read_json(&list).unwrap_or_default();
 
-    let is_ready_made = matches!(step.spec.method, Method::FromPinned(_));
+    let is_ready_made = step.spec.method.pinned_copy().is_some();
     let has_binaries = !built.entry.output.requires.is_empty();
     if let Some(toolchain) = plan.pinned
         && has_binaries

@@ -10,6 +10,7 @@ use crate::base::text::{FormatVersion, read_limited};
 use crate::base::tree::Tree;
 use crate::engine::bundled::BundledPackage;
 use crate::model::gfx::Target;
+use crate::model::project::header::Fault;
 use crate::model::project::is_plain_name;
 use crate::model::project::recipe::Check;
 use crate::model::project::recipe::export::Export;
@@ -64,6 +65,9 @@ pub struct Component {
     pub depends: Vec<String>,
     pub origin: Origin,
     pub patches: Vec<Patch>,
+    /// What the patches fix that it could not take.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unfixed: Vec<Fault>,
     pub options: BTreeMap<String, String>,
     /// Empty in a component that is built once for all GPUs.
     pub targets: Vec<Target>,

@@ -1,5 +1,6 @@
 //! Everything in a root and those below it, read once and checked: manifest, recipes, patches and GPU table.
 
+pub mod header;
 pub mod manifest;
 pub mod pinned;
 pub mod placeholder;
@@ -26,6 +27,7 @@ use roots::{Root, Roots};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use toml::Spanned;
 
 const RECIPE_FOLDERS: [&str; 2] = ["components", "third-party"];
 const MAX_OWN_FILE_BYTES: u64 = 16 * MIB;
@@ -52,6 +54,8 @@ pub struct Component {
     pub file: TextFile,
     pub recipe: Recipe,
     pub queue: Queue,
+    /// The other component that its source is named after. Its queue begins with that one's.
+    pub source_owner: Option<String>,
     /// The files that the recipe names in the folder beside it.
     pub own_files: BTreeMap<InnerPath, Arc<[u8]>>,
 }
@@ -217,7 +221,14 @@ impl Component {
         }
     }
 
-    fn load(name: String, root: &Root, path: &Path, queue: Queue) -> Result<Self> {
+    /// Those of its own files that `paths` names.
+    pub fn files_named(&self, paths: &[Spanned<InnerPath>]) -> BTreeMap<InnerPath, Arc<[u8]>> {
+        let mut files = self.own_files.clone();
+        files.retain(|path, _| paths.iter().any(|named| named.get_ref() == path));
+        files
+    }
+
+    fn load(name: String, root: &Root, path: &Path) -> Result<Self> {
         if !is_plain_name(&name) {
             let problem = Problem::new(format!("{} cannot name a component", path.display()));
             bail!(problem.help("use only letters, digits and `-_.+` in a recipe's file name"));
@@ -228,6 +239,7 @@ impl Component {
 
         let own_folder = path.with_file_name(&name);
         let for_build = recipe.files.values().chain(&recipe.source_files);
+        let for_build = for_build.chain(recipe.rebuild().into_iter().flat_map(|it| &it.files));
         let for_build = for_build.map(|own| (own.get_ref(), own.span()));
         let for_checks = recipe
             .checks
@@ -249,7 +261,8 @@ impl Component {
             name,
             file,
             recipe,
-            queue,
+            queue: Queue::default(),
+            source_owner: None,
             own_files,
         })
     }
@@ -265,10 +278,22 @@ fn load_components(
     for root in roots.iter() {
         for (name, path) in recipe_files(root)? {
             if !components.contains_key(&name) {
-                let queue = queues.load(&name, gpus)?;
-                components.insert(name.clone(), Component::load(name, root, &path, queue)?);
+                components.insert(name.clone(), Component::load(name, root, &path)?);
             }
         }
+    }
+
+    let mut owners = BTreeSet::new();
+    for (name, component) in &components {
+        if component.source_name() == Some(name) {
+            owners.insert(name.clone());
+        }
+    }
+    for (name, component) in &mut components {
+        let source = component.source_name().filter(|source| *source != name);
+        let owner = source.filter(|source| owners.contains(*source)).cloned();
+        component.queue = queues.load(name, owner.as_deref(), gpus)?;
+        component.source_owner = owner;
     }
     Ok(components)
 }

@@ -1,5 +1,6 @@
 //! A component's patch queue: the series of each root, checked, with a snapshot of every patch.
 
+use super::header::{self, Header};
 use super::series::{self, Entry};
 use crate::base::digest::Digest;
 use crate::base::error::{Place, Problem};
@@ -42,8 +43,10 @@ pub struct Patch {
     pub path: PathBuf,
     /// Its line in its series.
     pub place: Place,
-    /// If it comes from a lower root, the name by which the top root can drop it.
+    /// If it comes from a lower root or from the source's owner, the name that drops it.
     pub inherited: Option<String>,
+    /// It is inherited from the component that owns the source.
+    pub is_shared: bool,
 }
 
 /// A `#drop` line that names none of the lower root's patches.
@@ -84,6 +87,7 @@ impl Patch {
             path: name.into(),
             place: Place::default(),
             inherited: None,
+            is_shared: false,
         }
     }
 
@@ -102,6 +106,11 @@ impl Patch {
             Some(_) => self.path.display().to_string(),
             None => format!("patches/{component}/{}", self.entry.name),
         }
+    }
+
+    /// What the patch says about itself.
+    pub fn header(&self) -> Header {
+        Header::of(&self.bytes)
     }
 
     /// Whether the patch is only for some targets.
@@ -143,10 +152,17 @@ pub fn series_of(manifest: &str) -> String {
 }
 
 impl QueueLoader {
-    /// The queue of `component`, from all roots.
-    pub fn load(&self, component: &str, gpus: &GpuTable) -> Result<Queue> {
+    /// The queue of `component`, from all roots. It begins with that of `owner`, the component
+    /// whose source it is built from.
+    pub fn load(&self, component: &str, owner: Option<&str>, gpus: &GpuTable) -> Result<Queue> {
         let inner = Path::new("patches").join(component);
         let mut queue = Queue::default();
+        if let Some(owner) = owner {
+            queue = self.load(owner, None, gpus)?;
+            for patch in &mut queue.patches {
+                patch.is_shared = true;
+            }
+        }
         for (height, root) in self.roots.iter().enumerate() {
             let folder = root.folder.join(&inner);
             let own = match series_in(&folder, &self.lineage) {
@@ -156,7 +172,7 @@ impl QueueLoader {
                     Queue::default()
                 }
             };
-            queue = if height == 0 {
+            queue = if height == 0 && owner.is_none() {
                 own
             } else {
                 own.on_top_of(queue)?
@@ -229,6 +245,12 @@ impl Queue {
 
         let mut patches = Vec::new();
         for mut patch in lower.patches {
+            // Two queues of one source may each have a copy of a fix, which can apply only once.
+            let is_copy =
+                |own: &Patch| header::split(&own.bytes).1 == header::split(&patch.bytes).1;
+            if patch.is_shared && self.patches.iter().any(is_copy) {
+                continue;
+            }
             let name = &mut patch.entry.name;
             patch.inherited = Some(name.clone());
             if drops.contains(name) {

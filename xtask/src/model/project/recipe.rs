@@ -256,6 +256,24 @@ pub struct PinnedCopy {
     /// A copy does not depend on it.
     #[serde(default, skip_serializing)]
     pub bootstrap: Option<Bootstrap>,
+    /// Nor on this, unless there are patches.
+    #[serde(default, skip_serializing)]
+    pub rebuild: Option<Rebuild>,
+}
+
+/// How a component that is taken from the pinned toolchain gets its patches: by making again only
+/// the files that they reach.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rebuild {
+    /// The files of the source that a patch may change.
+    pub takes: Vec<Pattern>,
+    /// From the folder beside the recipe.
+    #[serde(default)]
+    pub files: Vec<Spanned<InnerPath>>,
+    pub run: Vec<Spanned<Vec<String>>>,
+    #[serde(default)]
+    pub resources: Resources,
 }
 
 /// The compilers in a component's pinned environment that build it with `--compiler source`.
@@ -319,6 +337,17 @@ impl Recipe {
     pub fn root(&self) -> Option<&InnerPath> {
         let pinned = self.pinned.as_ref().map(|pinned| &pinned.get_ref().into);
         self.host.as_ref().map(|host| &host.into).or(pinned)
+    }
+
+    /// How its pinned copy takes patches, if it can.
+    pub fn rebuild(&self) -> Option<&Rebuild> {
+        self.pinned.as_ref()?.get_ref().rebuild.as_ref()
+    }
+
+    /// The commands of `[script]` and of `[pinned.rebuild]`.
+    pub fn commands(&self) -> impl Iterator<Item = &Spanned<Vec<String>>> {
+        let script = self.script.iter().flat_map(|script| &script.run);
+        script.chain(self.rebuild().into_iter().flat_map(|rebuild| &rebuild.run))
     }
 
     /// Whether it names a build system.

@@ -183,7 +183,7 @@ fn check_build_method(component: &Component) -> Result<(), Problem> {
         );
     }
 
-    for command in recipe.script.iter().flat_map(|script| &script.run) {
+    for command in recipe.commands() {
         // A path can hold a space, but then it has a slash before it.
         let program = command.get_ref().first().map_or("", String::as_str);
         if program.is_empty()
@@ -238,7 +238,10 @@ fn check_build_method(component: &Component) -> Result<(), Problem> {
 /// The build's settings use only the placeholders that will have a value.
 fn check_placeholders(project: &Project, component: &Component) -> Result<(), Problem> {
     let Component { file, recipe, .. } = component;
-    let known = placeholders_for(project, recipe);
+    let mut known = placeholders_for(project, recipe);
+    if recipe.rebuild().is_some() {
+        known.push(format!("root:{}", component.name));
+    }
 
     for (text, offset) in texts_with_placeholders(recipe) {
         let used = used_placeholders(file, &text, offset, &known)?;
@@ -292,7 +295,7 @@ fn texts_with_placeholders(recipe: &Recipe) -> Vec<(String, usize)> {
             texts.push((argument.get_ref().clone(), argument.span().start));
         }
     }
-    for command in recipe.script.iter().flat_map(|script| &script.run) {
+    for command in recipe.commands() {
         let words = command.get_ref().iter();
         texts.extend(words.map(|word| (word.clone(), command.span().start)));
     }

@@ -87,7 +87,7 @@ fn disk(cache: &Cache, selection: &Selection) -> Result<Finding> {
     let sizes = selection
         .components
         .iter()
-        .map(|selected| selected.component.recipe.resources.disk.0);
+        .map(|selected| selected.resources().disk.0);
     let needed = Size(sizes.fold(0, u64::saturating_add));
     let free = Size(capacity::free_disk(&cache.root)?);
     let message = format!(
@@ -105,7 +105,7 @@ fn memory(selection: &Selection) -> Finding {
     let resources = selection
         .components
         .iter()
-        .map(|selected| selected.component.recipe.resources);
+        .map(|selected| selected.resources());
     let largest = resources
         .map(|needs| needs.compile_memory.max(needs.link_memory))
         .fold(Size(GIB), Size::max);

@@ -3,10 +3,11 @@
 use super::context::PatchContext;
 use super::diff;
 use super::git::Git;
-use super::{header, sharing};
+use super::sharing;
 use crate::base::paths;
 use crate::model::gfx::{self, Target};
 use crate::model::project::Component;
+use crate::model::project::header;
 use crate::model::project::queue::{self, Patch, Queue};
 use anyhow::{Context, Result};
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -149,11 +150,13 @@ pub fn on_pins(
         let Component { name, queue, .. } = component;
         let is_for_another_release =
             !queue.patches.is_empty() && context.project.pin(component).is_err();
+        let is_the_owners =
+            queue.dropped.is_empty() && queue.patches.iter().all(|patch| patch.is_shared);
         if is_whole_root && is_for_another_release {
             context.ui.warn(format!(
                 "{name} is not checked: this manifest does not pin it"
             ));
-        } else {
+        } else if !(is_whole_root && is_the_owners) {
             findings.extend(on_pin(context, component, queue).context(name.clone())?);
         }
         findings.extend(stale_drops(name, queue));
@@ -179,7 +182,11 @@ pub fn on_pins(
 /// A change that was made for some targets can break the queue for others.
 pub fn warn_of_faults(context: &PatchContext, component: &Component) -> Result<()> {
     let project = context.project;
-    let queue = project.queues.load(&component.name, &project.gpus)?;
+    let queue = project.queues.load(
+        &component.name,
+        component.source_owner.as_deref(),
+        &project.gpus,
+    )?;
     match on_pin(context, component, &queue) {
         Ok(findings) => {
             for fault in findings.iter().filter(|finding| finding.is_fault()) {

@@ -1,10 +1,10 @@
 //! A commit in an open tree, as the patch that it stands for.
 
 use super::git::{self, Git, ObjectId};
-use super::header::Header;
 use super::state::CommittedPatch;
 use super::trailers::{self, Trailers};
 use crate::base::digest::Digest;
+use crate::model::project::header::Header;
 use crate::model::project::queue::Patch;
 use anyhow::{Context, Result};
 
@@ -85,7 +85,7 @@ impl Commit {
 
 /// Commits `tree` on top of `parent` as the patch `patch`. `time` stands in for a missing date.
 pub fn of_patch(git: &Git, patch: &Patch, tree: &str, parent: &str, time: u64) -> Result<ObjectId> {
-    let mut header = Header::of(&patch.bytes);
+    let mut header = patch.header();
     header.date.get_or_insert(format!("@{time} +0000"));
     let subject = if header.subject.is_empty() {
         &patch.entry.name

@@ -1,6 +1,6 @@
 //! The parts of a unified diff: which files it changes, and which of their lines.
 
-use super::header;
+use crate::model::project::header;
 use crate::model::project::queue::Patch;
 use std::collections::HashSet;
 

@@ -2,7 +2,7 @@
 
 use super::diff::{self, FileDiff};
 use super::git::Git;
-use super::header;
+use crate::model::project::header;
 use crate::model::project::queue::Patch;
 use anyhow::Result;
 

@@ -2,10 +2,10 @@
 //! one touches no file.
 
 use super::diff;
-use super::header::{self, Header};
 use crate::base::digest::Digest;
 use crate::base::files;
 use crate::engine::apply::{self, NEUTRAL_ATTRIBUTES};
+use crate::model::project::header::{self, Header};
 use crate::model::project::queue::Patch;
 use crate::sys::cache::{Cache, Scratch};
 use crate::sys::process::Process;

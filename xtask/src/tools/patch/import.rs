@@ -7,7 +7,6 @@ use super::draft::{QueueDraft, Revision};
 use super::fitting::{self, Fit, Fitter};
 use super::git::{Git, ObjectId};
 use super::guards;
-use super::header::Header;
 use super::incoming::{self, Incoming};
 use super::trailers::Trailers;
 use super::work_tree::WorkTree;
@@ -15,6 +14,7 @@ use crate::base::error::Problem;
 use crate::base::location::Location;
 use crate::base::paths::InnerPath;
 use crate::model::project::Component;
+use crate::model::project::header::Header;
 use crate::model::project::queue::Patch;
 use anyhow::{Context, Result, bail};
 use std::time::UNIX_EPOCH;
@@ -99,7 +99,7 @@ impl Importer<'_> {
     fn add(&mut self, incoming: Incoming, location: &Location) -> Result<Option<PatchChange>> {
         let PatchContext { project, ui, .. } = self.context;
         let mut patch = incoming.patch;
-        let header = Header::of(&patch.bytes);
+        let header = patch.header();
         let is_from_series = patch.entry.line != 0;
         if let Some(folder) = self.folder {
             let Some(part) = fitting::part_in(&patch, folder.as_str()) else {

@@ -2,12 +2,12 @@
 
 use super::context::PatchContext;
 use super::git::Git;
-use super::header::{self, Header};
 use super::series_text;
 use crate::base::error::Problem;
 use crate::base::location::Location;
 use crate::base::paths;
 use crate::base::text::read_limited;
+use crate::model::project::header::{self, Header};
 use crate::model::project::queue::{MAX_PATCH_BYTES, Patch, Queue};
 use anyhow::{Result, bail};
 use fs_err as fs;

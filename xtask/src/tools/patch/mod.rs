@@ -14,7 +14,6 @@ pub mod edit;
 mod fitting;
 mod git;
 mod guards;
-pub mod header;
 pub mod import;
 mod incoming;
 pub mod previous_source;

@@ -55,6 +55,9 @@ pub struct Entry {
     /// Where each target's kernels ran. It is empty in entries from before this was recorded.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub kernels: BTreeMap<String, RanOn>,
+    /// What its components get wrong because they could not be patched.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub known_faults: Vec<String>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub components: Components,
     #[serde(default, skip_serializing_if = "Option::is_none")]

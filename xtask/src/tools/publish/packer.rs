@@ -15,10 +15,10 @@ use crate::engine::sdk::manifest::MANIFEST;
 use crate::model::gfx::GpuTable;
 use crate::sys::pack::{self, Compression};
 use crate::tools::emulator::Supplies;
-use crate::tools::verify::kernels::{GpuChoice, RanOn};
+use crate::tools::verify::kernels::GpuChoice;
 use crate::tools::verify::{self, Report, Status};
 use anyhow::{Result, ensure};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Instant;
 
@@ -48,7 +48,7 @@ impl Packer<'_> {
         debug: Option<&Contents>,
     ) -> Result<Entry> {
         let manifest = &sdk.manifest;
-        let (files, kernels) = self.tarballs(&Kind::Sdk, sdk)?;
+        let (files, report) = self.tarballs(&Kind::Sdk, sdk)?;
         let mut entry = Entry {
             name: self.naming.stem(&Kind::Sdk),
             release: manifest.release.clone(),
@@ -61,7 +61,8 @@ impl Packer<'_> {
             channel: self.naming.channel.clone(),
             set: self.naming.set.clone(),
             requires: manifest.requires.clone(),
-            kernels,
+            kernels: report.kernels,
+            known_faults: report.known_faults,
             components: summary::components(sdk)?,
             changes: None,
             files,
@@ -128,28 +129,24 @@ impl Packer<'_> {
         Ok(file)
     }
 
-    /// Also returns where each target's kernels ran.
-    fn tarballs(
-        &self,
-        kind: &Kind,
-        contents: &Contents,
-    ) -> Result<(Vec<File>, BTreeMap<String, RanOn>)> {
+    /// Also returns what `verify` found.
+    fn tarballs(&self, kind: &Kind, contents: &Contents) -> Result<(Vec<File>, Report)> {
         let mut tarballs = Vec::new();
-        let mut kernels = BTreeMap::new();
+        let mut report = Report::default();
         for format in &self.formats {
             let file = self.pack(kind, contents, &contents.tree, *format)?;
             // Every format holds the same tar file, so verifying the first is enough.
             if tarballs.is_empty() {
-                kernels = self.verify(&self.folder.join(&file.name), kind)?;
+                report = self.verify(&self.folder.join(&file.name), kind)?;
             }
             tarballs.push(file);
         }
-        Ok((tarballs, kernels))
+        Ok((tarballs, report))
     }
 
-    fn verify(&self, tarball: &Path, kind: &Kind) -> Result<BTreeMap<String, RanOn>> {
-        let Report { findings, kernels } =
-            verify::verify(self.supplies, self.gpus, self.gpu_choice, tarball)?;
+    fn verify(&self, tarball: &Path, kind: &Kind) -> Result<Report> {
+        let report = verify::verify(self.supplies, self.gpus, self.gpu_choice, tarball)?;
+        let findings = &report.findings;
         let with_status = |status| {
             findings
                 .iter()
@@ -188,12 +185,12 @@ impl Packer<'_> {
             count(Status::Skipped)
         ));
         if *kind == Kind::Sdk {
-            for (target, ran_on) in &kernels {
+            for (target, ran_on) in &report.kernels {
                 self.supplies
                     .ui
                     .note(format!("the kernels for {target} {ran_on}"));
             }
         }
-        Ok(kernels)
+        Ok(report)
     }
 }

@@ -5,18 +5,19 @@ mod consumers;
 mod contents;
 pub mod downstream;
 pub mod kernels;
+mod known_faults;
 pub mod loading;
 mod recipe_checks;
 
 use crate::base::error::bullets;
-
 use crate::base::files;
+use crate::base::sync::in_parallel;
 use crate::base::tree::Tree;
 use crate::engine::sdk::folder;
 use crate::engine::sdk::manifest::Manifest;
 use crate::model::gfx::{GpuTable, topology};
-use crate::sys::archive;
 use crate::sys::cache::Scratch;
+use crate::sys::{archive, capacity};
 use crate::tools::cxx_headers;
 use crate::tools::emulator::Supplies;
 use anyhow::{Context, Result};
@@ -25,7 +26,6 @@ use kernels::{GpuChoice, Gpus, RanOn};
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
 /// The space shows up paths that were not quoted.
 const COPY_NAME: &str = "moved sdk";
@@ -39,6 +39,9 @@ pub struct Finding {
     /// Where it ran kernels, if it did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gpu: Option<Gpu>,
+    /// The name of the recipe's check that it comes from, if it does.
+    #[serde(skip)]
+    check: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -48,10 +51,13 @@ pub struct Gpu {
 }
 
 /// What `verify` found.
+#[derive(Default)]
 pub struct Report {
     pub findings: Vec<Finding>,
     /// Where each target's kernels ran.
     pub kernels: BTreeMap<String, RanOn>,
+    /// What components that could not be patched get wrong, each as `component: symptom`.
+    pub known_faults: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -59,6 +65,8 @@ pub struct Report {
 pub enum Status {
     Passed,
     Failed,
+    /// It failed, as it must in an SDK that lacks a patch.
+    KnownFault,
     Skipped,
 }
 
@@ -90,6 +98,7 @@ impl Finding {
             },
             details,
             gpu: None,
+            check: None,
         }
     }
 
@@ -99,6 +108,7 @@ impl Finding {
             status: Status::Skipped,
             details: vec![reason.into()],
             gpu: None,
+            check: None,
         }
     }
 }
@@ -108,6 +118,7 @@ impl std::fmt::Display for Finding {
         match self.status {
             Status::Passed => write!(f, "ok       {}", self.name),
             Status::Skipped => write!(f, "skipped  {}: {}", self.name, self.details.join("; ")),
+            Status::KnownFault => write!(f, "KNOWN    {}{}", self.name, bullets(&self.details)),
             Status::Failed => write!(f, "FAILED   {}{}", self.name, bullets(&self.details)),
         }
     }
@@ -158,22 +169,14 @@ pub fn verify(
     ];
     checks.extend(consumers::checks(&sdk));
     ui.note(format!("checking a copy of {}", path.display()));
-    let waiting = Mutex::new(checks.iter().enumerate());
-    let results = Mutex::new(BTreeMap::new());
-    std::thread::scope(|scope| {
-        for _ in 0..crate::sys::capacity::default_jobs() {
-            scope.spawn(|| {
-                for (index, check) in
-                    std::iter::from_fn(|| crate::base::sync::locked(&waiting).next())
-                {
-                    let findings = check();
-                    crate::base::sync::locked(&results).insert(index, findings);
-                }
-            });
-        }
-    });
-    let results = std::mem::take(&mut *crate::base::sync::locked(&results));
-    let findings: Vec<Finding> = results.into_values().flatten().collect();
+    let mut results: Vec<Vec<Finding>> = checks.iter().map(|_| Vec::new()).collect();
+    let work = checks.iter().zip(&mut results).collect();
+    in_parallel(work, capacity::default_jobs(), |(check, findings)| {
+        *findings = check();
+        Ok(())
+    })?;
+    let mut findings: Vec<Finding> = results.into_iter().flatten().collect();
+    let known_faults = known_faults::settle(&sdk.manifest, &mut findings);
 
     let has_failed = |finding: &Finding| finding.status == Status::Failed;
     if findings.iter().any(has_failed)
@@ -183,6 +186,7 @@ pub fn verify(
     }
     Ok(Report {
         kernels: kernels::summary(&sdk.manifest, &findings),
+        known_faults,
         findings,
     })
 }

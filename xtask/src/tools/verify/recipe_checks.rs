@@ -25,6 +25,14 @@ pub struct RecipeCheck<'a> {
 
 impl RecipeCheck<'_> {
     pub fn run(&self) -> Vec<Finding> {
+        let mut findings = self.build_and_run();
+        for finding in &mut findings {
+            finding.check = Some(self.check.name.clone());
+        }
+        findings
+    }
+
+    fn build_and_run(&self) -> Vec<Finding> {
         let name = format!("{}: {}", self.component.name, self.check.name);
         let built = Finding::new(&name, self.build());
         if self.check.run_on_gpu.is_empty() {

@@ -61,6 +61,38 @@ fn every_patch_says_what_why_and_until_when() {
 }
 
 #[test]
+fn every_fix_names_a_check_and_is_in_the_manual() {
+    let mut checks = Vec::new();
+    for recipe in crate::support::find(&repository().join("components"), ".toml") {
+        let recipe: toml::Table = read(recipe).parse().unwrap();
+        let own = recipe.get("checks").and_then(|checks| checks.as_array());
+        checks.extend(
+            own.into_iter()
+                .flatten()
+                .map(|check| check["name"].as_str().unwrap().to_owned()),
+        );
+    }
+    for patch in patches(repository()) {
+        let says_fixes = read(patch["file"].as_str().unwrap()).contains("\nFixes: ");
+        let check = patch["check"].as_str().map(str::to_owned);
+        assert_eq!(says_fixes, check.is_some(), "{}", patch["file"]);
+        assert!(
+            check.is_none_or(|check| checks.contains(&check)),
+            "{} names no check of a recipe",
+            patch["file"]
+        );
+    }
+
+    let tables = quarry(repository(), "patch list --fixes").stdout;
+    let page = read(repository().join("docs/fixes.md"));
+    assert_eq!(
+        page[page.find("## ").unwrap()..],
+        tables,
+        "put the output of `quarry patch list --fixes` below the introduction of docs/fixes.md"
+    );
+}
+
+#[test]
 #[ignore = "needs the real sources and quilt"]
 fn every_queue_survives_edit_and_save_and_quilt_gives_the_same_tree() {
     let copy = copy_of_repository();
@@ -79,15 +111,22 @@ fn every_queue_survives_edit_and_save_and_quilt_gives_the_same_tree() {
         );
         if !is_exclusive {
             git(&tree, "checkout -q pristine");
-            let mut quilt = Command::new("quilt");
-            quilt
-                .args(["--quiltrc", "-", "push", "-a", "--fuzz=0"])
-                .current_dir(&tree);
-            quilt
-                .env("QUILT_PATCHES", root.join("patches").join(name))
-                .run()
-                .ok();
-            std::fs::remove_dir_all(tree.join(".pc")).unwrap();
+            // A queue that is shared comes first.
+            let listed = quarry(root, &format!("patch list {name} --json")).json();
+            let files = listed["patches"].as_array().unwrap().iter();
+            let mut folders: Vec<_> = files
+                .map(|patch| Path::new(patch["file"].as_str().unwrap()).parent().unwrap())
+                .collect();
+            folders.dedup();
+            for folder in folders {
+                Command::new("quilt")
+                    .args(["--quiltrc", "-", "push", "-a", "--fuzz=0"])
+                    .current_dir(&tree)
+                    .env("QUILT_PATCHES", folder)
+                    .run()
+                    .ok();
+                std::fs::remove_dir_all(tree.join(".pc")).unwrap();
+            }
             git(&tree, "add -Af");
             assert_eq!(
                 git(&tree, "diff --cached patches"),

@@ -1,6 +1,7 @@
 //! The pinned toolchain: installing it, what is taken from it, and building with the real one.
 
 mod installing;
+mod patching;
 mod real;
 mod refreshing;
 

@@ -7,6 +7,7 @@ mod meson;
 mod script;
 
 use super::diagnosis::Cause;
+use super::rebuilt;
 use super::runner::{Restart, Runner};
 use super::watching::{Purpose, WRAPPERS};
 use super::workspace::Workspace;
@@ -88,7 +89,11 @@ pub fn build<'a>(
             build.configure_autotools(dir, *autoreconf, configure)?;
             build.make(make, install)?;
         }
-        Method::Script { run } => build.run_script(run)?,
+        Method::Script { run } => build.run_script(run, None, JobLimit::InVariable)?,
+        // The pinned Ninja and make can share the job budget.
+        Method::Rebuilt(rebuilding) => {
+            build.run_script(&rebuilding.run, Some(rebuilt::SCRIPTS), JobLimit::Jobserver)?;
+        }
         Method::FromHost(_) | Method::FromPinned(_) | Method::Copy => {}
     }
     if job.spec().debug {
@@ -187,6 +192,9 @@ impl Build<'_, '_> {
         let spec = self.runner.job.spec();
         let mut maps = own_folders(&spec.name, build_paths).to_vec();
         maps.push((build_paths.deps(), "sdk".into()));
+        for (name, _) in self.runner.job.patched_roots() {
+            maps.push((build_paths.patched_roots().join(name), "pinned".into()));
+        }
         let mut flags: Vec<_> = maps
             .iter()
             .map(|(from, to)| format!("-ffile-prefix-map={}={to}", from.display()))

@@ -5,9 +5,15 @@ use crate::base::events::Phase;
 use anyhow::Result;
 
 impl Build<'_, '_> {
-    /// Runs each of `commands` in the source, with no shell.
-    pub(super) fn run_script(&mut self, commands: &[Vec<String>]) -> Result<()> {
-        let source = self.workspace.build_paths.source();
+    /// Runs each of `commands` in a `folder` of the source, with no shell.
+    pub(super) fn run_script(
+        &mut self,
+        commands: &[Vec<String>],
+        folder: Option<&str>,
+        limit: JobLimit,
+    ) -> Result<()> {
+        let mut source = self.workspace.build_paths.source();
+        source.extend(folder);
         for command in commands {
             let words = command.iter().map(|word| self.fill(word));
             let words = words.collect::<Result<Vec<_>>>()?;
@@ -18,7 +24,7 @@ impl Build<'_, '_> {
                 .runner
                 .process(self.workspace, Phase::Compile, program.as_ref())?;
             let process = self.with_compilers(process, "-O2")?;
-            self.compile(process.args(arguments).dir(&source), JobLimit::InVariable)?;
+            self.compile(process.args(arguments).dir(&source), limit)?;
         }
         Ok(())
     }

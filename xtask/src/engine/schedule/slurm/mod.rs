@@ -114,7 +114,7 @@ impl<'a> Batch<'a> {
         } else {
             Some(1)
         };
-        let allocation = self.sizer.size(step.component.recipe.resources, cores)?;
+        let allocation = self.sizer.size(step.resources, cores)?;
         let command = slurm.command.clone().args([
             format!("--gfx={}", gfx::join(&self.run.plan().targets, ",")),
             format!("--jobs={}", allocation.cores),

@@ -3,12 +3,12 @@
 
 use super::conflict;
 use crate::model::project::Component;
+use crate::model::project::header::Header;
 use crate::model::project::queue::Patch;
 use crate::tools::patch::change::{Action, PatchChange};
 use crate::tools::patch::context::PatchContext;
 use crate::tools::patch::draft::{PreparedQueue, QueueDraft, Revision};
 use crate::tools::patch::git::{Git, ObjectId};
-use crate::tools::patch::header::Header;
 use crate::tools::patch::state::{MoveResult, RebaseProgress};
 use anyhow::{Context, Result, bail};
 

@@ -8,12 +8,12 @@ use super::context::PatchContext;
 use super::draft::{QueueDraft, Revision};
 use super::git::Git;
 use super::guards::{self, ALL, BeforeAndAfter};
-use super::header::{self, Header};
 use super::state::CommittedPatch;
 use super::trailers::GUARDS;
 use super::work_tree::WorkTree;
 use crate::base::error::{Problem, bullets};
 use crate::model::project::Component;
+use crate::model::project::header::{self, Header};
 use crate::model::project::queue::{Patch, Queue};
 use anyhow::{Context, Result, bail};
 use std::collections::HashSet;
@@ -353,7 +353,7 @@ fn updated_patch(
     if is_reworded || is_stale {
         // The commit of a patch that has no date has a made-up one.
         let header = Header {
-            date: Header::of(&patch.bytes).date,
+            date: patch.header().date,
             ..commit.header.clone()
         };
         let (_, old_diff) = header::split(&patch.bytes);

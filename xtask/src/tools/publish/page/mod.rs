@@ -85,6 +85,9 @@ fn kernels(entry: &Entry) -> Vec<String> {
 fn facts(entry: &Entry, gpus: &GpuTable) -> String {
     let cards = Vec::from_iter(entry.targets.iter().map(|target| cards(target, gpus)));
     let mut facts = vec![("For", list(&cards)), ("Kernels", list(&kernels(entry)))];
+    if !entry.known_faults.is_empty() {
+        facts.push(("Known faults", list(&entry.known_faults)));
+    }
     if let Some(glibc) = entry.requires.get("GLIBC") {
         facts.push(("Needs", escape(&format!("glibc {glibc} or later"))));
     }

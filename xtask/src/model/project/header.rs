@@ -1,5 +1,6 @@
 //! The text above a patch's diff: a mail as git writes it, Debian's DEP-3 fields, or free text.
 
+use serde::{Deserialize, Serialize};
 use std::path::Path;
 
 /// A first paragraph with one of these fields is a block of fields, and not prose.
@@ -14,8 +15,9 @@ const MAIL_FIELDS: [&str; 6] = [
 /// The fields that say what upstream made of a patch, the preferred first.
 const STATUS_FIELDS: [&str; 3] = ["upstream-status", "applied-upstream", "forwarded"];
 /// The fields that may hold a link to upstream, the preferred first.
-const LINK_FIELDS: [&str; 8] = [
+const LINK_FIELDS: [&str; 9] = [
     "upstream-status",
+    "upstream-report",
     "upstream",
     "upstream-link",
     "applied-upstream",
@@ -33,6 +35,15 @@ pub struct Header {
     pub subject: String,
     /// The rest, with any fields that are not above.
     pub body: String,
+}
+
+/// Something that a component gets wrong without one of its patches.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Fault {
+    /// What a user sees.
+    pub symptom: String,
+    /// The name of the check that fails because of it.
+    pub check: String,
 }
 
 /// Whether a file is named as patches are.
@@ -183,10 +194,30 @@ impl Header {
             .map(|(_, value)| value)
     }
 
+    /// The fault that the patch fixes, if it names one together with its check. `Fixes` alone is
+    /// how upstream's commits name another commit.
+    pub fn fault(&self) -> Option<Fault> {
+        Some(Fault {
+            symptom: self.field("fixes")?.to_owned(),
+            check: self.field("check")?.to_owned(),
+        })
+    }
+
+    /// Whether the patch only serves the build from source, so that a ready-made copy is as good
+    /// without it.
+    pub fn is_for_source_build(&self) -> bool {
+        self.field("only-for") == Some("--compiler source")
+    }
+
     /// The body's prose, as one line.
     pub fn reason(&self) -> String {
         let is_field = |line: &&str| {
-            field(line).is_some_and(|(name, _)| name.contains('-') || LINK_FIELDS.contains(&&*name))
+            field(line).is_some_and(|(name, _)| {
+                name.contains('-')
+                    || LINK_FIELDS.contains(&&*name)
+                    || name == "fixes"
+                    || name == "check"
+            })
         };
         let prose = self.body.lines().filter(|line| !is_field(line));
         let words = prose.flat_map(|line| {

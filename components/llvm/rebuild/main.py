@@ -1,0 +1,174 @@
+"""Gives the pinned LLVM the changes of its patches, by compiling only what they reach.
+
+    python3 main.py SOURCE PINNED_LLVM BUILD
+
+New objects replace their namesakes in copies of the pinned static libraries, from which libLLVM is
+linked again. Clang, LLD and every tool load that library, and comgr links the static ones.
+"""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections import defaultdict
+from pathlib import Path, PurePosixPath
+
+from sources import Includes, NotRebuilt, archive_of
+from tables import Table, all_tables, is_unpatched, version_of
+
+LIB = PurePosixPath("llvm/lib")
+CLANG_HEADERS = PurePosixPath("clang/lib/Headers")
+# LLVM's build gives these flags of their own, or a config.h that is not installed.
+SPECIALLY_COMPILED = ["Support", "Analysis/ConstantFolding.cpp"]
+COMPILE_FLAGS = [
+    "-O2", "-DNDEBUG", "-fPIC", "-fno-semantic-interposition", "-fvisibility-inlines-hidden",
+    "-ffunction-sections", "-fdata-sections",
+    # The pinned objects are GCC's, which mangles some templates as Clang did until version 17.
+    "-fclang-abi-compat=17",
+]  # fmt: skip
+LINK_FLAGS = ["-shared", "-Wl,-z,defs,-z,nodelete,--gc-sections,-Bsymbolic-functions,--disable-new-dtags"]
+# The environment has these for loading only, under their sonames.
+SHARED_LIBRARIES = ["libz.so.1", "libzstd.so.1", "libxml2.so.16", "libstdc++.so.6"]
+
+
+class Rebuild:
+    def __init__(self, source: Path, pinned: Path, build: Path) -> None:
+        self.source = source
+        self.lib = source / LIB
+        self.pinned = pinned
+        self.build = build
+        self.generated = build / "tables"
+        self.rebuilt = build / "rebuilt"
+        self.version = version_of(pinned)
+        self.archives = self.config("--link-static", "--libnames", "all")
+        # Only the programs that make tables use it.
+        self.archives.remove("libLLVMTableGen.a")
+
+    def config(self, *options: str) -> list[str]:
+        return subprocess.check_output([self.pinned / "bin/llvm-config", *options], text=True).split()
+
+    def run_all(self, commands: dict[str, list[str]]) -> None:
+        """Runs commands, given by what they make, through Ninja: that keeps to the build's job budget."""
+        lines = ["rule run", "  command = $words", "  description = $out"]
+        for name, command in commands.items():
+            lines += [f"build {name}: run", f"  words = {shlex.join(command).replace('$', '$$')}"]
+        (self.build / "build.ninja").write_text("\n".join(lines) + "\n")
+        subprocess.run(["ninja", "-C", self.build], check=True)
+
+    def make_tables(self, tables: list[Table]) -> None:
+        # The compile cache keeps the result of a command that has `-c` among its arguments.
+        cached = [shutil.which("quarry-launch") or "env", "sh", "-c", 'exec "$@"', "sh"]
+        commands = {}
+        for table in tables:
+            output = f"{self.generated.name}/{table.path}"
+            commands[output] = [*cached, *table.command(self.source, self.pinned), "-o", output]
+        self.run_all(commands)
+
+    def reached_sources(self, changed: list[PurePosixPath]) -> set[PurePosixPath]:
+        """The sources to compile again. Makes the tables that they need."""
+        tables = all_tables(self.lib)
+        includes = Includes(self.lib, {table.path for table in tables})
+        reached: set[PurePosixPath] = set()
+        suspects: set[Table] = set()
+        for path in changed:
+            if path.suffix == ".td":
+                found = {table for table in tables if table.path.parent in path.parents}
+                suspects |= found
+                is_used = bool(found)
+            else:
+                sources = includes.sources_reached_by(path)
+                reached |= sources
+                is_used = bool(sources)
+            if not is_used or not (self.lib / path).is_file():
+                raise NotRebuilt(f"{LIB / path} is in no library that is rebuilt")
+
+        self.make_tables([table for table in tables if table in suspects])
+        for table in suspects:
+            if not is_unpatched(self.version, table, (self.generated / table.path).read_bytes()):
+                print(f"{table.path} has changed", flush=True)
+                reached |= includes.sources_reached_by(table.path)
+
+        others = [table for table in tables if table not in suspects]
+        self.make_tables([table for table in others if includes.sources_reached_by(table.path) & reached])
+        return reached
+
+    def check_replaceable(self, source: PurePosixPath) -> None:
+        archive = archive_of(self.lib, source)
+        if archive not in self.archives or any(source.is_relative_to(path) for path in SPECIALLY_COMPILED):
+            raise NotRebuilt(f"{LIB / source} cannot be compiled by itself")
+        members = subprocess.check_output([self.pinned / "bin/llvm-ar", "t", self.pinned / "lib" / archive], text=True)
+        if members.split().count(f"{source.name}.o") != 1:
+            raise NotRebuilt(f"the pinned {archive} has no one object for {LIB / source}")
+
+    def compile_command(self, source: PurePosixPath, flags: list[str]) -> list[str]:
+        command = [os.environ["CXX"], *flags]
+        if source.parent.parent.is_relative_to("Target"):
+            command.append("-fvisibility=hidden")
+        for folder in source.parents[:-1]:
+            command += [f"-I{self.lib / folder}", f"-I{self.generated / folder}"]
+        return [*command, "-c", str(self.lib / source), "-o", f"objects/{source}.o"]
+
+    def replace_objects(self, sources: list[PurePosixPath]) -> None:
+        for source in sources:
+            self.check_replaceable(source)
+        flags = [*shlex.split(os.environ["CXXFLAGS"]), *self.config("--cxxflags"), *COMPILE_FLAGS]
+        self.run_all({f"objects/{source}.o": self.compile_command(source, flags) for source in sources})
+
+        objects = defaultdict(list)
+        for source in sources:
+            objects[archive_of(self.lib, source)].append(self.build / f"objects/{source}.o")
+        (self.rebuilt / "lib").mkdir(parents=True, exist_ok=True)
+        for archive, members in objects.items():
+            copy = shutil.copyfile(self.pinned / "lib" / archive, self.rebuilt / "lib" / archive)
+            subprocess.run([self.pinned / "bin/llvm-ar", "rD", copy, *members], check=True)
+
+    def link(self) -> None:
+        series = ".".join(self.version.split(".")[:2])
+        name = f"libLLVM.so.{series}"
+        script = self.build / "versions.map"
+        script.write_text(f"LLVM_{series} {{ global: *; }};\n")
+
+        command = [os.environ["CXX"], *shlex.split(os.environ["CXXFLAGS"]), *LINK_FLAGS, "-nostdlib++"]
+        command += [f"-Wl,-soname,{name},--version-script,{script},-rpath,$ORIGIN", "-Wl,--whole-archive"]
+        for archive in self.archives:
+            rebuilt = self.rebuilt / "lib" / archive
+            command.append(str(rebuilt if rebuilt.exists() else self.pinned / "lib" / archive))
+        command += ["-Wl,--no-whole-archive", *(str(self.pinned / "lib" / library) for library in SHARED_LIBRARIES)]
+        output = f"{self.rebuilt.name}/lib/{name}"
+        self.run_all({output: [*command, "-lrt", "-ldl", "-lpthread", "-lm", "-o", output]})
+
+    def copy_header(self, path: PurePosixPath) -> None:
+        """Clang installs its own headers as they are."""
+        installed = PurePosixPath("lib/clang", self.version.split(".")[0], "include", path.relative_to(CLANG_HEADERS))
+        if not (self.pinned / installed).is_file() or not (self.source / path).is_file():
+            raise NotRebuilt(f"{path} is not among the pinned Clang's headers")
+        (self.rebuilt / installed).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(self.source / path, self.rebuilt / installed)
+
+    def run(self, changed: list[PurePosixPath]) -> None:
+        in_libraries = []
+        for path in changed:
+            if path.is_relative_to(CLANG_HEADERS):
+                self.copy_header(path)
+            else:
+                in_libraries.append(path.relative_to(LIB))
+        sources = sorted(self.reached_sources(in_libraries))
+        if sources:
+            self.replace_objects(sources)
+            self.link()
+
+
+def main() -> None:
+    source, pinned, build = (Path(argument) for argument in sys.argv[1:])
+    changed = [PurePosixPath(line) for line in Path("changed.txt").read_text().splitlines()]
+    try:
+        Rebuild(source, pinned, build).run(changed)
+    except NotRebuilt as reason:
+        sys.exit(f"error: {reason}, so the pinned LLVM cannot take this change; use `--compiler source`")
+    except subprocess.CalledProcessError as failure:
+        sys.exit(failure.returncode)
+
+
+if __name__ == "__main__":
+    main()
