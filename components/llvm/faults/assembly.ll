@@ -73,3 +73,12 @@ define i32 @flat_base_before_object(ptr %values, i64 %i) {
   %value = load i32, ptr %address
   ret i32 %value
 }
+
+; The arguments are in v0 to v3, so the first factors are both in even registers.
+define { float, float } @sources_of_same_parity(float %a, float %b, float %c, float %d) {
+  %first = fmul float %a, %b
+  %second = fmul float %c, %d
+  %half_filled = insertvalue { float, float } poison, float %first, 0
+  %both = insertvalue { float, float } %half_filled, float %second, 1
+  ret { float, float } %both
+}

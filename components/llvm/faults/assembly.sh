@@ -34,6 +34,10 @@ needs negation_added_as_integer 'v_xor_b32'
 # The whole address must be in the base, with no offset after it.
 needs flat_base_before_object 'flat_load_dword v[0-9]+, v\[[0-9:]+\]$'
 
+compile -mcpu=gfx1151 -O2
+# The virtual GPU has no hazards. The two products must not become one dual instruction.
+needs sources_of_same_parity 'v_mul_f32_e32'
+
 compile -mcpu=gfx906 -O0
 # Only the division for all 32 bits multiplies integers.
 needs unsigned_division_of_negative 'v_mul_hi_u32'
