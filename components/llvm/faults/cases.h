@@ -76,3 +76,11 @@ CASE(fraction_of_infinity, 0x7f800000, 0, 0, 0x3f7fffff, bits(fraction(number(as
 // A constant -0 in a pair
 CASE(minus_zero_above, 0x3c00, 0, 0, 0x80003c00, bits(f16x2{as_f16(a), -0.0}))
 CASE(minus_zero_below, 0x3c000000, 0, 0, 0x3c008000, bits(f16x2{-0.0, as_f16(u32(a) >> 16)}))
+
+CASE(median_with_nan, 0xc0000000, 0x7fc00000, 0, 0xc0000000, bits(median(as_f32(a), -8, as_f32(b))))
+
+// Values from other lanes
+CASE(dpp_operand_order, 5, 7, 0, 7, uniform_from_lane_before(a) + opaque(b))
+CASE(dpp_24_bit_product, 5, 0x01000007, 0, 7, low24(from_lane_before(1, a)) * low24(opaque(b)))
+
+CASE(reinterpreted_choice, 0x00050000, 0, 0, 0x40000001, bits(4 - as_f32(choose_halves(a))))

@@ -12,6 +12,7 @@ using i16 = short;
 using i32 = int;
 using i64 = long long;
 using f16 = _Float16;
+using u16x2 = u16 __attribute__((ext_vector_type(2)));
 using f16x2 = f16 __attribute__((ext_vector_type(2)));
 using f64x2 = double __attribute__((ext_vector_type(2)));
 
@@ -56,6 +57,22 @@ DEVICE u32 element_before(u32 factor, i32 i) {
 }
 
 DEVICE float fraction(float x) { return __builtin_fminf(x - __builtin_floorf(x), 0x1.fffffep-1f); }
+
+DEVICE float median(float x, float y, float z) {
+    return __builtin_fmaxf(__builtin_fminf(x, y), __builtin_fminf(__builtin_fmaxf(x, y), z));
+}
+
+// Lane 0, in which the cases run, has no lane before it and gets `fallback`.
+DEVICE u32 from_lane_before(u32 fallback, u32 x) { return __builtin_amdgcn_update_dpp(fallback, x, 0x111, 15, 15, false); }
+
+DEVICE u64 uniform_from_lane_before(u64 x) {
+    return __builtin_amdgcn_update_dpp(0ull, u64(__builtin_amdgcn_readfirstlane(x)), 0x111, 15, 15, false);
+}
+
+DEVICE u32 choose_halves(u32 x) {
+    const u16x2 small = {0xfffe, 1}, large = {0xffff, 0x3fff};
+    return __builtin_bit_cast(u32, __builtin_bit_cast(u16x2, x) > small ? large : small);
+}
 
 // Operands at a lane's own address end up in vector registers, and a kernel's arguments in scalar ones.
 #define CASE(name, first, second, third, right, ...) \
