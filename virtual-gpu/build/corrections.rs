@@ -22,6 +22,15 @@ pub fn corrected(name: &str, manual: &str) -> String {
             .replace("exponent(S1.f32) ==", "exponent(S0.f32) ==")
             .replace("exponent(S1.f64) ==", "exponent(S0.f64) ==");
     }
+    if name.starts_with("V_MED3")
+        && let Some((for_nans, _)) = text.split_once("elsif")
+        && let Some((_, bits)) = name.rsplit_once("_F")
+    {
+        // The manual finds the greatest source with `==`, but hardware sorts -0 below +0:
+        // https://github.com/llvm/llvm-project/pull/201896
+        let rest = "else D0.T = median(S0.T, S1.T, S2.T) endif";
+        text = for_nans.to_owned() + &rest.replace(".T", &format!(".f{bits}"));
+    }
     if name == "V_FMAC_DX9_ZERO_F32" {
         text = text.replace("S2", "D0");
     }

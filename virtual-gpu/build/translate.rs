@@ -337,7 +337,9 @@ fn builtin(name: &str, values: &[Value]) -> Result<Value> {
         "f16_to_unorm" | "f32_to_unorm" => ("unsigned_norm", U32),
         "abs" | "floor" | "trunc" | "sqrt" | "log2" | "exp2" | "fma" | "ldexp" | "round_even"
         | "fraction" | "frexp_mantissa" | "flush" | "sin_turns" | "cos_turns" | "div_scale"
-        | "div_fmas" | "trig_preop" | "reverse_bits" | "signext_from_bit" => (name, first.kind),
+        | "div_fmas" | "median" | "trig_preop" | "reverse_bits" | "signext_from_bit" => {
+            (name, first.kind)
+        }
         _ => return Err(format!("it calls {name}")),
     };
     let call = format!("builtins::{function}({})", list(values));

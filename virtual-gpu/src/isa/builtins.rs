@@ -91,6 +91,14 @@ pub fn fraction<F: Float>(value: F) -> F {
     difference
 }
 
+/// The middle one of three numbers, with -0 below +0.
+#[inline(always)]
+pub fn median<F: Float>(first: F, second: F, third: F) -> F {
+    let mut values = [first, second, third];
+    values.sort_by(|left, right| left.widen().total_cmp(&right.widen()));
+    values[1]
+}
+
 unsafe extern "C" {
     #[link_name = "ldexp"]
     safe fn c_ldexp(value: f64, power: i32) -> f64;

@@ -65,6 +65,9 @@ BOTH u64 split(T value) {
 }
 // A number of a few bits, whose sums and products are exact.
 BOTH f16 small(u64 bits) { return f16(int(bits % 64) - 32); }
+// -1, -0, +0 or 1, in the order of `rank`.
+BOTH float ranked(u64 rank) { return as<float>((rank < 2 ? 0x80000000 : 0) | (rank % 3 == 0 ? 0x3f800000 : 0)); }
+BOTH u64 middle(u64 a, u64 b, u64 c) { return std::max(std::min(a, b), std::min(std::max(a, b), c)); }
 
 #define ALL(EACH)                                                                                            \
   EACH(wide, a * b + (a >> (b & 63)) - (b << (c & 63)) + (int64_t(c) >> (a & 63)))                           \
@@ -94,6 +97,8 @@ BOTH f16 small(u64 bits) { return f16(int(bits % 64) - 32); }
   EACH(half_pairs, bits(as<Halves>(a).yx * -as<Halves>(b)) ^ bits(as<Halves>(c) + f16(2)) << 32)             \
   EACH(mixed, bits(std::fma(float(as<f16>(a >> 16)), -as<float>(b), float(as<f16>(c)))))                     \
   EACH(clamped, bits(std::fmin(std::fmax(float(int(a)) * 0x1p-30f + 0.125f, 0.0f), 1.0f)))                   \
+  EACH(median, bits(EITHER(__builtin_amdgcn_fmed3f(ranked(a % 4), ranked(b % 4), ranked(c % 4)),             \
+                           ranked(middle(a % 4, b % 4, c % 4)))))                                            \
   EACH(byte_dot, u32(EITHER(__builtin_amdgcn_sudot4(true, a, false, b, c, false), dot(a, b, c, 8))))         \
   EACH(nibble_dot, u32(EITHER(__builtin_amdgcn_sudot8(false, b, true, a, c, false), dot(a, b, c, 4))))       \
   EACH(half_dot, bits(EITHER(__builtin_amdgcn_fdot2(Halves{small(a), small(b)}, Halves{small(c), 3}, 0.5f, false), \
