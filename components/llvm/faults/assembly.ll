@@ -15,7 +15,8 @@ define i32 @unsigned_division_of_negative(i16 %x, i16 %y) {
   ret i32 %quotient
 }
 
-define amdgpu_kernel void @id_with_varying_mask(ptr addrspace(1) %values) !reqd_work_group_size !{i32 256, i32 1, i32 1} {
+define amdgpu_kernel void @id_with_varying_mask(ptr addrspace(1) %values)
+    !reqd_work_group_size !{i32 256, i32 1, i32 1} {
   %id = call i32 @llvm.amdgcn.workitem.id.x()
   %mask = shl i32 %id, 6
   %index = and i32 %id, %mask

@@ -1,4 +1,4 @@
-// Expressions that stock LLVM 21 miscompiles, in the order of the patches: CASE(name, a, b, c, right value, expression).
+// Expressions that stock LLVM 21 miscompiles, in the patches' order: CASE(name, a, b, c, right value, expression).
 // The operands are 64-bit integers, and floating-point values are given by their bits. kernels.hip has the helpers.
 // The right values are written out, because a host compiler may have the same faults.
 

@@ -13,6 +13,7 @@ using i32 = int;
 using i64 = long long;
 using f16 = _Float16;
 using u16x2 = u16 __attribute__((ext_vector_type(2)));
+using u32x2 = u32 __attribute__((ext_vector_type(2)));
 using f16x2 = f16 __attribute__((ext_vector_type(2)));
 using f64x2 = double __attribute__((ext_vector_type(2)));
 
@@ -63,7 +64,9 @@ DEVICE float median(float x, float y, float z) {
 }
 
 // Lane 0, in which the cases run, has no lane before it and gets `fallback`.
-DEVICE u32 from_lane_before(u32 fallback, u32 x) { return __builtin_amdgcn_update_dpp(fallback, x, 0x111, 15, 15, false); }
+DEVICE u32 from_lane_before(u32 fallback, u32 x) {
+    return __builtin_amdgcn_update_dpp(fallback, x, 0x111, 15, 15, false);
+}
 
 DEVICE u64 uniform_from_lane_before(u64 x) {
     return __builtin_amdgcn_update_dpp(0ull, u64(__builtin_amdgcn_readfirstlane(x)), 0x111, 15, 15, false);
@@ -83,3 +86,9 @@ DEVICE u32 choose_halves(u32 x) {
     } \
     KERNEL name##_uniform(u64 *rows, u64 a, u64 b, u64 c) { rows[3] = name(a, b, c); }
 #include "cases.h"
+
+// This one needs two lanes. Each takes its own half of the pair.
+KERNEL own_element(const u32x2 *__restrict pair, u32 *__restrict halves) {
+    const u32 lane = __builtin_amdgcn_workitem_id_x();
+    halves[lane] = (*pair)[lane];
+}
