@@ -21,6 +21,9 @@ LIB = PurePosixPath("llvm/lib")
 CLANG_HEADERS = PurePosixPath("clang/lib/Headers")
 # LLVM's build gives these flags of their own, or a config.h that is not installed.
 SPECIALLY_COMPILED = ["Support", "Analysis/ConstantFolding.cpp"]
+# The files beside this header that include it get precompiled.h.
+SUBTARGET = PurePosixPath("Target/AMDGPU/GCNSubtarget.h")
+PRECOMPILED = "precompiled.pch"
 COMPILE_FLAGS = [
     "-O2", "-DNDEBUG", "-fPIC", "-fno-semantic-interposition", "-fvisibility-inlines-hidden",
     "-ffunction-sections", "-fdata-sections",
@@ -41,6 +44,9 @@ class Rebuild:
         self.generated = build / "tables"
         self.rebuilt = build / "rebuilt"
         self.version = version_of(pinned)
+        self.tables = all_tables(self.lib)
+        self.includes = Includes(self.lib, {table.path for table in self.tables})
+        self.flags = [*shlex.split(os.environ["CXXFLAGS"]), *self.config("--cxxflags"), *COMPILE_FLAGS]
         self.archives = self.config("--link-static", "--libnames", "all")
         # Only the programs that make tables use it.
         self.archives.remove("libLLVMTableGen.a")
@@ -50,6 +56,8 @@ class Rebuild:
 
     def run_all(self, commands: dict[str, list[str]]) -> None:
         """Runs commands, given by what they make, through Ninja: that keeps to the build's job budget."""
+        if not commands:
+            return
         lines = ["rule run", "  command = $words", "  description = $out"]
         for name, command in commands.items():
             lines += [f"build {name}: run", f"  words = {shlex.join(command).replace('$', '$$')}"]
@@ -67,8 +75,7 @@ class Rebuild:
 
     def reached_sources(self, changed: list[PurePosixPath]) -> set[PurePosixPath]:
         """The sources to compile again. Makes the tables that they need."""
-        tables = all_tables(self.lib)
-        includes = Includes(self.lib, {table.path for table in tables})
+        tables, includes = self.tables, self.includes
         reached: set[PurePosixPath] = set()
         suspects: set[Table] = set()
         for path in changed:
@@ -101,20 +108,31 @@ class Rebuild:
         if members.split().count(f"{source.name}.o") != 1:
             raise NotRebuilt(f"the pinned {archive} has no one object for {LIB / source}")
 
-    def compile_command(self, source: PurePosixPath, flags: list[str]) -> list[str]:
-        command = [os.environ["CXX"], *flags]
-        if source.parent.parent.is_relative_to("Target"):
+    def compiler_for(self, folder: PurePosixPath) -> list[str]:
+        command = [os.environ["CXX"], *self.flags]
+        if folder.parent.is_relative_to("Target"):
             command.append("-fvisibility=hidden")
-        for folder in source.parents[:-1]:
-            command += [f"-I{self.lib / folder}", f"-I{self.generated / folder}"]
-        return [*command, "-c", str(self.lib / source), "-o", f"objects/{source}.o"]
+        for searched in [folder, *folder.parents[:-1]]:
+            command += [f"-I{self.lib / searched}", f"-I{self.generated / searched}"]
+        return command
+
+    def compile(self, sources: list[PurePosixPath]) -> None:
+        sharers = {source for source in sources if source.parent == SUBTARGET.parent}
+        sharers &= self.includes.sources_reached_by(SUBTARGET)
+        if sharers:
+            header = Path(__file__).resolve().with_name("precompiled.h")
+            precompile = ["-fpch-instantiate-templates", "-x", "c++-header", "-c", str(header), "-o", PRECOMPILED]
+            self.run_all({PRECOMPILED: self.compiler_for(SUBTARGET.parent) + precompile})
+
+        commands = {}
+        for source in sources:
+            output = f"objects/{source}.o"
+            commands[output] = [*self.compiler_for(source.parent), "-c", str(self.lib / source), "-o", output]
+            if source in sharers:
+                commands[output] += ["-include-pch", PRECOMPILED]
+        self.run_all(commands)
 
     def replace_objects(self, sources: list[PurePosixPath]) -> None:
-        for source in sources:
-            self.check_replaceable(source)
-        flags = [*shlex.split(os.environ["CXXFLAGS"]), *self.config("--cxxflags"), *COMPILE_FLAGS]
-        self.run_all({f"objects/{source}.o": self.compile_command(source, flags) for source in sources})
-
         objects = defaultdict(list)
         for source in sources:
             objects[archive_of(self.lib, source)].append(self.build / f"objects/{source}.o")
@@ -154,7 +172,10 @@ class Rebuild:
             else:
                 in_libraries.append(path.relative_to(LIB))
         sources = sorted(self.reached_sources(in_libraries))
+        for source in sources:
+            self.check_replaceable(source)
         if sources:
+            self.compile(sources)
             self.replace_objects(sources)
             self.link()
 
