@@ -5,7 +5,8 @@
 
 use crate::interpret::{self, Column, threads};
 use crate::random::Random;
-use crate::tree::{Function, Start, THREADS};
+use crate::tree::{Expr, Function, Op, Start, THREADS};
+use crate::types::U32;
 use crate::{edges, generate};
 
 /// For each function. Uniform operands get only this many values.
@@ -31,6 +32,19 @@ pub fn wave_of(number: u64) -> usize {
 }
 
 impl Case {
+    /// Each thread gives its own number.
+    pub fn simplest() -> Self {
+        let function = Function {
+            wave: 32,
+            variables: Vec::new(),
+            arrays: Vec::new(),
+            body: Vec::new(),
+            result: Expr::new(U32, Op::Thread, []),
+        };
+        let groups = random_groups(&function, &mut Random::new(0, 0), 1);
+        Self { function, groups }
+    }
+
     /// This depends on nothing but the two arguments.
     pub fn numbered(seed: u64, number: u64) -> Self {
         let mut random = Random::new(seed, number);

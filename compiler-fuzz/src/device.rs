@@ -92,8 +92,32 @@ impl Tools {
         finish(compile.arg(source).arg("-o").arg(&tools.runner)).map_err(io::Error::other)?;
         for gfx in gpus {
             finish(tools.emulate(gfx, 3600).arg("true")).map_err(io::Error::other)?;
+            tools.try_out(gfx, folder)?;
         }
         Ok(tools)
+    }
+
+    /// If no kernel works, say so once, rather than split every batch down to single functions.
+    fn try_out(&self, gfx: &str, folder: &Path) -> io::Result<()> {
+        let configuration = Configuration {
+            gfx: gfx.to_owned(),
+            level: "1".to_owned(),
+            wave: 32,
+        };
+        let device = Device {
+            tools: self,
+            configuration: &configuration,
+            folder,
+        };
+        match device.test(&[Case::simplest()])?.remove(0) {
+            None => Ok(()),
+            Some(Fault::Wrong { .. }) => Err(io::Error::other(format!(
+                "the simplest kernel gives a wrong result on {gfx}"
+            ))),
+            Some(Fault::Compile(said) | Fault::Run(said)) => Err(io::Error::other(format!(
+                "the simplest kernel fails on {gfx}:\n{said}"
+            ))),
+        }
     }
 
     fn emulate(&self, gfx: &str, seconds: usize) -> Command {
