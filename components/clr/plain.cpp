@@ -1,5 +1,5 @@
 // Compiled as plain C++, which is how a program's host code sees these headers.
-#include <hip/hip_fp8.h>
+#include <hip/hip_fp8.h>  // first, so that it has no help from another
 #include <hip/hip_ext.h>
 
 // libstdc++ spells GCC's attribute in the first two ways, and HIP code in the third.

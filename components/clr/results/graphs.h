@@ -43,7 +43,8 @@ inline hipGraph_t adding_graph(Tally* tally, int amount, int depth) {
 inline void update_and_launch(hipGraphExec_t& executable, hipGraph_t graph, hipStream_t stream) {
   hipGraphNode_t node;
   hipGraphExecUpdateResult result;
-  CHECK(executable ? hipGraphExecUpdate(executable, graph, &node, &result) : hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+  if (executable) CHECK(hipGraphExecUpdate(executable, graph, &node, &result));
+  else CHECK(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
   CHECK(hipGraphDestroy(graph));
   CHECK(hipGraphLaunch(executable, stream));
 }

@@ -34,8 +34,8 @@ struct Wanted {
     uint64_t mask = 2 * format.sign() - 1;
     for (int index = 0; index < floats; ++index) {
       uint64_t left = found >> format.bits() * index & mask, right = bits >> format.bits() * index & mask;
-      bool has_nan = format.is_nan(left) || format.is_nan(right);
-      if (has_nan ? format.is_nan(left) != format.is_nan(right) : std::max(left, right) - std::min(left, right) > uint64_t(ulps)) return false;
+      if (format.is_nan(left) != format.is_nan(right)) return false;
+      if (!format.is_nan(left) && std::max(left, right) - std::min(left, right) > uint64_t(ulps)) return false;
     }
     return floats > 0 || found == bits;
   }

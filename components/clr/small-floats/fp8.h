@@ -46,7 +46,8 @@ struct Fp8Functions {
       CASE(__hip_cvt_bfloat16raw2_to_fp8x2(g, mode, kind), NARROWED(g_low, g_high));
     }
     CASE(__hip_cvt_fp8_to_halfraw(uchar(sample.code[0]), kind), f16, {format.decode(sample.code[0])});
-    CASE(__hip_cvt_fp8x2_to_halfraw2(sample.any16, kind), f16, {format.decode(sample.any16 & 255), format.decode(sample.any16 >> 8)});
+    CASE(__hip_cvt_fp8x2_to_halfraw2(sample.any16, kind), f16,
+         {format.decode(sample.any16 & 255), format.decode(sample.any16 >> 8)});
   }
 };
 
@@ -54,7 +55,8 @@ template <class T, class Two, class Four>
 struct Fp8Types {
   static constexpr Format format = format_of(T::__default_interpret);
   // A GPU with instructions for one family of formats lacks the other's types.
-  static constexpr bool is_on_gpu = can_run_fp8 && (format.specials == Specials::unsigned_zero ? HIP_FP8_TYPE_FNUZ : HIP_FP8_TYPE_OCP);
+  static constexpr bool is_fnuz = format.specials == Specials::unsigned_zero;
+  static constexpr bool is_on_gpu = can_run_fp8 && (is_fnuz ? HIP_FP8_TYPE_FNUZ : HIP_FP8_TYPE_OCP);
 
   __host__ __device__ static void run(const Sample& sample, Results& results) {
     WIDER_OPERANDS;

@@ -26,7 +26,8 @@ inline std::vector<uint64_t> edge_codes(Format format) {
 template <class Float>
 Float near_boundary(Format format, uint64_t code, std::mt19937_64& random) {
   double value = format.decode(code);
-  double step = code % format.sign() == format.greatest() ? value - format.decode(code - 1) : format.decode(code + 1) - value;
+  bool is_last = code % format.sign() == format.greatest();
+  double step = is_last ? value - format.decode(code - 1) : format.decode(code + 1) - value;
   Float point = Float(random() % 4 && std::isfinite(step) ? value + step / 2 : value);
   int side = random() % 3;
   return side == 0 ? point : std::nextafter(point, Float(side == 1 ? INFINITY : -INFINITY));
@@ -49,10 +50,13 @@ inline std::vector<Sample> make_samples(Format format, size_t count) {
     bool is_anywhere = random() % 4 == 0;
     sample.single = is_anywhere ? float(f32.decode(uint32_t(random()))) : near_boundary<float>(format, sample.code[0], random);
     sample.wide = is_anywhere ? f64.decode(random()) : near_boundary<double>(format, sample.code[0], random);
-    // Its low 16 bits take every value, or it is beside a tie.
-    sample.integer = (long long)(random() << 16 | sample.any16) >> 63 << 16;
-    sample.integer |= (long long)(random() % 4 ? 0 : random() >> random() % 64 << 16) | sample.any16;
-    if (index / 65536 % 2 == index % 2 && std::fabs(sample.wide) < 0x1p62) sample.integer = std::llround(sample.wide) + int(random() % 3) - 1;
+
+    // The integer ends in `any16` in one of two rounds through all codes, and is beside a tie in the other.
+    uint64_t upper = random() % 4 ? 0 : random() >> random() % 64;
+    sample.integer = (long long)((random() % 2 ? upper : ~upper) << 16 | sample.any16);
+    if (index / 65536 % 2 == index % 2 && std::fabs(sample.wide) < 0x1p62) {
+      sample.integer = std::llround(sample.wide) + int(random() % 3) - 1;
+    }
   }
   return samples;
 }
