@@ -84,3 +84,7 @@ CASE(dpp_operand_order, 5, 7, 0, 7, uniform_from_lane_before(a) + opaque(b))
 CASE(dpp_24_bit_product, 5, 0x01000007, 0, 7, low24(from_lane_before(1, a)) * low24(opaque(b)))
 
 CASE(reinterpreted_choice, 0x00050000, 0, 0, 0x40000001, bits(4 - as_f32(choose_halves(a))))
+
+// Ballots of an ordered comparison
+CASE(ballot_of_nan, 0x7fc00000, 0, 0, 0, __builtin_amdgcn_ballot_w64(__builtin_islessgreater(as_f32(a), as_f32(b))))
+CASE(ballot_of_half_nan, 0x7e00, 0, 0, 0, __builtin_amdgcn_ballot_w64(as_f16(a) < 0 || as_f16(a) > 0))
