@@ -1,25 +1,24 @@
 // Has hipBLAS name a status. With --gpu, also compares with the host's results each kind of call that
-// our patches port, and the products that llama.cpp uses.
-#include <hip/hip_runtime.h>
+// our patches port, the products that llama.cpp uses, and routines on vectors.
 #include <hipblas/hipblas.h>
 
-#include <cmath>
-#include <cstdio>
 #include <cstring>
 
+#include "matrix.h"
+
 // Each matrix is square, and there are two of each kind, one after the other.
-constexpr int order = 12, cells = order * order, batch = 2;
+constexpr int order = 75, cells = order * order, batch = 2;
 constexpr auto left = HIPBLAS_SIDE_LEFT;
 constexpr auto upper = HIPBLAS_FILL_MODE_UPPER;
 constexpr auto plain = HIPBLAS_OP_N;
 constexpr auto non_unit = HIPBLAS_DIAG_NON_UNIT;
 
-// Small whole numbers, whose products every type holds exactly. A is upper triangular.
+// Small whole numbers, whose products every type holds exactly. A is upper triangular, and its diagonal outweighs the rest.
 static int a_at(int cell) {
   int row = cell % order, column = cell % cells / order;
-  return row == column ? 2 : row < column ? (cell % 3) - 1 : 0;
+  return row == column ? 32 : row < column ? (cell % 7 % 3) - 1 : 0;
 }
-static int b_at(int cell) { return cell * 7 % 5 - 2; }
+static int b_at(int cell) { return cell % 11 % 5 - 2; }
 static int product_at(int cell) {
   int start = cell / cells * cells, row = cell % order, column = cell % cells / order, sum = 0;
   for (int inner = 0; inner < order; ++inner) sum += a_at(start + inner * order + row) * b_at(start + column * order + inner);
@@ -41,8 +40,6 @@ struct Matrices {
   }
 };
 
-static int failures = 0;
-
 template <class T>
 static void expect(const char* call, hipblasStatus_t status, const Matrices<T>* got, int (*at)(int), int count = batch) {
   bool is_right = status == HIPBLAS_STATUS_SUCCESS && hipDeviceSynchronize() == hipSuccess;
@@ -61,12 +58,28 @@ static void multiply(const char* call, hipblasHandle_t handle, hipblasDatatype_t
          c, product_at);
 }
 
+static void use_vectors(hipblasHandle_t handle, int m, int n) {
+  const double alpha = 0.75, beta = -1.5;
+  auto a = random_matrix(m, n), x = random_matrix(n), y = random_matrix(m), z = random_matrix(n);
+  auto wanted = alpha * adjoint(a) * y + beta * x;
+  expect_result("gemv", hipblasDgemv(handle, HIPBLAS_OP_T, m, n, &alpha, a.data(), a.stride, y.data(), 1, &beta, x.data(), 1), x, wanted);
+  wanted = alpha * x + z;
+  expect_result("axpy", hipblasDaxpy(handle, n, &alpha, x.data(), 1, z.data(), 1), z, wanted);
+
+  double found = 0;
+  wait_for(hipblasDdot(handle, n, x.data(), 1, z.data(), 1, &found), "dot");
+  expect_close("dot", found, (adjoint(x) * z)(0));
+  wait_for(hipblasDnrm2(handle, n, x.data(), 1, &found), "nrm2");
+  expect_close("nrm2", found, std::sqrt((adjoint(x) * x)(0)));
+}
+
 int main(int argc, char**) {
   if (std::strcmp(hipblasStatusToString(HIPBLAS_STATUS_NOT_SUPPORTED), "HIPBLAS_STATUS_NOT_SUPPORTED")) return 1;
   if (argc == 1) return 0;
 
   hipblasHandle_t handle;
   if (hipblasCreate(&handle)) return 1;
+  use_vectors(handle, 45, 2053);
   multiply<float, float, float>("gemm of floats", handle, HIPBLAS_R_32F, HIPBLAS_R_32F, HIPBLAS_R_32F);
   multiply<_Float16, _Float16, _Float16>("gemm of halves", handle, HIPBLAS_R_16F, HIPBLAS_R_16F, HIPBLAS_R_16F);
   multiply<_Float16, float, float>("gemm of halves into floats", handle, HIPBLAS_R_16F, HIPBLAS_R_32F, HIPBLAS_R_32F);
