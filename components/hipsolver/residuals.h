@@ -1,0 +1,1 @@
+../rocsolver/residuals.h
