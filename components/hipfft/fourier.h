@@ -1,0 +1,1 @@
+../rocfft/fourier.h
