@@ -1,0 +1,74 @@
+// Has rocSPARSE keep a matrix's description. With --gpu, also compares its main routines with the host's dense arithmetic.
+#include <rocsparse/rocsparse.h>
+
+#include "sparse.h"
+
+static rocsparse_handle handle;
+static rocsparse_mat_descr description;
+static const double alpha = 0.75, beta = -1.5;
+constexpr auto plain = rocsparse_operation_none;
+constexpr auto from_zero = rocsparse_index_base_zero;
+
+static void multiply(int m, int n) {
+  auto dense = thinned(random_matrix(m, n)), x = random_matrix(n), y = random_matrix(m);
+  Compressed a(dense);
+  auto wanted = alpha * dense * x + beta * y;
+  expect_result("csrmv",
+                rocsparse_dcsrmv(handle, plain, m, n, a.count(), &alpha, description, a.values.data(), a.starts.data(), a.columns.data(), nullptr,
+                                 x.data(), &beta, y.data()),
+                y, wanted);
+
+  auto b = random_matrix(n, 37), c = random_matrix(m, 37);
+  wanted = alpha * dense * b + beta * c;
+  expect_result("csrmm",
+                rocsparse_dcsrmm(handle, plain, plain, m, 37, n, a.count(), &alpha, description, a.values.data(), a.starts.data(), a.columns.data(),
+                                 b.data(), b.stride, &beta, c.data(), c.stride),
+                c, wanted);
+
+  const int row = m - 7, start = a.starts[row];
+  double product = 0;
+  wait_for(rocsparse_ddoti(handle, a.starts[row + 1] - start, &a.values[start], &a.columns[start], x.data(), &product, from_zero), "doti");
+  expect_close("doti", product, (dense * x)(row));
+}
+
+static void transpose(int m, int n) {
+  auto dense = thinned(random_matrix(m, n));
+  Compressed a(dense), wanted(adjoint(dense)), found = wanted.blank();
+  run_with_storage("csr2csc", [&](void* storage, size_t& size) {
+    const auto action = rocsparse_action_numeric;
+    if (!storage) return rocsparse_csr2csc_buffer_size(handle, m, n, a.count(), a.starts.data(), a.columns.data(), action, &size);
+    return rocsparse_dcsr2csc(handle, m, n, a.count(), a.values.data(), a.starts.data(), a.columns.data(), found.values.data(),
+                              found.columns.data(), found.starts.data(), action, from_zero, storage);
+  });
+  expect_compressed("csr2csc", found, wanted);
+}
+
+static void solve(int n) {
+  auto dense = triangle(thinned(random_definite(n)), false), b = random_matrix(n), x = Matrix<double>(n);
+  Compressed a(dense);
+  rocsparse_mat_info analysis;
+  wait_for(rocsparse_create_mat_info(&analysis), "csrsv");
+  run_with_storage("csrsv", [&](void* storage, size_t& size) -> int {
+    const auto policy = rocsparse_solve_policy_auto;
+    double* values = a.values.data();
+    int *starts = a.starts.data(), *columns = a.columns.data();
+    if (!storage) return rocsparse_dcsrsv_buffer_size(handle, plain, n, a.count(), description, values, starts, columns, analysis, &size);
+    return rocsparse_dcsrsv_analysis(handle, plain, n, a.count(), description, values, starts, columns, analysis, rocsparse_analysis_policy_force,
+                                     policy, storage) ||
+           rocsparse_dcsrsv_solve(handle, plain, n, a.count(), &alpha, description, values, starts, columns, analysis, b.data(), x.data(), policy,
+                                  storage);
+  });
+  expect_close("csrsv", dense * x, alpha * b);
+}
+
+int main(int argc, char**) {
+  if (rocsparse_create_mat_descr(&description) || rocsparse_set_mat_fill_mode(description, rocsparse_fill_mode_upper)) return 1;
+  if (rocsparse_get_mat_fill_mode(description) != rocsparse_fill_mode_upper) return 1;
+  if (argc == 1) return 0;
+
+  wait_for(rocsparse_create_handle(&handle) || rocsparse_set_mat_fill_mode(description, rocsparse_fill_mode_lower), "the setup");
+  multiply(301, 523);
+  transpose(301, 173);
+  solve(139);
+  return failures != 0;
+}
