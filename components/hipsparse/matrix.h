@@ -1,0 +1,1 @@
+../rocblas/matrix.h

@@ -1,0 +1,1 @@
+../rocsparse/sparse.h
