@@ -8,10 +8,13 @@ use crate::isa::{Kind, Opcode, Semantics};
 /// The fields of the MODE register that have instructions of their own, as `s_setreg` names them.
 const ROUNDING_FIELD: u16 = 1 | 3 << 11;
 const DENORMAL_FIELD: u16 = 1 | 4 << 6 | 3 << 11;
+/// The field of HW_ID1 that names the shader engine. gfx12 asks for it with a message.
+const SHADER_ENGINE_FIELD: u16 = 23 | 18 << 6 | 2 << 11;
 
 const MESSAGE_INTERRUPT: u32 = 1;
 const MESSAGE_FREE_VGPRS: u32 = 3;
 const MESSAGE_REAL_TIME: u32 = 131;
+const MESSAGE_SHADER_ENGINE: u32 = 135;
 const WORKGROUP_BARRIER: Source = Source::Constant(u64::MAX);
 
 /// Each instruction completes before the next begins, so these have nothing to do.
@@ -128,6 +131,10 @@ impl Decoder {
             "S_SENDMSG_RTN_B32" | "S_SENDMSG_RTN_B64" if first == MESSAGE_REAL_TIME => {
                 Control::ReadClock { to, wide }
             }
+            "S_SENDMSG_RTN_B32" if first == MESSAGE_SHADER_ENGINE => Control::GetRegister {
+                to,
+                field: SHADER_ENGINE_FIELD,
+            },
 
             "S_GETREG_B32" => Control::GetRegister {
                 to,
