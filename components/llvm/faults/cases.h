@@ -88,3 +88,11 @@ CASE(reinterpreted_choice, 0x00050000, 0, 0, 0x40000001, bits(4 - as_f32(choose_
 // Ballots of an ordered comparison
 CASE(ballot_of_nan, 0x7fc00000, 0, 0, 0, __builtin_amdgcn_ballot_w64(__builtin_islessgreater(as_f32(a), as_f32(b))))
 CASE(ballot_of_half_nan, 0x7e00, 0, 0, 0, __builtin_amdgcn_ballot_w64(as_f16(a) < 0 || as_f16(a) > 0))
+
+CASE(dpp_half_and_whole, 0xffffffffffff8002, 0, 0, 0x5f800000, bits(float(from_own_lane(a))))
+
+CASE(median_of_zeros, 0, 0, 0, 0x80000000, bits(__builtin_amdgcn_fmed3f(-0.0f, -0.0f, 0.0f)))
+
+// Integers just above a tie of bf16
+CASE(unsigned_to_bf16, 0x01010001, 0, 0, 0x4b81, bits(__bf16(u32(a))))
+CASE(signed_to_bf16, -0x0101000000000001, 0, 0, 0xdb81, bits(__bf16(i64(a))))

@@ -27,6 +27,7 @@ DEVICE double as_f64(u64 x) { return __builtin_bit_cast(double, x); }
 DEVICE f16x2 as_f16x2(u64 x) { return __builtin_bit_cast(f16x2, u32(x)); }
 
 DEVICE u64 bits(f16 x) { return __builtin_bit_cast(u16, x); }
+DEVICE u64 bits(__bf16 x) { return __builtin_bit_cast(u16, x); }
 DEVICE u64 bits(float x) { return __builtin_bit_cast(u32, x); }
 DEVICE u64 bits(double x) { return __builtin_bit_cast(u64, x); }
 DEVICE u64 bits(f16x2 x) { return __builtin_bit_cast(u32, x); }
@@ -71,6 +72,9 @@ DEVICE u32 from_lane_before(u32 fallback, u32 x) {
 DEVICE u64 uniform_from_lane_before(u64 x) {
     return __builtin_amdgcn_update_dpp(0ull, u64(__builtin_amdgcn_readfirstlane(x)), 0x111, 15, 15, false);
 }
+
+// Every lane has a source here: itself.
+DEVICE u64 from_own_lane(u64 x) { return __builtin_amdgcn_update_dpp(0ull, x, 0xe4, 15, 15, true); }
 
 DEVICE u32 choose_halves(u32 x) {
     const u16x2 small = {0xfffe, 1}, large = {0xffff, 0x3fff};
