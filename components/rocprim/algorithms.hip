@@ -152,6 +152,17 @@ static void use_helpers() {
   expect_that(masks.exponent == 0x7c00 && masks.mantissa == 0x3ff, "float_bit_mask of half");
 }
 
+// Takes the place of HIP's, so that a stream seems to belong to a second GPU.
+extern "C" int hipGetStreamDeviceId(hipStream_t) { return 1; }
+
+void find_the_gpu_of_a_stream() {
+  hipStream_t stream;
+  int device = -1;
+  check(hipStreamCreate(&stream), "hipStreamCreate");
+  check(rocprim::detail::get_device_from_stream(stream, device), "get_device_from_stream");
+  expect_equal("the GPU of a stream", 0, device, 1);
+}
+
 int main() {
   for (size_t size : {701, 5003, 9001}) {
     sort_integers(size, 0, 32);
@@ -166,5 +177,6 @@ int main() {
   scan_with_a_strict_operator();
   decode();
   use_helpers();
+  find_the_gpu_of_a_stream();
   return failures != 0;
 }

@@ -1,5 +1,7 @@
 // Updates of executable graphs: their results, and the memory that they take.
 #pragma once
+#include <hip/hip_ext.h>
+
 #include <set>
 
 #include "../check.h"
@@ -97,6 +99,27 @@ inline void test_memset_node(hipStream_t stream) {
   expect_equal("what a graph's memset wrote", 0, found, 0x11111111);
 }
 
+__global__ void count_threads(int* count) { atomicAdd(count, 1); }
+
+// hipExtModuleLaunchKernel counts threads and not blocks, so the last block may be partial.
+inline void test_partial_blocks(hipStream_t stream) {
+  hipFunction_t kernel;
+  hipGraphExec_t executable = nullptr;
+  int* count = allocate<int>(1);
+  void* arguments[] = {&count};
+  CHECK(hipGetFuncBySymbol(&kernel, reinterpret_cast<void*>(count_threads)));
+  for (int threads : {70, 5, 131, 128}) {
+    hipGraph_t graph;
+    *count = 0;
+    CHECK(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+    CHECK(hipExtModuleLaunchKernel(kernel, threads, 3, 1, 64, 2, 1, 0, stream, arguments, nullptr));
+    CHECK(hipStreamEndCapture(stream, &graph));
+    update_and_launch(executable, graph, stream);
+    CHECK(hipStreamSynchronize(stream));
+    expect_equal("the threads of a captured launch of this width", threads, *count, 3 * threads);
+  }
+}
+
 inline void test_graphs() {
   hipStream_t stream;
   Tally* tally;
@@ -105,4 +128,5 @@ inline void test_graphs() {
   test_updates(tally, stream, 0);
   test_updates(tally, stream, 2);
   test_memset_node(stream);
+  test_partial_blocks(stream);
 }
