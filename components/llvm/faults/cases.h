@@ -96,3 +96,9 @@ CASE(median_of_zeros, 0, 0, 0, 0x80000000, bits(__builtin_amdgcn_fmed3f(-0.0f, -
 // Integers just above a tie of bf16
 CASE(unsigned_to_bf16, 0x01010001, 0, 0, 0x4b81, bits(__bf16(u32(a))))
 CASE(signed_to_bf16, -0x0101000000000001, 0, 0, 0xdb81, bits(__bf16(i64(a))))
+
+// The sign of a maximum or minimum with a NaN
+CASE(sign_of_maximum, 0x7fc00000, 0, 0, 1, bits(__builtin_fmaxf(__builtin_fabsf(as_f32(a)), -2)) >> 31)
+CASE(sign_of_minimum, 0x7fc00000, 0, 0, 0, bits(__builtin_fminf(-__builtin_fabsf(as_f32(a)), 2)) >> 31)
+
+CASE(widened_minus_zero, 0x80000000, 0, 0, 0x8000000000000000, bits(as_f32(a) < 0 ? 0 : double(as_f32(a))))
