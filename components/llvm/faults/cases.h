@@ -102,3 +102,5 @@ CASE(sign_of_maximum, 0x7fc00000, 0, 0, 1, bits(__builtin_fmaxf(__builtin_fabsf(
 CASE(sign_of_minimum, 0x7fc00000, 0, 0, 0, bits(__builtin_fminf(-__builtin_fabsf(as_f32(a)), 2)) >> 31)
 
 CASE(widened_minus_zero, 0x80000000, 0, 0, 0x8000000000000000, bits(as_f32(a) < 0 ? 0 : double(as_f32(a))))
+
+CASE(loop_with_two_exits, 10, 3, 2, 10, toggle(a, b, c & 7))

@@ -81,6 +81,14 @@ DEVICE u32 choose_halves(u32 x) {
     return __builtin_bit_cast(u32, __builtin_bit_cast(u16x2, x) > small ? large : small);
 }
 
+DEVICE u32 toggle(u32 x, u32 mask, u32 times) {
+    for (u32 i = 0; i < times; i++) {
+        if (i32(i) > i32(x)) break;
+        x ^= mask;
+    }
+    return x;
+}
+
 // Operands at a lane's own address end up in vector registers, and a kernel's arguments in scalar ones.
 #define CASE(name, first, second, third, right, ...) \
     DEVICE u64 name([[maybe_unused]] u64 a, [[maybe_unused]] u64 b, [[maybe_unused]] u64 c) { return __VA_ARGS__; } \
