@@ -229,3 +229,23 @@ fn release_new_leads_from_rocr_6_4_3_to_6_1_2_and_both_pass_patch_check() {
     after.retain(|path, _| before.contains_key(path));
     assert_eq!(after, before);
 }
+
+#[test]
+#[ignore = "needs LLVM's source and the pinned toolchain"]
+fn the_pinned_compiler_refuses_what_it_does_not_rebuild() {
+    let copy = copy_of_repository();
+    let root = copy.path();
+    for (file, refusal) in [
+        ("llvm/include/llvm/New.h", "takes changes only to"),
+        ("llvm/lib/Target/AMDGPU/New.cpp", "has no one object for"),
+    ] {
+        let patch = format!("--- /dev/null\n+++ b/{file}\n@@ -0,0 +1 @@\n+int added;\n");
+        write(&root.join("patches/llvm/new.patch"), patch);
+        write(&root.join("patches/llvm/series"), "new.patch\n");
+        attempt(root, "build llvm --gfx gfx1151 --no-sdk").fails(&[
+            refusal,
+            file,
+            "--compiler source",
+        ]);
+    }
+}
