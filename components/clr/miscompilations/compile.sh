@@ -30,6 +30,6 @@ done
 "$bin/clang-offload-bundler" --type=o --bundle-align=4096 "$@" --output=llc.co
 
 for program in run with_hiprtc; do
-    "$sdk/bin/amdclang++" -Wall -Wextra -Werror -D__HIP_PLATFORM_AMD__ "$here/$program.cpp" -o "$program" \
+    "$sdk/bin/amdclang++" -Wall -Wextra -Werror -D__HIP_PLATFORM_AMD__ -L"$sdk/lib" "$here/$program.cpp" -o "$program" \
         -lamdhip64 -lhiprtc -Xlinker -rpath -Xlinker "$sdk/lib"
 done
