@@ -113,7 +113,9 @@ fn the_real_toolchain_sees_nothing_of_the_machine_with_or_without_a_sandbox() {
 fn from_source_a_compiler_is_bootstrapped_by_its_pinned_self() {
     let toy = Toy::new();
     let llvm = Path::new(env!("CARGO_MANIFEST_DIR")).join("../components/llvm.toml");
-    let llvm: toml::Table = read(llvm).parse().unwrap();
+    let mut llvm: toml::Table = read(llvm).parse().unwrap();
+    // The toy has no patches, nor the files that would apply them.
+    llvm["pinned"].as_table_mut().unwrap().remove("rebuild");
     let pinned = toml::Table::from_iter([("pinned".to_owned(), llvm["pinned"].clone())]);
     let recipe = format!("[cmake.defines]\nSYSROOT = \"{{sysroot}}\"\n{pinned}");
     let more_cmake = "file(READ ${SYSROOT}/usr/include/features.h features)";
