@@ -16,7 +16,7 @@ from pathlib import Path, PurePosixPath
 
 from projects import Project, clang, llvm, llvm_config
 from sources import Includes, NotRebuilt, archive_of
-from tables import Table, all_tables, is_unpatched, version_of
+from tables import Table, all_tables, is_unpatched, known_unchanged, version_of
 
 CLANG_HEADERS = PurePosixPath("clang/lib/Headers")
 # The files beside this header that include it get precompiled.h.
@@ -29,7 +29,11 @@ COMPILE_FLAGS = [
     # The pinned objects are GCC's, which mangles some templates as Clang did until version 17.
     "-fclang-abi-compat=17",
 ]  # fmt: skip
-LINK_FLAGS = ["-shared", "-Wl,-z,defs,-z,nodelete,--gc-sections,-Bsymbolic-functions,--disable-new-dtags"]
+LINK_FLAGS = [
+    "-shared", "-Wl,-z,defs,-z,nodelete,-Bsymbolic-functions,--disable-new-dtags",
+    # LLVM does not count on functions having different addresses, since MSVC folds them too.
+    "-Wl,--gc-sections,--icf=all,-O2,--strip-all",
+]  # fmt: skip
 
 
 class Rebuild:
@@ -80,6 +84,7 @@ class Rebuild:
             if not is_used or not (self.lib / path).is_file():
                 raise NotRebuilt(f"{self.project.lib / path} is in no library that is rebuilt")
 
+        suspects -= known_unchanged(self.version, self.lib, suspects)
         self.make_tables([table for table in tables if table in suspects])
         for table in suspects:
             if not is_unpatched(self.version, table, (self.generated / table.path).read_bytes()):
@@ -139,7 +144,9 @@ class Rebuild:
             script = self.build / "versions.map"
             script.write_text(f"{project.symbol_version} {{ global: *; }};\n")
             command.append(f"-Wl,--version-script,{script}")
-        command += [f"-Wl,-soname,{project.soname},-rpath,$ORIGIN", "-Wl,--whole-archive"]
+        empty = self.build / "empty-functions.cpp"
+        empty.write_text("".join(f'extern "C" void {name}() {{}}\n' for name in project.empty_functions))
+        command += ["-fPIC", str(empty), f"-Wl,-soname,{project.soname},-rpath,$ORIGIN", "-Wl,--whole-archive"]
         for archive in project.archives:
             rebuilt = self.rebuilt / "lib" / archive
             command.append(str(rebuilt if rebuilt.exists() else self.pinned / "lib" / archive))

@@ -7,6 +7,11 @@ from pathlib import Path, PurePosixPath
 from sources import LIBRARY
 from tables import version_of
 
+# The host's, and those of GPUs. The others are two fifths of the pinned libLLVM.
+KEPT_BACK_ENDS = {"AMDGPU", "NVPTX", "SPIRV", "X86"}
+BACK_END_LIBRARIES = ["AsmParser", "CodeGen", "Desc", "Disassembler", "Info", "TargetMCA", "Utils"]
+BACK_END_PARTS = ["AsmParser", "AsmPrinter", "Disassembler", "Target", "TargetInfo", "TargetMC", "TargetMCA"]
+
 
 @dataclass(frozen=True)
 class Project:
@@ -20,6 +25,8 @@ class Project:
     symbol_version: str | None
     # The environment has these for loading only, under their sonames.
     loads: list[str]
+    # Functions that the pinned programs call, and that are to do nothing.
+    empty_functions: list[str]
 
 
 def llvm_config(pinned: Path, *options: str) -> list[str]:
@@ -34,14 +41,17 @@ def llvm(pinned: Path) -> Project:
     archives = llvm_config(pinned, "--link-static", "--libnames", "all")
     # Only the programs that make tables use it.
     archives.remove("libLLVMTableGen.a")
+    left_out = sorted(set(llvm_config(pinned, "--targets-built")) - KEPT_BACK_ENDS)
+    theirs = {f"libLLVM{back_end}{library}.a" for back_end in left_out for library in BACK_END_LIBRARIES}
     series = series_of(pinned)
     return Project(
         lib=PurePosixPath("llvm/lib"),
         specially_compiled=["Support", "Analysis/ConstantFolding.cpp"],
-        archives=archives,
+        archives=[archive for archive in archives if archive not in theirs],
         soname=f"libLLVM.so.{series}",
         symbol_version=f"LLVM_{series}",
         loads=["libz.so.1", "libzstd.so.1", "libxml2.so.16", "libstdc++.so.6"],
+        empty_functions=[f"LLVMInitialize{back_end}{part}" for back_end in left_out for part in BACK_END_PARTS],
     )
 
 
@@ -58,4 +68,5 @@ def clang(pinned: Path, source: Path) -> Project:
         soname=f"libclang-cpp.so.{series}",
         symbol_version=None,
         loads=[f"libLLVM.so.{series}", "libstdc++.so.6"],
+        empty_functions=[],
     )

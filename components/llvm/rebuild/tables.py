@@ -5,13 +5,18 @@ their hashes are in tables.txt. A table that it lacks counts as changed, which o
 After a new pin of LLVM, write that file again from the unpatched source:
 
     python3 tables.py LLVM_SOURCE PINNED_LLVM Target/AMDGPU > tables.txt
+
+Most tables are the same with our patches too, and unchanged.txt lists those. Its lines count only for
+the very .td files that they were made from. After a change to those, this spares later builds 90 s:
+
+    python3 tables.py --unchanged PATCHED_SOURCE PINNED_LLVM Target/AMDGPU > unchanged.txt
 """
 
+import argparse
 import hashlib
 import re
 import shlex
 import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -19,6 +24,7 @@ STATEMENT = re.compile(r"set\(LLVM_TARGET_DEFINITIONS\s+(\S+)\)|tablegen\(LLVM\s
 # Comments name anonymous records by number, and one pattern more or less moves all later ones.
 COMMENT = re.compile(rb'//[^"\n]*$', re.MULTILINE)
 UNPATCHED = Path(__file__).with_name("tables.txt")
+UNCHANGED = Path(__file__).with_name("unchanged.txt")
 
 
 @dataclass(frozen=True)
@@ -69,12 +75,35 @@ def is_unpatched(version: str, table: Table, text: bytes) -> bool:
     return fingerprint(version, table, text) in UNPATCHED.read_text().splitlines()
 
 
+def inputs_of(version: str, lib: Path, table: Table) -> str:
+    """The line of unchanged.txt that stands for `table` when it is made from the files in `lib`."""
+    files = sorted((lib / table.path.parent).rglob("*.td"))
+    hashes = [(path.name, hashlib.sha256(path.read_bytes()).hexdigest()) for path in files]
+    return fingerprint(version, table, repr(hashes).encode())
+
+
+def known_unchanged(version: str, lib: Path, tables: set[Table]) -> set[Table]:
+    lines = UNCHANGED.read_text().splitlines()
+    return {table for table in tables if inputs_of(version, lib, table) in lines}
+
+
 def main() -> None:
-    source, pinned = (Path(argument).resolve() for argument in sys.argv[1:3])
-    version = version_of(pinned)
-    for folder in sys.argv[3:]:
-        for table in tables_in(source / "llvm/lib", PurePosixPath(folder)):
-            print(fingerprint(version, table, subprocess.check_output(table.command(source, pinned))))
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--unchanged", action="store_true")
+    parser.add_argument("source", type=Path)
+    parser.add_argument("pinned", type=Path)
+    parser.add_argument("folders", type=PurePosixPath, nargs="+")
+    arguments = parser.parse_args()
+
+    lib = arguments.source / "llvm/lib"
+    version = version_of(arguments.pinned)
+    for folder in arguments.folders:
+        for table in tables_in(lib, folder):
+            text = subprocess.check_output(table.command(arguments.source, arguments.pinned))
+            if not arguments.unchanged:
+                print(fingerprint(version, table, text))
+            elif is_unpatched(version, table, text):
+                print(inputs_of(version, lib, table))
 
 
 if __name__ == "__main__":

@@ -59,11 +59,12 @@ pub(super) fn environment(
     for (link, target) in &environment.links {
         add_link(&root, link, target).with_context(|| format!("cannot make the link `{link}`"))?;
     }
-    for path in owners
-        .keys()
-        .filter(|path| Pattern::any(&environment.strip, path))
-    {
-        strip(&root, path).with_context(|| format!("cannot strip {}", path.display()))?;
+    for path in owners.keys() {
+        if Pattern::any(&environment.empty, path) {
+            files::write(&inside(&root, path)?, "", false)?;
+        } else if Pattern::any(&environment.strip, path) {
+            strip(&root, path).with_context(|| format!("cannot strip {}", path.display()))?;
+        }
     }
     files::write_json(&entry.join(OWNERS), &owners)?;
 

@@ -40,6 +40,8 @@ struct WrittenEnvironment {
     #[serde(default)]
     omit: Vec<Pattern>,
     #[serde(default)]
+    empty: Vec<Pattern>,
+    #[serde(default)]
     strip: Vec<Pattern>,
     #[serde(default)]
     links: BTreeMap<InnerPath, InnerPath>,
@@ -71,6 +73,8 @@ pub struct Environment {
     /// The match specs in the manifest.
     pub requested: Vec<String>,
     pub omit: Vec<Pattern>,
+    /// Files that nothing uses, but without which a CMake package would refuse to load.
+    pub empty: Vec<Pattern>,
     /// Files that lose their debug information.
     pub strip: Vec<Pattern>,
     pub links: BTreeMap<InnerPath, InnerPath>,
@@ -178,6 +182,7 @@ impl PinnedToolchain {
                 name: name.clone(),
                 requested: wanted.packages,
                 omit: wanted.omit,
+                empty: wanted.empty,
                 strip: wanted.strip,
                 links: wanted.links,
                 packages,
@@ -258,12 +263,15 @@ impl Environment {
     /// A hash of all that decides what the environment's folder holds.
     pub fn identity(&self) -> Result<Digest> {
         let hashes: Vec<Digest> = self.packages()?.iter().map(Package::sha256).collect();
-        let unpacked = Digest::of_json(&(hashes, &self.omit, &self.links))?;
-        // Without `strip`, an environment keeps the identity under which caches hold it.
-        if self.strip.is_empty() {
-            return Ok(unpacked);
+        let mut identity = Digest::of_json(&(hashes, &self.omit, &self.links))?;
+        // Without these keys, an environment keeps the identity under which caches hold it.
+        if !self.strip.is_empty() {
+            identity = Digest::of_json(&(identity, &self.strip))?;
         }
-        Digest::of_json(&(unpacked, &self.strip))
+        if !self.empty.is_empty() {
+            identity = Digest::of_json(&(identity, "empty", &self.empty))?;
+        }
+        Ok(identity)
     }
 }
 

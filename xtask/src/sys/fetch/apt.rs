@@ -21,12 +21,15 @@ pub const MIRROR_VARIABLE: &str = "QUARRY_APT_MIRROR";
 const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
 
 /// The machine's hooks would act on the machine, and its extra indexes are of no use here.
+/// Uncompressed lists and a second cache of them would take three times the disk.
 const PRIVATE_CONFIG: &str = r#"
 #clear APT::Update::Pre-Invoke;
 #clear APT::Update::Post-Invoke;
 #clear APT::Update::Post-Invoke-Success;
 Acquire::Languages "none";
+Acquire::GzipIndexes "true";
 Dir::Cache::pkgcache "pkgcache.bin";
+Dir::Cache::srcpkgcache "";
 Dir::State::status "/dev/null";
 APT::Architectures { "amd64"; };
 "#;

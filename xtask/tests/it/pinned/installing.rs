@@ -76,6 +76,16 @@ fn another_package_gives_another_key_and_a_cached_build_needs_no_toolchain() {
 }
 
 #[test]
+fn an_emptied_file_keeps_its_name_and_changes_the_key() {
+    let toy = toy();
+    toy.build("").ok();
+    toy.extend_manifest("empty = [\"share/binary\"]\n");
+    assert_eq!(toy.build("").ok().actions(), "kit:built");
+    assert_eq!(read(toy.sdk.join("lib/kit/share/binary")), "");
+    assert_ne!(read(toy.sdk.join("lib/kit/share/text")), "");
+}
+
+#[test]
 fn strip_changes_the_key_and_a_failure_of_it_names_the_file() {
     let toy = toy();
     toy.build("").ok();
