@@ -30,13 +30,16 @@ use super::status::{Built, CacheStatus, StepResult};
 use crate::base::digest::Digest;
 use crate::base::events::Phase;
 use crate::base::pin::Archive;
-use crate::base::{files, paths, tree};
+use crate::base::{env, files, paths, tree};
 use crate::sys::cache::store::{Entry, Output};
 use crate::sys::exec::Observed;
 use anyhow::Result;
 use runner::Runner;
 use std::time::Duration;
 use workspace::Workspace;
+
+/// If this is set, a build that succeeds leaves its work folder whole.
+const KEEP_VARIABLE: &str = "QUARRY_KEEP_WORK";
 
 /// A finished, audited build that is still in its work folder.
 struct Staged {
@@ -158,8 +161,12 @@ fn store(builder: &Builder, job: &Job, workspace: &Workspace, staged: Staged) ->
     let entry = cache.store(job.name(), &inputs.description()?, &prefix, staged.output)?;
     RecordFolder::of(cache, job.name()).note_use(inputs.key()?, &staged.observed.records);
 
+    // An editor that has the source open needs the headers that the build generated.
+    let is_wanted = job.inputs.checkout().is_some() || env::text(KEEP_VARIABLE).is_some();
     if !job.spec().compiles() {
         cache.discard(&workspace.host_paths.root)?;
+    } else if !is_wanted && !staged.observed.has_gaps {
+        workspace.clear(job)?;
     }
     // These are large, and each run makes them anew.
     files::remove(&workspace.host_paths.patched_roots())?;

@@ -116,6 +116,22 @@ impl<'a> Runner<'a> {
         }
     }
 
+    /// Fills a configured folder with all that the action cache has for it, and compiles nothing.
+    pub fn restore_objects(&mut self, slot: &mut Slot) -> Result<()> {
+        self.builder.keeps_going.store(true, Ordering::Relaxed);
+        let commands = self.commands()?;
+        for tool in &commands.compile {
+            let (process, _) = self.limited(tool, commands.limit, slot);
+            let mut action = self.action(Phase::Compile, process)?;
+            if let Some(caching) = &mut action.caching {
+                caching.compiles = false;
+            }
+            // It fails if a source has changed since.
+            self.attempt(Phase::Compile, &action)?;
+        }
+        Ok(())
+    }
+
     /// `process` in the job's sandbox, where a debugger can work in it since nothing traces it.
     pub fn untraced(&self, process: Process) -> Result<Action> {
         let mut action = Action::from(process);
@@ -134,6 +150,7 @@ impl<'a> Runner<'a> {
             folder: RecordFolder::of(builder.cache, job.name()).0,
             context: job.inputs.context(builder.cache)?,
             replays: self.replays,
+            compiles: true,
             project: job.name().to_owned(),
             temporary: self.workspace.build_paths.temporary(),
             jobserver: process.joins_jobserver().then_some(jobserver),

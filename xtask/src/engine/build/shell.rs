@@ -28,6 +28,7 @@ impl<'a> Shell<'a> {
     pub fn prepare(builder: &'a Builder, job: &'a Job) -> Result<Self> {
         let name = job.name();
         let workspace = Workspace::open(builder, job)?;
+        let mut lacks_objects = workspace.was_cleared();
         workspace.bring_up_to_date(job, builder.source(job)?)?;
         // The log of the last build stays.
         let log = builder.cache.log(name).with_extension("shell");
@@ -38,7 +39,7 @@ impl<'a> Shell<'a> {
         let first = commands.compile.first();
         let mut next = first.map(|tool| runner.limited(tool, commands.limit, &mut slot).0);
         // Configuring again may rewrite a header, and so have everything compiled again.
-        let is_configured = workspace.host_paths.build().join("build.ninja").exists();
+        let is_configured = workspace.is_configured();
         for process in commands.configure.into_iter().filter(|_| !is_configured) {
             // A live line of progress would go on being drawn over the shell.
             builder.ui.note(format!("{name}: {}", Phase::Configure));
@@ -47,8 +48,13 @@ impl<'a> Shell<'a> {
             if let Some(failure) = runner.attempt(Phase::Configure, &action)? {
                 builder.ui.warn(format!("{:#}", failure.problem));
                 next = Some(process);
+                lacks_objects = false;
                 break;
             }
+        }
+        if lacks_objects {
+            builder.ui.note(format!("{name}: restoring its objects"));
+            runner.restore_objects(&mut slot)?;
         }
 
         let next = next.with_context(|| format!("{name} runs no build command"))?;

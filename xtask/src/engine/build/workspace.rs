@@ -160,9 +160,37 @@ impl Workspace {
         Ok(())
     }
 
+    /// Frees the disk that a finished build takes, if Ninja can put its objects back from the
+    /// action cache.
+    pub fn clear(&self, job: &Job) -> Result<()> {
+        let paths = &self.host_paths;
+        if !self.is_configured() {
+            return Ok(());
+        }
+        // With the source gone first, a folder that is half cleared counts as cleared.
+        fs::rename(paths.source(), paths.build().join(".quarry-source"))?;
+        files::remove(&paths.build())?;
+        files::remove(&paths.temporary())?;
+        // In the sandbox these are links into the store.
+        if !job.is_sandboxed() {
+            files::remove(&paths.deps())?;
+        }
+        Ok(())
+    }
+
+    /// Whether its last build was finished, and then cleared away.
+    pub fn was_cleared(&self) -> bool {
+        self.mark().exists() && !self.host_paths.source().exists()
+    }
+
+    /// Whether a build system has written Ninja's file.
+    pub fn is_configured(&self) -> bool {
+        self.host_paths.build().join("build.ninja").exists()
+    }
+
     /// For a shell: keeps the objects, unless more has changed than the contents of sources.
     pub fn bring_up_to_date(&self, job: &Job, source: SourceTree) -> Result<()> {
-        if files::read_json(&self.mark()) != Some(made_from(job)?) {
+        if self.was_cleared() || files::read_json(&self.mark()) != Some(made_from(job)?) {
             return self.start_afresh(job, source);
         }
         let folder = self.host_paths.source();

@@ -29,6 +29,8 @@ pub struct Caching {
     pub context: Digest,
     /// False to run every command, and forget its earlier records.
     pub replays: bool,
+    /// If not, a compile that cannot be replayed fails.
+    pub compiles: bool,
     /// Tells this project's objects from others of the same name.
     pub project: String,
     /// A writable folder for the files that a compile's jobs hand on.

@@ -10,7 +10,7 @@ use crate::base::size::MIB;
 use crate::base::sync::locked;
 use crate::base::{files, paths};
 use crate::sys::process::Process;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use nix::unistd::Pid;
 use std::fs::File;
 use std::io::{self, PipeReader, Read, Write};
@@ -96,6 +96,7 @@ impl Command {
         } else if self.replay(&records, name)? {
             return Ok(ExitStatus::default());
         }
+        ensure!(name.is_none() || self.caching.compiles, "left to compile");
 
         let started = Instant::now();
         let mut observer = Observer::new(runner, true, !self.is_compile);

@@ -98,3 +98,31 @@ fn a_shell_keeps_the_objects_of_a_build_whose_configuring_rewrites_a_header() {
     let path = toy.run("shell lib --compile-commands").ok().stdout;
     assert!(read(path.trim()).contains("more.dir"));
 }
+
+#[test]
+fn a_build_frees_its_work_folder_and_a_shell_gets_back_the_objects_that_still_fit() {
+    let toy = Toy::new();
+    let project = |main: &str| {
+        let body = "file(WRITE ${CMAKE_BINARY_DIR}/same.c \"int b;\")\n\
+            add_library(lib OBJECT main.c ${CMAKE_BINARY_DIR}/same.c)";
+        toy.component("lib", "[cmake]\n", &c_project(body, main));
+    };
+    let objects = || {
+        let files = walkdir::WalkDir::new(toy.cache.join("work-v1")).into_iter();
+        let names = files.map(|file| file.unwrap().file_name().to_string_lossy().into_owned());
+        let mut names: Vec<_> = names.filter(|name| name.ends_with(".c.o")).collect();
+        names.sort();
+        names.join(" ")
+    };
+    project("int a;");
+    toy.build("").ok();
+    assert_eq!(objects(), "");
+
+    project("int changed;");
+    toy.run("shell lib -- true").ok();
+    assert_eq!(objects(), "same.c.o");
+
+    let mut build = toy.build_command(&[], "");
+    build.env("QUARRY_KEEP_WORK", "1").run().ok();
+    assert_eq!(objects(), "main.c.o same.c.o");
+}
