@@ -96,6 +96,14 @@ pub enum Event<'a> {
     Fetched { source: &'a str, origin: &'a str },
     /// A download has stopped, whether or not it worked.
     DownloadEnded { source: &'a str },
+    /// How far a [`Task`](super::task::Task) has come.
+    Working {
+        task: &'a str,
+        done: u64,
+        total: u64,
+    },
+    /// It has stopped, whether or not it worked.
+    WorkEnded { task: &'a str },
 }
 
 /// A duration as people say it, such as `3.5 min`.

@@ -13,6 +13,7 @@ pub mod paths;
 pub mod pin;
 pub mod size;
 pub mod sync;
+pub mod task;
 pub mod text;
 pub mod transaction;
 pub mod tree;

@@ -66,6 +66,11 @@ impl Node {
     }
 }
 
+/// The bytes of all its files.
+pub fn size(tree: &Tree) -> u64 {
+    tree.values().map(Node::size).fold(0, u64::saturating_add)
+}
+
 /// Lists and hashes everything below `root`.
 pub fn scan(root: &Path) -> Result<Tree> {
     scan_except(root, |_| false)

@@ -3,7 +3,7 @@
 use super::Global;
 use super::output::{print, print_json, print_table};
 use crate::base::size::Size;
-use crate::base::tree::Node;
+use crate::base::tree;
 use crate::engine::sdk::manifest::{Component, Manifest, Origin};
 use crate::model::gfx;
 use crate::tools::install::receipt::Receipt;
@@ -22,11 +22,7 @@ pub struct Args {
 pub fn run(global: &Global, args: &Args) -> Result<()> {
     let manifest = sdk_manifest::read(&args.sdk, || global.cache())?;
     let receipt = Receipt::read(&args.sdk)?;
-    let size: u64 = manifest
-        .files
-        .values()
-        .map(Node::size)
-        .fold(0, u64::saturating_add);
+    let size = tree::size(&manifest.files);
     if global.json {
         return print_json(&json!({
             "release": manifest.release,

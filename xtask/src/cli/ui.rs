@@ -37,6 +37,8 @@ struct State {
     downloads: HashMap<String, ProgressBar>,
     /// One for all downloads, so that many at a time add no more lines than one does.
     last_download_line: Option<Instant>,
+    /// Each with when it last got a plain line.
+    tasks: HashMap<String, (ProgressBar, Instant)>,
 }
 
 /// A component that is being worked on.
@@ -183,6 +185,22 @@ impl Terminal {
         }
         bar.set_message(text);
     }
+
+    fn show_task(&self, state: &mut State, task: &str, done: u64, total: u64) {
+        let (bar, last_line) = state.tasks.entry(task.to_owned()).or_insert_with(|| {
+            let template = "{spinner} {prefix:24} {elapsed:>4} {bar:30} {percent:>3}%";
+            let style = ProgressStyle::with_template(template);
+            let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
+            let bar = self.bar(task).with_style(style);
+            bar.set_length(total);
+            (bar, Instant::now())
+        });
+        bar.set_position(done);
+        if last_line.elapsed() >= PLAIN_INTERVAL {
+            *last_line = Instant::now();
+            self.plain(format!("{task}: {}%", 100 * done / total.max(1)));
+        }
+    }
 }
 
 impl Reporter for Terminal {
@@ -223,6 +241,10 @@ impl Reporter for Terminal {
             }
             Event::DownloadEnded { source } => {
                 state.downloads.remove(source);
+            }
+            Event::Working { task, done, total } => self.show_task(state, task, done, total),
+            Event::WorkEnded { task } => {
+                state.tasks.remove(task);
             }
         }
 

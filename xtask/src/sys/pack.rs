@@ -13,12 +13,15 @@ use tar::{EntryType, Header};
 /// 2020-01-01. GNU tar warns of a time of zero, and zip cannot hold one before 1980.
 pub const FILE_TIME: u64 = 1_577_836_800;
 const ZSTD_LEVEL: i32 = 3;
+const DENSE_ZSTD_LEVEL: i32 = 19;
 
 /// How a tarball is compressed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Compression {
     #[default]
     Zst,
+    /// A fifth smaller and a hundred times slower to make, for what is downloaded most.
+    DenseZst,
     Gz,
 }
 
@@ -26,7 +29,7 @@ impl Compression {
     /// The end of a tarball's name, without the first dot.
     pub fn extension(self) -> &'static str {
         match self {
-            Self::Zst => "tar.zst",
+            Self::Zst | Self::DenseZst => "tar.zst",
             Self::Gz => "tar.gz",
         }
     }
@@ -62,8 +65,14 @@ pub fn pack_from(
     let write = || -> Result<()> {
         let file = fs::File::create(to)?;
         match compression {
-            Compression::Zst => {
-                let mut encoder = zstd::Encoder::new(file, ZSTD_LEVEL)?;
+            Compression::Zst | Compression::DenseZst => {
+                let is_dense = compression == Compression::DenseZst;
+                let level = if is_dense {
+                    DENSE_ZSTD_LEVEL
+                } else {
+                    ZSTD_LEVEL
+                };
+                let mut encoder = zstd::Encoder::new(file, level)?;
                 encoder.include_checksum(true)?;
                 // Any number of workers gives the same bytes, but none at all gives others.
                 encoder.multithread(threads.clamp(1, 64) as u32)?;

@@ -109,6 +109,12 @@ fn progress_is_live_on_a_terminal_and_plain_lines_elsewhere() {
         .ok()
         .prints(&["\x1b[", "compile 1 of 2 (its last whole build took 16 s)"]);
     assert!(!live.stdout.contains(" left"), "{}", live.stdout);
+
+    toy.command_under(&in_terminal, "dist --gfx gfx1151")
+        .env("TERM", "xterm")
+        .run()
+        .ok()
+        .prints(&["packing     ", "checking     ", "%"]);
 }
 
 #[test]

@@ -7,6 +7,7 @@ use super::runtime::{self, Candidate};
 use crate::base::digest::Digest;
 use crate::base::files;
 use crate::base::paths::Pattern;
+use crate::base::task::Task;
 use crate::base::text::FormatVersion;
 use crate::base::tree::{Node, Overlay, Tree};
 use crate::engine::layout::{DEBUG_FILES, LICENSES, REBUILT};
@@ -194,6 +195,11 @@ impl Contents {
             Content::Stored(path) => Box::new(fs_err::File::open(path)?),
             Content::Generated(bytes) => Box::new(bytes),
         })
+    }
+
+    /// Like `open`, and each byte that is read advances `task`.
+    pub fn open_counted<'b>(&'b self, path: &str, task: &'b Task) -> Result<Box<dyn Read + 'b>> {
+        Ok(Box::new(task.counting(self.open(path)?)))
     }
 }
 

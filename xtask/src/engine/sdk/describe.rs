@@ -3,7 +3,7 @@
 use super::manifest::{Component, Origin, Patch};
 use crate::base::files;
 use crate::base::pin::Archive;
-use crate::base::tree::{Node, Tree};
+use crate::base::tree::{self, Tree};
 use crate::engine::bundled::{self, BundledPackage};
 use crate::engine::plan::spec::Method;
 use crate::engine::plan::{Plan, Source, Step, StepId, explain};
@@ -112,7 +112,7 @@ pub(super) fn component(
         unfixed: unfixed.collect(),
         options: step.spec.options.clone(),
         targets: step.spec.targets.clone(),
-        size: shipped.values().map(Node::size).sum(),
+        size: tree::size(shipped),
         system_libs: recipe.system_libs.clone(),
         device_code: recipe.device_code.clone(),
         loaded_at_start: recipe.loaded_at_start.clone(),

@@ -1,7 +1,7 @@
 //! What differs between two SDKs, by their manifests.
 
 use super::manifest::{Component, Manifest, Origin};
-use crate::base::tree::Node;
+use crate::base::tree;
 use crate::model::gfx;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -65,7 +65,7 @@ fn sdk_facts(manifest: &Manifest) -> Facts {
     } else {
         "full SDK"
     };
-    let size = total(manifest.files.values().map(Node::size));
+    let size = tree::size(&manifest.files);
     let mut facts = unnamed([
         (Kind::Release, json!(manifest.release)),
         (Kind::Version, json!(manifest.version)),
@@ -76,10 +76,6 @@ fn sdk_facts(manifest: &Manifest) -> Facts {
     facts.extend(named(Kind::Requires, &manifest.requires));
     facts.extend(named(Kind::Skipped, &manifest.skipped));
     facts
-}
-
-fn total(sizes: impl Iterator<Item = u64>) -> u64 {
-    sizes.fold(0, u64::saturating_add)
 }
 
 /// The order of the patches counts only among those that `other` has too.

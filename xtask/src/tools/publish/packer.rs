@@ -10,7 +10,8 @@ use crate::base::error::{Problem, bullets};
 use crate::base::events;
 use crate::base::files;
 use crate::base::size::Size;
-use crate::base::tree::Tree;
+use crate::base::task::Task;
+use crate::base::tree::{self, Tree};
 use crate::engine::sdk::contents::Contents;
 use crate::model::gfx::GpuTable;
 use crate::sys::pack::{self, Compression};
@@ -108,13 +109,19 @@ impl Packer<'_> {
         tree: &Tree,
         format: Compression,
     ) -> Result<File> {
+        let format = match (kind, format) {
+            (Kind::Runtime, Compression::Zst) => Compression::DenseZst,
+            _ => format,
+        };
         let name = format!("{}.{}", self.naming.stem(kind), format.extension());
         let path = self.folder.join(&name);
         let top_folder = self.naming.top_folder(kind);
-        let open = |path: &str| contents.open(path);
+        let task = Task::begin(self.supplies.ui, "packing", tree::size(tree));
+        let open = |path: &str| contents.open_counted(path, &task);
 
         let start = Instant::now();
         pack::pack_from(&open, tree, &top_folder, format, self.threads, &path)?;
+        drop(task);
         let took = events::duration(start.elapsed());
 
         let file = File {

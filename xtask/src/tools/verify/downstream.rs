@@ -157,7 +157,7 @@ pub fn check(supplies: Supplies, gpus: &GpuTable, path: &Path, consumer: &str) -
         parts.push((library, Box::new(check)));
     }
     let (names, parts): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
-    let mut checks = run_all(&parts)?;
+    let mut checks = run_all(&parts, ui)?;
     let failed = names
         .iter()
         .zip(&checks)

@@ -12,8 +12,10 @@ mod recipe_checks;
 mod support;
 
 use crate::base::error::bullets;
+use crate::base::events::Ui;
 use crate::base::files;
 use crate::base::sync::in_parallel;
+use crate::base::task::Task;
 use crate::base::tree::Tree;
 use crate::engine::sdk::folder;
 use crate::engine::sdk::manifest::Manifest;
@@ -136,11 +138,13 @@ impl std::fmt::Display for Finding {
 }
 
 /// The findings are in the order of the checks.
-fn run_all(checks: &[Check]) -> Result<Vec<Finding>> {
+fn run_all(checks: &[Check], ui: &Ui) -> Result<Vec<Finding>> {
+    let task = Task::begin(ui, "checking", checks.len() as u64);
     let mut results: Vec<Vec<Finding>> = checks.iter().map(|_| Vec::new()).collect();
     let work = checks.iter().zip(&mut results).collect();
     in_parallel(work, capacity::default_jobs(), |(check, findings)| {
         *findings = check();
+        task.advance(1);
         Ok(())
     })?;
     Ok(results.into_iter().flatten().collect())
@@ -191,7 +195,7 @@ pub fn verify(
     ];
     checks.extend(consumers::checks(&sdk));
     ui.note(format!("checking a copy of {}", path.display()));
-    let mut findings = run_all(&checks)?;
+    let mut findings = run_all(&checks, ui)?;
     let known_faults = known_faults::settle(&sdk.manifest, &mut findings);
 
     let has_failed = |finding: &Finding| finding.status == Status::Failed;

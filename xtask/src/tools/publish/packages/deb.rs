@@ -1,7 +1,7 @@
 //! A Debian package, as deb(5) and deb-control(5) describe it.
 
 use super::{Package, architecture};
-use crate::base::tree::{Node, Tree};
+use crate::base::tree::{self, Node, Tree};
 use crate::sys::pack::{self, Compression};
 use crate::tools::publish::index::{File, Kind};
 use anyhow::Result;
@@ -48,7 +48,7 @@ fn control(package: &Package) -> String {
         depends.push("libstdc++6".into());
     }
 
-    let bytes: u64 = package.sdk.tree.values().map(Node::size).sum();
+    let bytes = tree::size(&package.sdk.tree);
     let mut fields = vec![
         ("Package", package.naming.package()),
         ("Version", package.naming.package_version()),

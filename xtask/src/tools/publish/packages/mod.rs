@@ -13,7 +13,8 @@ use super::index::{File, Kind};
 use super::naming::Naming;
 use crate::base::events::{self, Ui};
 use crate::base::size::Size;
-use crate::base::tree::Tree;
+use crate::base::task::Task;
+use crate::base::tree::{self, Tree};
 use crate::engine::sdk::contents::Contents;
 use crate::model::gfx;
 use crate::sys::pack::{self, Compression};
@@ -40,6 +41,7 @@ struct Package<'a> {
     /// Where the files are written.
     folder: &'a Path,
     threads: usize,
+    ui: &'a Ui,
 }
 
 impl PackageFormats {
@@ -57,6 +59,7 @@ impl PackageFormats {
             naming,
             folder,
             threads,
+            ui,
         };
         let mut files = Vec::new();
         let mut make = |what: &str, write: &dyn Fn() -> Result<Vec<File>>| -> Result<()> {
@@ -120,7 +123,8 @@ impl Package<'_> {
         for (path, node) in &self.sdk.tree {
             tree.insert(format!("{prefix}{path}"), node.clone());
         }
-        let open = |path: &str| self.sdk.open(&path[prefix.len()..]);
+        let task = Task::begin(self.ui, "packing", tree::size(&tree));
+        let open = |path: &str| self.sdk.open_counted(&path[prefix.len()..], &task);
         pack::pack_from(&open, &tree, ".", Compression::Gz, self.threads, &path)?;
         Ok(path)
     }

@@ -6,6 +6,7 @@
 use super::Package;
 use super::wheel::{Metadata, Wheel, release_number};
 use crate::base::digest::Digest;
+use crate::base::task::Task;
 use crate::base::tree::Node;
 use crate::base::version::{Stage, Version};
 use crate::tools::publish::index::{File, Kind};
@@ -91,6 +92,8 @@ pub(super) fn write(package: &Package) -> Result<Vec<File>> {
 }
 
 fn add_files(wheel: &mut Wheel, package: &Package, folder: &str, part: &Part) -> Result<()> {
+    let size = part.values().map(|node| node.size()).sum();
+    let task = Task::begin(package.ui, "packing", size);
     for (path, node) in part {
         if let Node::File {
             sha256,
@@ -99,7 +102,8 @@ fn add_files(wheel: &mut Wheel, package: &Package, folder: &str, part: &Part) ->
         } = node
         {
             let name = format!("{folder}/files/{path}");
-            wheel.add(&name, package.sdk.open(path)?, *sha256, *size, *executable)?;
+            let bytes = package.sdk.open_counted(path, &task)?;
+            wheel.add(&name, bytes, *sha256, *size, *executable)?;
         }
     }
     Ok(())
