@@ -5,6 +5,8 @@
 #![allow(clippy::disallowed_methods, clippy::disallowed_macros)]
 
 mod baseline;
+mod commands;
+mod first_command;
 mod measure;
 mod real;
 mod rebuilds;
@@ -18,11 +20,12 @@ use std::process::Command;
 
 type Case = fn(&Bench) -> Result<()>;
 
-const CASES: [(&str, Case); 11] = [
+const CASES: [(&str, Case); 12] = [
+    ("first-command", first_command::compare),
     ("cold", real::cold),
     ("warm", real::warm),
-    ("packing", real::packing),
-    ("pinned", scaling::record),
+    ("llama", real::llama),
+    ("commands", commands::time_all),
     ("scaling", scaling::simulate),
     ("runtime", rebuilds::runtime),
     ("device-libs", rebuilds::device_libraries),
@@ -32,10 +35,11 @@ const CASES: [(&str, Case); 11] = [
     ("jobs", synthetic::jobs),
 ];
 
-const PINNED_CACHE: &str = "pinned-cache";
+/// The GPU of the cases that build whole sets.
+pub const GFX: &str = "gfx1151";
 
-/// The folder that the cases work in. `warm` and `packing` use what `cold` leaves there, and
-/// `scaling` what `pinned` leaves.
+/// The folder that the cases work in. `warm` uses what `cold` leaves there, and `scaling` what `cold`
+/// and `llama` leave.
 pub struct Bench {
     pub folder: PathBuf,
 }
@@ -43,28 +47,46 @@ pub struct Bench {
 impl Bench {
     /// The folder `name`, emptied.
     pub fn fresh(&self, name: &str) -> Result<PathBuf> {
-        let path = self.folder.join(name);
-        if path.exists() {
-            fs_err::remove_dir_all(&path)?;
-        }
-        fs_err::create_dir_all(&path)?;
-        Ok(path)
+        emptied(self.folder.join(name))
     }
 
-    /// The cache of the cases that build with the pinned toolchain.
-    pub fn pinned_cache(&self) -> PathBuf {
-        self.folder.join(PINNED_CACHE)
+    /// The cache of the cases that build real sources.
+    pub fn cache(&self) -> PathBuf {
+        self.folder.join("cache")
     }
 
     /// A new copy of this repository's recipes.
     pub fn checkout(&self, name: &str) -> Result<PathBuf> {
         let path = self.fresh(name)?;
-        let repository = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-        let parts =
-            ["components", "manifests", "patches", "third-party"].map(|part| repository.join(part));
+        let parts = ["components", "manifests", "patches", "third-party"];
+        let parts = parts.map(|part| repository().join(part));
         measure::run(Command::new("cp").arg("-R").args(parts).arg(&path))?;
         Ok(path)
     }
+}
+
+pub fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
+pub fn remove(folder: &Path) -> Result<()> {
+    if folder.exists() {
+        fs_err::remove_dir_all(folder)?;
+    }
+    Ok(())
+}
+
+pub fn emptied(folder: PathBuf) -> Result<PathBuf> {
+    remove(&folder)?;
+    fs_err::create_dir_all(&folder)?;
+    Ok(folder)
+}
+
+/// The disk that a file or a folder takes.
+pub fn mebibytes(path: &Path) -> Result<f64> {
+    let listed = measure::run(Command::new("du").arg("-sk").arg(path))?.stdout;
+    let kibibytes: f64 = listed.split('\t').next().unwrap_or_default().parse()?;
+    Ok(kibibytes / 1024.0)
 }
 
 /// `quarry` with the words of `line`, in `root`. `QUARRY` can name another build of it.

@@ -1,25 +1,36 @@
 //! Times a command, and watches the machine while it runs.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use std::collections::HashMap;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 const COMPILERS_AND_LINKERS: [&str; 6] = ["cc1", "clang", "ld", "lld", "x86_64-linux-gn", "llc"];
+const TICKS_A_SECOND: f64 = 100.0;
 
 /// A command that has succeeded.
 pub struct Run {
     pub seconds: f64,
+    /// Of the whole machine, so that no process is missed.
+    pub cpu_seconds: f64,
     pub stdout: String,
     pub stderr: String,
+}
+
+impl std::fmt::Display for Run {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "{:.0} s of CPU in {:.0} s",
+            self.cpu_seconds, self.seconds
+        )
+    }
 }
 
 /// What a command made the machine do.
 #[derive(Default)]
 pub struct Load {
-    /// The share of all cores that was busy, in percent.
-    pub busy: f64,
     pub most_compilers: usize,
     /// The peak resident size of the command's own process.
     pub peak_megabytes: u64,
@@ -41,7 +52,7 @@ pub fn median(count: usize, mut prepare: impl FnMut() -> Result<Command>) -> Res
 
 /// Runs `command`, and looks at its processes after each `interval`.
 pub fn watch(command: &mut Command, interval: Duration) -> Result<(Run, Load)> {
-    let before = ticks()?;
+    let before = cpu_seconds()?;
     let start = Instant::now();
     let child = command
         .stdin(Stdio::null())
@@ -65,7 +76,7 @@ pub fn watch(command: &mut Command, interval: Duration) -> Result<(Run, Load)> {
 
     let output = child.wait_with_output()?;
     let seconds = start.elapsed().as_secs_f64();
-    let after = ticks()?;
+    let after = cpu_seconds()?;
     drop(stop);
     let load = watcher.join().ok().context("the watcher failed")?;
 
@@ -75,37 +86,27 @@ pub fn watch(command: &mut Command, interval: Duration) -> Result<(Run, Load)> {
         output.status.success(),
         "{command:?} failed:\n{stdout}\n{stderr}"
     );
-    let idle = (after.idle - before.idle) / (after.all - before.all);
-    let busy = 100.0 * (1.0 - idle);
     Ok((
         Run {
             seconds,
+            cpu_seconds: after - before,
             stdout,
             stderr,
         },
-        Load { busy, ..load },
+        load,
     ))
 }
 
-/// The clock ticks of all cores since the machine started.
-struct Ticks {
-    /// With the time spent waiting for the disk.
-    idle: f64,
-    all: f64,
-}
-
-fn ticks() -> Result<Ticks> {
+/// How long all cores have worked since the machine started, without what a hypervisor took.
+fn cpu_seconds() -> Result<f64> {
     let stat = fs_err::read_to_string("/proc/stat")?;
-    let fields = stat
-        .split_whitespace()
-        .skip(1)
-        .take(8)
-        .map(str::parse)
-        .collect::<Result<Vec<f64>, _>>()?;
-    Ok(Ticks {
-        idle: fields[3] + fields[4],
-        all: fields.iter().sum(),
-    })
+    let ticks = stat.split_whitespace().skip(1).take(7).map(str::parse);
+    let [user, nice, system, _idle, _waiting, irq, soft_irq] =
+        ticks.collect::<Result<Vec<f64>, _>>()?[..]
+    else {
+        bail!("/proc/stat has too few fields");
+    };
+    Ok((user + nice + system + irq + soft_irq) / TICKS_A_SECOND)
 }
 
 fn peak_kilobytes(process: u32) -> Option<u64> {

@@ -1,155 +1,96 @@
-//! The cases on the real default set.
+//! Builds of the real sets, against the baseline's.
 
-use crate::measure::{self, Load, Run};
-use crate::{Bench, baseline, quarry, row};
-use anyhow::{Context, Result, ensure};
-use fs_err as fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::time::Duration;
+use crate::baseline::Baseline;
+use crate::{Bench, GFX, measure, quarry, remove, row};
+use anyhow::{Context, Result};
+use std::path::Path;
 
-/// With the machine's tools, since the baseline repeats their commands outside the sandbox.
-const BUILD: &str = "build --json --gfx gfx1151 --compiler host";
-const INTERVAL: Duration = Duration::from_millis(500);
+/// Both sides start with these in place.
+pub const COMPILER: &str = "llvm openmp sanitizers";
 
-/// The components of a result of `plan` or `build` that have none of `actions`.
-pub fn other_than(run: &Run, actions: &[&str]) -> Result<Vec<String>> {
-    let result: serde_json::Value = serde_json::from_str(&run.stdout)?;
-    let all = result["components"]
-        .as_array()
-        .context("the result lists no components")?
-        .iter();
-    let wanted =
-        all.filter(|component| actions.iter().all(|action| component["action"] != *action));
-    Ok(wanted
-        .filter_map(|component| Some(component["name"].as_str()?.to_owned()))
-        .collect())
-}
-
-fn super_build(folder: &Path) -> Result<Command> {
-    let mut command = Command::new("ninja");
-    command
-        .arg(format!("-j{}", std::thread::available_parallelism()?))
-        .current_dir(folder.join("super"));
-    Ok(command)
-}
-
-/// A build from an empty cache, against the baseline's.
-pub fn cold(bench: &Bench) -> Result<()> {
-    let describe = |(run, load): &(Run, Load)| {
-        let Load {
-            busy,
-            most_compilers,
-            ..
-        } = load;
-        format!(
-            "{:.0} s, cores {busy:.1}% busy, at most {most_compilers} compilers",
-            run.seconds
-        )
+/// The components of `selection` that `in_place` lacks, in dependency order.
+pub fn added(root: &Path, cache: &Path, in_place: &str, selection: &str) -> Result<Vec<String>> {
+    let components = |selection: &str| -> Result<Vec<String>> {
+        let line = format!("plan --json --gfx {GFX} {selection}");
+        let plan = measure::run(&mut quarry(root, cache, &line))?;
+        let plan: serde_json::Value = serde_json::from_str(&plan.stdout)?;
+        let all = plan["components"].as_array().context("the plan is empty")?;
+        let names = all.iter().filter_map(|step| step["name"].as_str());
+        Ok(names.map(str::to_owned).collect())
     };
-    let root = bench.checkout("root")?;
-    let cache = bench.fresh("cache")?;
-    measure::run(&mut quarry(&root, &cache, "fetch --compiler host"))?;
-    // Both sides start with the toolchain in place.
-    measure::run(quarry(&root, &cache, BUILD).args(["--no-sdk", "ninja", "llvm"]))?;
-    let ours = measure::watch(&mut quarry(&root, &cache, BUILD), INTERVAL)?;
-    fs::write(
-        bench.folder.join("cold-seconds"),
-        ours.0.seconds.to_string(),
-    )?;
-    eprintln!("{}{}", ours.0.stderr, describe(&ours));
+    let (old, mut all) = (components(in_place)?, components(selection)?);
+    all.retain(|name| !old.contains(name));
+    Ok(all)
+}
 
-    let folder = bench.fresh("baseline")?;
-    baseline::write(&folder, &cache, &other_than(&ours.0, &["cached"])?)?;
-    measure::run(
-        Command::new("cmake")
-            .args(["-G", "Ninja", "-B", "super"])
-            .current_dir(&folder),
-    )?;
-    let theirs = measure::watch(&mut super_build(&folder)?, INTERVAL)?;
+/// The default set from nothing but the compiler.
+pub fn cold(bench: &Bench) -> Result<()> {
+    compare(bench, "default", COMPILER, 3)
+}
+
+/// What `llama` adds to the default set.
+pub fn llama(bench: &Bench) -> Result<()> {
+    compare(bench, "llama", "--set default", 1)
+}
+
+/// Builds what `set` has beyond `in_place`, `runs` times on each side in turn.
+fn compare(bench: &Bench, set: &str, in_place: &str, runs: usize) -> Result<()> {
+    let (root, cache) = (bench.checkout("root")?, bench.cache());
+    let run = |line: String| measure::run(&mut quarry(&root, &cache, &line));
+    run(format!("fetch --set {set}"))?;
+    run(format!("build --no-sdk --gfx {GFX} {in_place}"))?;
+    let names = added(&root, &cache, in_place, &format!("--set {set}"))?;
+    let baseline = Baseline::open(bench)?;
+
+    let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+    for _ in 0..runs {
+        remove(&root.join("out"))?;
+        for area in ["store-v1", "actions-v1", "work-v1"] {
+            for name in &names {
+                remove(&cache.join(area).join(name))?;
+            }
+        }
+        // The baseline takes its sources from the work folders, and `scaling` the order of the jobs.
+        let mut build = quarry(&root, &cache, &format!("build --gfx {GFX} --set {set}"));
+        let built = measure::run(build.env("QUARRY_KEEP_WORK", "1"))?;
+        eprintln!("Quarry: {built}");
+        ours.push(built);
+
+        baseline.write(set, &names)?;
+        let built = measure::run(&mut baseline.build(set)?)?;
+        eprintln!("Baseline: {built}");
+        theirs.push(built);
+    }
+
+    let [ours, theirs] = [ours, theirs].map(|mut runs| {
+        runs.sort_by(|one, other| one.cpu_seconds.total_cmp(&other.cpu_seconds));
+        runs.swap_remove(runs.len() / 2)
+    });
+    let share = ours.cpu_seconds / theirs.cpu_seconds;
     row(
-        "Cold build",
-        describe(&ours),
-        format!("Baseline: {}", describe(&theirs)),
+        &format!("The set `{set}`, from `{in_place}`"),
+        format!("{ours}; {share:.2}"),
+        format!("Baseline: {theirs}"),
     );
     Ok(())
 }
 
-/// The root and the cache that `cold` left, and its time in seconds.
-fn after_cold(bench: &Bench) -> Result<(PathBuf, PathBuf, f64)> {
-    let seconds = fs::read_to_string(bench.folder.join("cold-seconds"))
-        .context("run the case `cold` first")?;
-    Ok((
-        bench.folder.join("root"),
-        bench.folder.join("cache"),
-        seconds.parse()?,
-    ))
-}
-
-/// Builds that have little or nothing to do.
+/// Builds of the default set that have nothing to do. It needs what `cold` leaves.
 pub fn warm(bench: &Bench) -> Result<()> {
-    let (root, cache, cold_seconds) = after_cold(bench)?;
-    let baseline = bench.folder.join("baseline");
-    let ours = measure::median(11, || Ok(quarry(&root, &cache, BUILD)))?;
-    let theirs = measure::median(5, || super_build(&baseline))?;
+    let (root, cache) = (bench.checkout("root")?, bench.cache());
+    let build = format!("build --gfx {GFX}");
+    let baseline = Baseline::open(bench)?;
+    let ours = measure::median(11, || Ok(quarry(&root, &cache, &build)))?;
+    let entering = measure::median(3, || Ok(baseline.in_sandbox("true")))?;
+    let theirs = measure::median(3, || baseline.build("default"))? - entering;
     row(
         "Nothing changed",
         format!("{ours:.3} s; {:.1}%", 100.0 * ours / theirs),
         format!("Baseline: {theirs:.3} s"),
     );
 
-    let plan = measure::run(&mut quarry(
-        &root,
-        &cache,
-        "plan --json --gfx gfx942:xnack- --compiler host",
-    ))?;
-    row(
-        "A second GPU",
-        format!("to build: {}", other_than(&plan, &["cached"])?.join(", ")),
-        String::new(),
-    );
-
-    let fresh = measure::median(3, || Ok(quarry(&bench.checkout("fresh")?, &cache, BUILD)))?;
-    let share = 100.0 * fresh / cold_seconds;
-    row(
-        "A fresh checkout, warm cache",
-        format!("{fresh:.2} s, {share:.2}% of the cold build"),
-        String::new(),
-    );
-    Ok(())
-}
-
-/// Packing the SDK, against `tar czf`.
-pub fn packing(bench: &Bench) -> Result<()> {
-    let (root, cache, _) = after_cold(bench)?;
-    let out = bench.fresh("dist")?;
-    let dist =
-        measure::run(quarry(&root, &cache, "dist --gfx gfx1151 --compiler host --out").arg(&out))?;
-    // `dist` also verifies, so the packing's own time is taken from what it says.
-    let said = dist.stderr.lines().find(|line| line.starts_with("packed "));
-    let took = said
-        .and_then(|line| line.rsplit_once(" in "))
-        .context("`dist` did not say that it packed")?
-        .1;
-    let ours = PathBuf::from(dist.stdout.lines().last().unwrap_or_default());
-    let theirs = out.join("tar.tar.gz");
-    ensure!(ours.is_file(), "`dist` did not print its tarball");
-    let tar = measure::run(
-        Command::new("tar")
-            .arg("czf")
-            .arg(&theirs)
-            .arg("sdk-gfx1151")
-            .current_dir(root.join("out")),
-    )?;
-    let megabytes = |path: &Path| fs::metadata(path).map(|metadata| metadata.len() as f64 / 1e6);
-    row(
-        "Packing the SDK",
-        format!("{took}, {:.1} MB", megabytes(&ours)?),
-        format!(
-            "`tar czf`: {:.1} s, {:.1} MB",
-            tar.seconds,
-            megabytes(&theirs)?
-        ),
-    );
+    let fresh = measure::median(3, || Ok(quarry(&bench.checkout("fresh")?, &cache, &build)))?;
+    let fresh = format!("{fresh:.2} s");
+    row("A fresh checkout, warm cache", fresh, String::new());
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! What a change costs, on the real HIP runtime, device libraries and rocRAND, with the pinned toolchain.
 
-use crate::{Bench, measure, quarry, row};
+use crate::{Bench, measure, quarry, remove, row};
 use anyhow::{Context, Result, ensure};
 use fs_err as fs;
 use std::path::{Path, PathBuf};
@@ -55,7 +55,7 @@ impl Subject {
         let subject = Self {
             name,
             root: bench.checkout(name)?,
-            cache: bench.pinned_cache(),
+            cache: bench.cache(),
         };
         subject.quarry(&format!("shell {name} --gfx {ONE_GPU} -- true"))?;
         Ok(subject)
@@ -141,13 +141,6 @@ impl Subject {
         row(&case, "the same bytes".into(), format!("{seconds:.1} s"));
         Ok(seconds)
     }
-}
-
-fn remove(folder: &Path) -> Result<()> {
-    if folder.exists() {
-        fs::remove_dir_all(folder)?;
-    }
-    Ok(())
 }
 
 fn append(file: &Path, text: &str) -> Result<()> {

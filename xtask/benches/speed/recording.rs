@@ -20,8 +20,8 @@ pub struct Job {
 /// Collects the jobs of one build.
 pub struct Recording<'a> {
     cache: &'a Path,
-    /// Whether a HIP source's jobs for the host and for each GPU may run side by side.
-    splits_hip: bool,
+    /// The baseline's folder, if the build is that one's.
+    baseline: Option<&'a Path>,
     jobs: Vec<Job>,
     /// The last job of each component.
     ends: HashMap<String, usize>,
@@ -30,10 +30,14 @@ pub struct Recording<'a> {
 
 impl<'a> Recording<'a> {
     /// The jobs of `components`, which are in dependency order.
-    pub fn read(cache: &'a Path, components: &[String], splits_hip: bool) -> Result<Vec<Job>> {
+    pub fn read(
+        cache: &'a Path,
+        baseline: Option<&'a Path>,
+        components: &[String],
+    ) -> Result<Vec<Job>> {
         let mut recording = Self {
             cache,
-            splits_hip,
+            baseline,
             jobs: Vec::new(),
             ends: HashMap::new(),
             component: String::new(),
@@ -61,7 +65,12 @@ impl<'a> Recording<'a> {
         let needed = needed.iter().filter_map(|name| self.ends.get(name));
         let mut last = self.add("start", 0.0, needed.copied().collect());
 
-        let log = fs::read_to_string(self.cache.join(format!("logs-v1/{name}.log")))?;
+        let log = match self.baseline {
+            Some(folder) if !folder.join(name).exists() => return Ok(last),
+            Some(folder) => folder.join(name).join("log"),
+            None => self.cache.join(format!("logs-v1/{name}.log")),
+        };
+        let log = fs::read_to_string(log)?;
         let commands: Vec<&str> = log.split("\n$ ").skip(1).collect();
         if commands.is_empty() {
             let durations = fs::read(self.cache.join("notes-v1/durations.json"))?;
@@ -74,21 +83,21 @@ impl<'a> Recording<'a> {
         for command in commands {
             let program = command.split([' ', '\n']).next().unwrap_or_default();
             let program = program.rsplit('/').next().unwrap_or_default();
+            let first = self.jobs.len();
             if program == "ninja" && !has_compiled {
                 has_compiled = true;
                 last = self.add_ninja(command, last)?;
             } else {
                 last = self.add_command(program, command, last);
             }
+            share_out(cpu_seconds(command), &mut self.jobs[first..]);
         }
         Ok(last)
     }
 
     /// A command whose compiles are taken to be independent, and the rest of it to be serial.
     fn add_command(&mut self, program: &str, log: &str, start: usize) -> usize {
-        let took = log.lines().find_map(|line| line.strip_prefix("# took "));
-        let took = took.and_then(|rest| rest.split(' ').next()?.parse().ok());
-        let mut rest: f64 = took.unwrap_or_default();
+        let mut rest = cpu_seconds(log);
         let mut after = vec![start];
         for (name, seconds) in compiles_in(log) {
             after.push(self.add(name, seconds, vec![start]));
@@ -99,7 +108,10 @@ impl<'a> Recording<'a> {
 
     /// Ninja's own graph, with the times in its log.
     fn add_ninja(&mut self, log: &str, start: usize) -> Result<usize> {
-        let build = newest_folder(self.cache, "work-v1", &self.component)?.join("build");
+        let build = match self.baseline {
+            Some(folder) => folder.join(&self.component).join("build"),
+            None => newest_folder(self.cache, "work-v1", &self.component)?.join("build"),
+        };
         // A project with nothing to compile gets no log.
         let Ok(times) = fs::read_to_string(build.join(".ninja_log")) else {
             return Ok(start);
@@ -138,16 +150,28 @@ impl<'a> Recording<'a> {
 
         // Ninja's time is too short where the parts overlapped.
         let sum: f64 = parts.iter().map(|(_, seconds)| seconds).sum();
-        let rest = (self.jobs[place].seconds - sum).max(0.0);
-        self.jobs[place].seconds = rest + sum;
-        if self.splits_hip {
-            let before = self.jobs[place].after.clone();
-            for (name, seconds) in parts {
-                let part = self.add(name, seconds, before.clone());
-                self.jobs[place].after.push(part);
-            }
-            self.jobs[place].seconds = rest;
+        self.jobs[place].seconds = (self.jobs[place].seconds - sum).max(0.0);
+        let before = self.jobs[place].after.clone();
+        for (name, seconds) in parts {
+            let part = self.add(name, seconds, before.clone());
+            self.jobs[place].after.push(part);
         }
+    }
+}
+
+/// The CPU time that a command's log gives, whole or as its user and system parts.
+fn cpu_seconds(log: &str) -> f64 {
+    let took = log.lines().find_map(|line| line.strip_prefix("# took "));
+    let words = took.unwrap_or_default().split(' ');
+    words.map_while(|word| word.parse::<f64>().ok()).sum()
+}
+
+/// Scales the jobs' times to add up to `cpu_seconds`. They are by the clock, and so too long where
+/// more jobs ran than there are cores.
+fn share_out(cpu_seconds: f64, jobs: &mut [Job]) {
+    let sum: f64 = jobs.iter().map(|job| job.seconds).sum();
+    for job in jobs.iter_mut().filter(|job| job.seconds > 0.0) {
+        job.seconds *= cpu_seconds / sum;
     }
 }
 

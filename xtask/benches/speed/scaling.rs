@@ -1,41 +1,35 @@
-//! The default set on more cores than this machine has, simulated from the jobs of a real build.
+//! Builds on more cores than this machine has, simulated from the jobs of real ones.
 
+use crate::baseline::Baseline;
 use crate::recording::{Job, Recording};
-use crate::{Bench, measure, quarry, real, row};
+use crate::{Bench, real, row};
 use anyhow::Result;
 
-const CORES: [usize; 4] = [2, 16, 32, 64];
+const CORES: [usize; 3] = [2, 16, 32];
 
-/// A cold build with the pinned toolchain, whose jobs `simulate` reads.
-pub fn record(bench: &Bench) -> Result<()> {
-    let root = bench.checkout("pinned")?;
-    let cache = bench.fresh(crate::PINNED_CACHE)?;
-    measure::run(&mut quarry(&root, &cache, "fetch"))?;
-    let run = measure::run(&mut quarry(&root, &cache, "build --gfx gfx1151"))?;
-    let time = format!("{:.0} s", run.seconds);
-    row("Cold build, pinned toolchain", time, String::new());
-    Ok(())
-}
-
-/// Prints the time on each number of cores, and the critical path.
+/// Prints the time of each set on each number of cores, and its critical path.
 pub fn simulate(bench: &Bench) -> Result<()> {
-    let cache = bench.pinned_cache();
-    let root = bench.checkout("pinned")?;
-    let plan = measure::run(&mut quarry(&root, &cache, "plan --json --gfx gfx1151"))?;
-    let components = real::other_than(&plan, &[])?;
-    let jobs = Recording::read(&cache, &components, true)?;
-    let unsplit = Recording::read(&cache, &components, false)?;
+    let (root, cache) = (bench.checkout("root")?, bench.cache());
+    let baseline = Baseline::open(bench)?;
+    for set in ["default", "llama"] {
+        let components = real::added(&root, &cache, real::COMPILER, &format!("--set {set}"))?;
+        let ours = Recording::read(&cache, None, &components)?;
+        let theirs = Recording::read(&cache, Some(&baseline.folder), &components)?;
 
-    for cores in CORES {
-        row(
-            &format!("Simulated on {cores} cores"),
-            format!("{:.0} s", schedule(&jobs, cores).0),
-            format!("One job a HIP file: {:.0} s", schedule(&unsplit, cores).0),
-        );
+        for cores in CORES {
+            let [ours, theirs] = [&ours, &theirs].map(|jobs| schedule(jobs, cores).0);
+            row(
+                &format!("`{set}`, simulated on {cores} cores"),
+                format!("{ours:.0} s; {:.2}", ours / theirs),
+                format!("Baseline: {theirs:.0} s"),
+            );
+        }
+        let [ours, theirs] = [&ours, &theirs].map(|jobs| {
+            let (seconds, ends) = schedule(jobs, usize::MAX);
+            format!("{seconds:.0} s: {}", critical_path(jobs, &ends).join(" → "))
+        });
+        row("Its critical path", ours, format!("Baseline: {theirs}"));
     }
-    let (seconds, ends) = schedule(&jobs, usize::MAX);
-    let path = critical_path(&jobs, &ends).join(" → ");
-    row("The critical path", format!("{seconds:.0} s"), path);
     Ok(())
 }
 
