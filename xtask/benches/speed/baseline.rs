@@ -29,6 +29,8 @@ const OUR_ARGUMENTS: [&str; 6] = [
     "-DCMAKE_SHARED_LINKER_FLAGS_RELEASE=",
     "-DCMAKE_UNITY_BUILD",
 ];
+/// They have no device code, and upstream leaves them to the default compiler.
+const CLANG_BY_CHOICE: [&str; 4] = ["clr", "comgr", "hipcc", "rocr-runtime"];
 const OUR_PATCHES: [(&str, &str); 3] = [
     ("comgr", "0015-embed-bitcode-as-strings.patch"),
     ("device-libs", "0006-precompile-opencl-s-header.patch"),
@@ -165,7 +167,9 @@ impl Baseline {
                 shlex::split(line).with_context(|| format!("cannot read `{line}`"))?;
             command.retain(|word| !OUR_ARGUMENTS.iter().any(|ours| word.starts_with(ours)));
             for word in &mut command {
-                *word = with_gcc(word, &inputs);
+                if CLANG_BY_CHOICE.contains(&name) {
+                    *word = with_gcc(word, &inputs);
+                }
                 for folder in ["build", "source", "stage", "deps"] {
                     *word = word.replace(&format!("/quarry/{folder}"), &format!("{own}/{folder}"));
                 }
@@ -175,6 +179,10 @@ impl Baseline {
             let installs = |word: &String| word == "--install" || word.starts_with("DESTDIR=");
             let jobs = format!("-j{}", std::thread::available_parallelism()?);
             let script = match program.as_str() {
+                "autoreconf" => {
+                    command.push(format!("{own}/source"));
+                    &mut configure
+                }
                 _ if command.iter().any(installs) || command.contains(&"install".into()) => {
                     &mut install
                 }
@@ -186,10 +194,6 @@ impl Baseline {
                 "make" => {
                     command.push(jobs);
                     &mut compile
-                }
-                "autoreconf" => {
-                    command.push(format!("{own}/source"));
-                    &mut configure
                 }
                 _ => &mut configure,
             };
@@ -209,18 +213,13 @@ impl Baseline {
     }
 }
 
-/// A component without device code is left to the default compilers.
+/// `word` without the SDK's Clang and its flags.
 fn with_gcc(word: &str, inputs: &Value) -> String {
-    let has_device_code = inputs["targets"]
+    let flags = inputs["toolchain"]["flags"]
         .as_array()
-        .is_some_and(|all| !all.is_empty());
-    let Some(flags) = inputs["toolchain"]["flags"]
-        .as_array()
-        .filter(|_| !has_device_code)
-    else {
-        return word.to_owned();
-    };
-    let flags: Vec<_> = flags.iter().filter_map(Value::as_str).collect();
+        .into_iter()
+        .flatten();
+    let flags: Vec<_> = flags.filter_map(Value::as_str).collect();
     word.replace(
         &flags.join(" ").replace("{tools}", "/quarry/pinned/tools"),
         "",
