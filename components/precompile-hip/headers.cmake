@@ -1,4 +1,4 @@
-# Precompiles headers for all C++ sources of a library, but for those in NOT_PRECOMPILED.
+# Precompiles headers for all C++ sources of a library, but for those in NOT_PRECOMPILED and HOST_ONLY.
 #
 # Clang parses a HIP source once for the host and once for each of GPU_TARGETS, and each pass needs a
 # precompiled header of its own, which CMake cannot provide. But given a folder of them, Clang takes the one
@@ -70,6 +70,11 @@ function(_precompile_hip_headers library names)
   endif()
   foreach(source IN LISTS NOT_PRECOMPILED)
     set_property(SOURCE "${CMAKE_SOURCE_DIR}/${source}" TARGET_DIRECTORY ${library} PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+  endforeach()
+  foreach(source IN LISTS HOST_ONLY)
+    set(source "${CMAKE_SOURCE_DIR}/${source}")
+    set_property(SOURCE "${source}" TARGET_DIRECTORY ${library} PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+    set_property(SOURCE "${source}" TARGET_DIRECTORY ${library} APPEND PROPERTY COMPILE_OPTIONS --offload-host-only)
   endforeach()
   set(headers "")
   foreach(name IN LISTS names)

@@ -21,17 +21,20 @@ script.run = [["true", "{root:llvm}"]]
 const SEEN_AT: &str = "/quarry/build";
 
 /// The beginnings of the arguments that only make a build quicker, or share out Quarry's jobs.
-const OUR_ARGUMENTS: [&str; 6] = [
+const OUR_ARGUMENTS: [&str; 7] = [
     "-j",
     "-DCMAKE_EXE_LINKER_FLAGS_RELEASE=",
     "-DCMAKE_JOB_POOL",
     "-DCMAKE_PROJECT_INCLUDE=",
     "-DCMAKE_SHARED_LINKER_FLAGS_RELEASE=",
     "-DCMAKE_UNITY_BUILD",
+    "-DZSTD_BUILD_DICTBUILDER=",
 ];
 /// They have no device code, and upstream leaves them to the default compiler.
 const CLANG_BY_CHOICE: [&str; 4] = ["clr", "comgr", "hipcc", "rocr-runtime"];
-const OUR_PATCHES: [(&str, &str); 3] = [
+const OUR_PATCHES: [(&str, &str); 5] = [
+    ("clr", "0030-keep-the-log-s-formatting-out-of-line.patch"),
+    ("hipcc", "0007-compile-the-two-programs-sources-once.patch"),
     ("comgr", "0015-embed-bitcode-as-strings.patch"),
     ("device-libs", "0006-precompile-opencl-s-header.patch"),
     (
