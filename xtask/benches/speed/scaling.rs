@@ -12,6 +12,10 @@ pub fn simulate(bench: &Bench) -> Result<()> {
     let (root, cache) = (bench.checkout("root")?, bench.cache());
     let baseline = Baseline::open(bench)?;
     for set in ["default", "llama"] {
+        if !baseline.folder.join(set).exists() {
+            eprintln!("the baseline has not built `{set}`, so that is not simulated");
+            break;
+        }
         let components = real::added(&root, &cache, real::COMPILER, &format!("--set {set}"))?;
         let ours = Recording::read(&cache, None, &components)?;
         let theirs = Recording::read(&cache, Some(&baseline.folder), &components)?;
