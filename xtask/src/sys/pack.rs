@@ -20,7 +20,7 @@ const DENSE_ZSTD_LEVEL: i32 = 19;
 pub enum Compression {
     #[default]
     Zst,
-    /// A fifth smaller and a hundred times slower to make, for what is downloaded most.
+    /// Smaller and far slower to make, for what is downloaded most.
     DenseZst,
     Gz,
 }
