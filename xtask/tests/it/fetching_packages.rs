@@ -35,11 +35,20 @@ fn apt_is_judged_by_the_file_that_arrives() {
     let mirror = toy.folder.join("debian");
     let wanted = archive();
     write(&mirror.join("pool/data_1.0.orig.tar.gz"), &wanted);
+    // Any of a source package's files can be pinned.
+    write(&mirror.join("pool/data_1.0-1.debian.tar.xz"), "debian");
+    toy.recipe("packaging", "[cmake]");
+    toy.pin(
+        "packaging",
+        b"debian",
+        &["apt:testing/source/data=1.0-1".into()],
+    );
     let listed = format!(
-        " {} {} data_1.0.orig.tar.gz\n {} 5 data_1.0.orig-absent.tar.gz\n",
+        " {} {} data_1.0.orig.tar.gz\n {} 5 data_1.0.orig-absent.tar.gz\n {} 6 data_1.0-1.debian.tar.xz\n",
         sha256(&wanted),
         wanted.len(),
-        sha256(b"other")
+        sha256(b"other"),
+        sha256(b"debian")
     );
     let index = format!(
         "Package: data\nBinary: data\nVersion: 1.0-1\nDirectory: pool\nChecksums-Sha256:\n{listed}\n"
@@ -76,7 +85,8 @@ fn apt_is_judged_by_the_file_that_arrives() {
     toy.command("fetch")
         .env("APT_CONFIG", machine.join("apt.conf"))
         .run()
-        .ok();
+        .ok()
+        .says(&["fetched packaging from apt:"]);
     assert!(is_cached(&toy));
     assert!(
         server

@@ -106,7 +106,12 @@ impl Apt {
     /// The hash of the package's upstream archive or deb, from an index with Debian's signature.
     pub fn signed_hash(&self, cache: &Cache, package: &Package) -> Result<Digest, Failure> {
         let scratch = cache.scratch()?;
-        let only_list = ["--print-uris", "-o", "Acquire::ForceHash=SHA256"];
+        let only_list = [
+            "--print-uris",
+            "--tar-only",
+            "-o",
+            "Acquire::ForceHash=SHA256",
+        ];
         let (list, complaints) =
             self.run(cache, package, Trust::Signature, &scratch.path, &only_list)?;
 
@@ -166,7 +171,7 @@ impl Apt {
 
         let _lock = lock.into_shared()?;
         let action: &[&str] = if package.is_source {
-            &["source", "--download-only", "--tar-only", "--only-source"]
+            &["source", "--download-only", "--only-source"]
         } else {
             &["download"]
         };
