@@ -111,7 +111,9 @@ def _assemble(part: Path, folder: Path) -> Path:
         nodes[_MANIFEST] = {"file": {"sha256": digest, "executable": False}}
         shutil.rmtree(new, ignore_errors=True)
         for path, node in nodes.items():
-            _make(node, path, part, new / path)
+            # The SDK's own wheels are published as packages.
+            if not (os.path.dirname(path) == "share/wheels" and path.endswith(".whl")):
+                _make(node, path, part, new / path)
 
         shutil.rmtree(old, ignore_errors=True)
         if folder.exists():

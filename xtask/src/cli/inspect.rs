@@ -18,7 +18,7 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A program, library, object file, archive, .co or .hsaco
+    /// A program, library, object file, archive, wheel, .co or .hsaco
     file: PathBuf,
     /// The GPUs to judge it for [default: this machine's], and to take only the code of [default: all]
     #[arg(long, value_name = "LIST")]

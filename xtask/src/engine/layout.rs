@@ -9,6 +9,8 @@ pub const SANDBOX_ROOT: &str = "/quarry";
 pub const INSTALL_PREFIX: &str = "/quarry/prefix";
 /// Where each component puts its licences, in a folder of its name.
 pub const LICENSES: &str = "share/licenses";
+/// The folder of an SDK with the Python packages that were built against it.
+pub const WHEELS: &str = "share/wheels";
 
 /// Where `--debug` puts debug information, in `.build-id`, and sources, in `src`.
 pub const DEBUG_FILES: &str = "lib/debug";

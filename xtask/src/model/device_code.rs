@@ -2,7 +2,7 @@
 
 use super::gfx::{GpuTable, Target};
 use super::offload;
-use crate::sys::{elf, static_library};
+use crate::sys::{elf, static_library, wheel};
 use anyhow::{Context, Result};
 use std::collections::BTreeSet;
 use std::ffi::CStr;
@@ -36,9 +36,20 @@ impl CodeObject {
 /// The alternatives among which the runtime picks one for a GPU.
 pub type Bundle = BTreeSet<CodeObject>;
 
-/// Whether `bytes` start like an ELF file, an offload bundle or an archive.
+/// Whether `bytes` start like an ELF file, an offload bundle, an archive or a wheel.
 pub fn can_hold_code(bytes: &[u8]) -> bool {
-    elf::is_elf(bytes) || offload::is_bundle(bytes) || static_library::is_archive(bytes)
+    elf::is_elf(bytes)
+        || offload::is_bundle(bytes)
+        || static_library::is_archive(bytes)
+        || wheel::is_wheel(bytes)
+}
+
+/// Calls `visit` with each object in an archive or a wheel, or with all of any other file.
+fn for_each_object(bytes: &[u8], mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    if wheel::is_wheel(bytes) {
+        return wheel::for_each_binary(bytes, |_, binary| visit(binary));
+    }
+    static_library::for_each_object(bytes, visit)
 }
 
 /// The kinds of code object in a program, library, archive, bundle or bare code object.
@@ -101,7 +112,7 @@ fn from_section_name(bytes: &[u8]) -> Option<CodeObject> {
 fn bundles(bytes: &[u8], gpus: &GpuTable) -> Result<BTreeSet<Bundle>> {
     let mut found = BTreeSet::new();
     let mut bare = Bundle::new();
-    static_library::for_each_object(bytes, |bytes| {
+    for_each_object(bytes, |bytes| {
         bare.extend(from_header(bytes, gpus, None));
         add_bundles(bytes, gpus, &mut found)
     })?;
@@ -137,7 +148,7 @@ pub fn for_each(
         has_bundles |= object.is_some();
         object.map_or(Ok(()), |object| visit(object, payload))
     };
-    static_library::for_each_object(bytes, |bytes| {
+    for_each_object(bytes, |bytes| {
         visit_bundled(from_header(bytes, gpus, None), bytes)?;
         offload::for_each_entry(bundle_bytes(bytes)?, &mut |id, payload| {
             visit_bundled(from_entry(id, payload, gpus)?, payload)
@@ -154,7 +165,7 @@ pub fn for_each(
             visit(object, payload)?;
         }
     }
-    static_library::for_each_object(bytes, |bytes| {
+    for_each_object(bytes, |bytes| {
         for (name, payload) in elf::sections_named(bytes, BITCODE_SECTION)? {
             if let Some(target) = label(name) {
                 visit(CodeObject::bitcode(target), payload)?;

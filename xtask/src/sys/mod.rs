@@ -20,3 +20,4 @@ pub mod signing;
 pub mod sink;
 pub mod static_library;
 pub mod storage;
+pub mod wheel;

@@ -120,3 +120,39 @@ fn a_folder_and_a_tarball_pass_and_each_kind_of_damage_is_named() {
         toy.verify().fails(faults);
     }
 }
+
+#[test]
+fn the_binaries_in_a_wheel_are_audited_verified_and_inspected() {
+    let toy = Toy::new();
+    let build = |target: &str, link_flags: &str| {
+        let body = format!(
+            "add_custom_target(k ALL
+                COMMAND clang-19 -x hip -nogpulib -nogpuinc -fPIC -c --offload-arch={target} -DNAME=a ${{CMAKE_SOURCE_DIR}}/k.hip
+                COMMAND cc -shared -Wl,-soname,libgone.so k.o -o libgone.so
+                COMMAND cc -shared k.o -o k.so {link_flags}
+                COMMAND python3 -m zipfile -c k-1-py3-none-any.whl k.so ${{CMAKE_SOURCE_DIR}}/k-1.dist-info)
+            install(FILES ${{CMAKE_BINARY_DIR}}/k-1-py3-none-any.whl DESTINATION share/wheels)"
+        );
+        let sources = files(&[
+            ("CMakeLists.txt", &cmake("NONE", &body)),
+            ("k.hip", KERNEL),
+            ("k-1.dist-info/WHEEL", ""),
+        ]);
+        let recipe = "per-gfx = true\ndevice-code = [\"share/wheels/*.whl\"]\nneeds = { clang-19 = {}, python3 = {} }\n[cmake]";
+        toy.component("k", recipe, &sources);
+        toy.build("--gfx gfx1151")
+    };
+
+    build("gfx906", "").fails(&["lacks code for gfx1151", "holds code for gfx906"]);
+    build("gfx1151", "-Wl,-rpath,/build/lib,--no-as-needed libgone.so").fails(&[
+        "any.whl: k.so: the run path `/build/lib`",
+        "any.whl: k.so: it needs libgone.so",
+    ]);
+    build("gfx1151", "").ok();
+    toy.verify()
+        .ok()
+        .prints(&["ok       device code is for exactly gfx1151"]);
+    toy.run("inspect ../sdk/share/wheels/k-1-py3-none-any.whl")
+        .ok()
+        .prints(&["gfx1151"]);
+}

@@ -50,6 +50,19 @@ fn has_entries_below(tree: &Tree, folder: &str) -> bool {
     next.is_some_and(|(path, _)| path.starts_with(&below))
 }
 
+/// The rest of a run path that starts at its binary's folder.
+pub fn from_origin(run_path: &str) -> Option<&str> {
+    (run_path.strip_prefix("$ORIGIN")).or(run_path.strip_prefix("${ORIGIN}"))
+}
+
+/// The fault of any other run path.
+pub fn not_from_origin(path: &str, run_path: &str) -> String {
+    format!(
+        "{path}: the run path `{run_path}` is not relative to $ORIGIN; stop the \
+         project from adding it, with a define or a patch"
+    )
+}
+
 /// Why the binary at `path` in `tree` would not load its libraries from the SDK.
 ///
 /// `provider` names the declared dependency that holds a library, if one does.
@@ -63,15 +76,9 @@ pub fn faults<'a>(
     let mut faults = Vec::new();
     let mut folders = Vec::new();
     for run_path in &dynamic.run_paths {
-        let from_origin = run_path
-            .strip_prefix("$ORIGIN")
-            .or(run_path.strip_prefix("${ORIGIN}"));
-        match from_origin {
+        match from_origin(run_path) {
             Some(rest) => folders.push(paths::parent(path).join(rest.trim_start_matches('/'))),
-            None => faults.push(format!(
-                "{path}: the run path `{run_path}` is not relative to $ORIGIN; stop the \
-     project from adding it, with a define or a patch"
-            )),
+            None => faults.push(not_from_origin(path, run_path)),
         }
     }
 

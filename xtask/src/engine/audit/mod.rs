@@ -4,6 +4,7 @@ pub mod linkage;
 pub mod relocation;
 mod targets;
 pub mod usage;
+mod wheels;
 
 use crate::base::digest::Digest;
 use crate::base::error::{Problem, bullets};
@@ -17,6 +18,7 @@ use crate::sys::cache::Cache;
 use crate::sys::cache::store::Output;
 use crate::sys::elf::{self, Dynamic};
 use crate::sys::exec::Observed;
+use crate::sys::wheel;
 use anyhow::{Context as _, Result, bail};
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -57,6 +59,9 @@ pub fn check(
             }
             Node::File { sha256, size, .. } => {
                 let bytes = files::map(&stage.join(path))?;
+                if wheel::is_wheel(&bytes) {
+                    faults.extend(wheels::faults(job, path, &bytes, &in_sdk, &mut requires)?);
+                }
                 let Some(dynamic) = Dynamic::parse(&bytes).with_context(|| path.clone())? else {
                     continue;
                 };

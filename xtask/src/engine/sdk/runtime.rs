@@ -3,7 +3,7 @@
 use crate::base::paths;
 use crate::base::tree::{Node, Tree};
 use crate::engine::audit::linkage;
-use crate::engine::layout::LICENSES;
+use crate::engine::layout::{LICENSES, WHEELS};
 use crate::sys::elf::Dynamic;
 use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet};
@@ -33,6 +33,7 @@ impl Candidate<'_> {
             |extension: &&str| path.extension().is_some_and(|actual| actual == *extension);
         let serves_builds = self.is_sdk_only
             || BUILD_FOLDERS.iter().any(is_in)
+            || path.starts_with(WHEELS)
             || MANUALS.iter().any(|folder| path.starts_with(folder))
             || BUILD_EXTENSIONS.iter().any(has_extension)
             || self.is_toolchain && (is_in(&"bin") || has_extension(&"o"));

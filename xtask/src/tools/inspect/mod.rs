@@ -17,7 +17,7 @@ use std::path::Path;
 pub fn bundles_in(table: &GpuTable, path: &Path) -> Result<BTreeSet<Bundle>> {
     let refuse = |what: &str| {
         Problem::new(format!("{} is not {what}", path.display()))
-            .help("name a program, library, object file, archive, .co or .hsaco")
+            .help("name a program, library, object file, archive, wheel, .co or .hsaco")
     };
     if !fs_err::metadata(path)?.is_file() {
         bail!(refuse("a file"));
@@ -25,7 +25,9 @@ pub fn bundles_in(table: &GpuTable, path: &Path) -> Result<BTreeSet<Bundle>> {
 
     let bytes = files::map(path)?;
     if !device_code::can_hold_code(&bytes) {
-        bail!(refuse("an ELF file, an archive or an offload bundle"));
+        bail!(refuse(
+            "an ELF file, an archive, a wheel or an offload bundle"
+        ));
     }
     device_code::find_anywhere(&bytes, table)
         .with_context(|| format!("{} is damaged", path.display()))

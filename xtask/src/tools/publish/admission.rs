@@ -110,7 +110,11 @@ pub fn add(index: &mut Index, offered: &[&Entry], replace: bool) -> Result<BTree
 }
 
 fn merge(entry: &mut Entry, old: Entry, replace: bool) -> Result<()> {
-    for (files, published) in [(&mut entry.files, old.files), (&mut entry.forms, old.forms)] {
+    for (files, published) in [
+        (&mut entry.files, old.files),
+        (&mut entry.forms, old.forms),
+        (&mut entry.packages, old.packages),
+    ] {
         for file in published {
             match files.iter_mut().find(|new| new.name == file.name) {
                 Some(_) if replace => {}

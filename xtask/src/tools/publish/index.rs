@@ -16,7 +16,7 @@ use std::path::Path;
 
 /// The index's usual file name.
 pub const INDEX: &str = "index.json";
-/// How the name of every published file starts. Files with other names are never deleted.
+/// How the name of every published file starts, but for a package's wheel. Files with other names are never deleted.
 pub const NAME_START: &str = "rocm";
 const MAX_CHANNEL_BYTES: usize = 32;
 
@@ -99,6 +99,9 @@ pub struct Entry {
     /// The files of all other kinds.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub forms: Vec<File>,
+    /// The wheels in the SDK's `share/wheels`. The first release refuses their names in the other lists.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub packages: Vec<File>,
 }
 
 /// A stream of SDKs that an installed one keeps to, such as `stable` or `beta`.
@@ -141,6 +144,8 @@ pub enum Kind {
     Wheel,
     /// The rest of it, which several entries may list.
     CommonWheel,
+    /// A Python package that was built against it, which several entries may list.
+    PackageWheel,
     Deb,
     Rpm,
     Oci,
@@ -252,7 +257,7 @@ pub fn is_name_character(c: char) -> bool {
 
 /// Whether `name` could be that of a published file, and so leads out of no folder.
 pub fn is_published_name(name: &str) -> bool {
-    name.starts_with(NAME_START) && name.chars().all(is_name_character)
+    (name.starts_with(NAME_START) || name.ends_with(".whl")) && name.chars().all(is_name_character)
 }
 
 /// The name of the SDK that the tarball `file` is of.
@@ -286,7 +291,7 @@ impl Entry {
 
     /// Its tarballs, its bill of materials and its other packages.
     pub fn all_files(&self) -> impl Iterator<Item = &File> {
-        self.files.iter().chain(&self.forms)
+        self.files.iter().chain(&self.forms).chain(&self.packages)
     }
 
     /// The channel that it is in, named or not.
@@ -408,6 +413,7 @@ impl Index {
         for entry in &mut self.sdks {
             entry.files.retain(|file| !is_dropped(file));
             entry.forms.retain(|file| !is_dropped(file));
+            entry.packages.retain(|file| !is_dropped(file));
         }
         self.sdks.retain(|entry| entry.all_files().next().is_some());
     }

@@ -70,6 +70,7 @@ impl Packer<'_> {
             changes: None,
             files,
             forms: Vec::new(),
+            packages: Vec::new(),
         };
         if let Some(runtime) = runtime {
             entry
@@ -85,9 +86,12 @@ impl Packer<'_> {
             .push(File::describe(self.folder, name, Kind::Sbom)?);
 
         let ui = self.supplies.ui;
-        entry.forms = self
+        let written = self
             .packages
             .write(sdk, self.naming, self.folder, self.threads, ui)?;
+        (entry.packages, entry.forms) = written
+            .into_iter()
+            .partition(|file| file.kind == Kind::PackageWheel);
         if let Some(debug) = debug {
             // Only what the SDK lacks, so that this is for that SDK alone.
             let mut tree = debug.tree.clone();

@@ -270,7 +270,12 @@ impl Publisher<'_> {
     /// Drops the files that were deleted by other means, such as a bucket's expiry rule.
     fn forget_missing(&self, index: &mut Index, uploads: &Uploads) -> Result<()> {
         let storage = &self.site.storage;
-        let present = storage.names(NAME_START)?;
+        let mut present = storage.names(NAME_START)?;
+        for file in index.files().filter(|file| file.kind == Kind::PackageWheel) {
+            if storage.exists(&file.name)? {
+                present.insert(file.name.clone());
+            }
+        }
         let is_offered = |file: &File| uploads.get(&file.name).is_some_and(|it| it.0 == *file);
         let is_gone = |file: &File| !present.contains(&file.name) && !is_offered(file);
 

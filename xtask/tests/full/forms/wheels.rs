@@ -70,3 +70,49 @@ fn amds_module_and_commands_stay_amds_in_either_order() {
         assert_eq!(shell(&toy, &script), "theirs\ntheirs\nnote", "{first}");
     }
 }
+
+/// Has `note` leave the wheel of a package whose module holds `text`.
+fn carry_package(toy: &Toy, text: &str) {
+    let info = format!("My_Tool-1+{text}.dist-info");
+    let metadata = format!("Metadata-Version: 2.1\nName: My_Tool\nVersion: 1+{text}\n");
+    let sources = files(&[
+        ("my_tool.py", &format!("print('{text}')\n")),
+        (&format!("{info}/METADATA"), &metadata),
+        (
+            &format!("{info}/WHEEL"),
+            "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n",
+        ),
+        (&format!("{info}/RECORD"), "my_tool.py,,\n"),
+    ]);
+    let recipe = format!(
+        r#"needs.python3 = {{}}
+        script.run = [["mkdir", "-p", "{{prefix}}/share/wheels"],
+            ["python3", "-m", "zipfile", "-c", "{{prefix}}/share/wheels/My_Tool-1+{text}-py3-none-any.whl", "my_tool.py", "{info}"]]"#
+    );
+    toy.component("note", &recipe, &sources);
+}
+
+#[test]
+fn a_wheel_in_the_sdk_is_published_once_and_comes_with_the_sdk_that_it_was_built_for() {
+    let toy = Toy::new();
+    let publish = |text, rest: &str| {
+        carry_package(&toy, text);
+        toy.dist(&format!("note --format wheel --keep 1 {rest}"))
+            .ok();
+    };
+    publish("old", "--date 20250101");
+    publish("mine", "--date 20250102");
+    publish("other", "--date 20250102 --gfx gfx1100");
+    assert_eq!(find(&toy.dist_folder(), "-any.whl").len(), 2);
+
+    // The first release refuses an index with such a name in the lists that it reads.
+    let index = publishing::true_index(&toy.dist_folder());
+    let kinds = |list| machine::column(&index["sdks"][0][list], "kind").join(" ");
+    assert_eq!(kinds("forms"), "wheel common-wheel");
+    assert_eq!(kinds("packages"), "package-wheel");
+
+    let script = r#"name=$(ls dist/simple | grep gfx1151)
+        "$0" pip install -q --offline --index-url "file://$PWD/dist/simple/" "$name[my-tool]"
+        python -m my_tool; test -f "$(quarry-sdk path)/env.sh"; find env -name '*.whl'"#;
+    assert_eq!(shell(&toy, script), "mine\n");
+}

@@ -71,6 +71,7 @@ impl Program {
             summary: env!("CARGO_PKG_DESCRIPTION").into(),
             glibc: Some(GLIBC.into()),
             requires: None,
+            extras: Default::default(),
         };
         let script = format!("{}.data/scripts/quarry", metadata.stem());
         let mut wheel = Wheel::create(metadata, folder)?;

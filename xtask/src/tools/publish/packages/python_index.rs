@@ -2,6 +2,7 @@
 
 use crate::sys::http;
 use crate::tools::publish::index::{Index, is_name_character};
+use crate::tools::publish::naming::simplified;
 use std::collections::BTreeMap;
 
 /// The folder of a site that is given as `--index-url`.
@@ -16,7 +17,7 @@ pub const ALL_PROJECTS: &str = "simple/index.html";
 pub fn is_page(name: &str) -> bool {
     match name.split('/').collect::<Vec<_>>()[..] {
         [FOLDER, project, "index.html"] => {
-            project.starts_with("rocm") && project.chars().all(is_name_character)
+            project.starts_with(char::is_alphanumeric) && project.chars().all(is_name_character)
         }
         _ => [ALL_WHEELS, ALL_PROJECTS].contains(&name),
     }
@@ -37,7 +38,7 @@ pub fn pages(index: &Index) -> BTreeMap<String, String> {
     let mut all = String::new();
     for file in index.files().filter(|file| file.name.ends_with(".whl")) {
         let name = &file.name;
-        let project = name.split('-').next().unwrap_or(name).replace('_', "-");
+        let project = simplified(name.split('-').next().unwrap_or(name), "-");
         let address = format!("{}#sha256={}", http::escape(name), file.sha256);
         let link = |top: &str| format!("<a href=\"{top}/{address}\">{name}</a><br>\n");
         *projects.entry(project).or_default() += &link("../..");

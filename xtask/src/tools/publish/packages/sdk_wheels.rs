@@ -2,17 +2,23 @@
 //!
 //! A wheel cannot hold links, so these hold only the SDK's files. `data/rocm_sdk.py` puts the two
 //! parts together on first use, with hard links, and makes the links that the manifest lists.
+//!
+//! Each wheel in the SDK's `share/wheels` is published beside them, as an extra of the second.
 
 use super::Package;
 use super::wheel::{Metadata, Wheel, release_number};
 use crate::base::digest::Digest;
+use crate::base::error::Problem;
+use crate::base::paths;
 use crate::base::task::Task;
 use crate::base::tree::Node;
 use crate::base::version::{Stage, Version};
-use crate::tools::publish::index::{File, Kind};
+use crate::engine::layout::WHEELS;
+use crate::tools::publish::index::{self, File, Kind};
 use crate::tools::publish::naming::{Naming, simplified};
-use anyhow::Result;
+use anyhow::{Result, bail};
 use std::collections::BTreeMap;
+use std::path::Path;
 
 const MODULE: &str = include_str!("../../../../data/rocm_sdk.py");
 /// The module's own name. AMD's package `rocm` owns `rocm_sdk` in `site-packages`.
@@ -41,8 +47,20 @@ pub(super) fn write(package: &Package) -> Result<Vec<File>> {
         sdk.provider(path)
             .is_some_and(|from| !from.depends_on_targets)
     };
+    let (carried, own): (Part, Part) = sdk.tree.iter().partition(|(path, _)| is_carried(path));
     let (common_files, gpu_files): (Part, Part) =
-        sdk.tree.iter().partition(|(path, _)| is_common(path));
+        own.into_iter().partition(|(path, _)| is_common(path));
+    let mut files = Vec::new();
+    let mut extras = BTreeMap::new();
+    for path in carried.keys() {
+        let (project, file) = copy_wheel(package, path)?;
+        extras.extend(
+            file.package
+                .clone()
+                .map(|requirement| (project, requirement)),
+        );
+        files.push(file);
+    }
 
     // Its version is a hash of all that it holds. So SDKs share it exactly when they can, and a
     // public index, which refuses such versions, cannot offer another in its place.
@@ -65,6 +83,7 @@ pub(super) fn write(package: &Package) -> Result<Vec<File>> {
         summary: "The part of the ROCm SDK that is the same for all GPUs".into(),
         glibc: package.glibc().map(str::to_owned),
         requires: None,
+        extras: BTreeMap::new(),
     };
     let for_gpu = Metadata {
         name: package.naming.project(),
@@ -72,6 +91,7 @@ pub(super) fn write(package: &Package) -> Result<Vec<File>> {
         summary: package.summary(),
         glibc: common.glibc.clone(),
         requires: Some(common.requirement()),
+        extras,
     };
 
     let mut common = Wheel::create(common, package.folder)?;
@@ -85,10 +105,34 @@ pub(super) fn write(package: &Package) -> Result<Vec<File>> {
     let folder = format!("{GPU_FOLDER_START}{}", own_name.replace('-', "_"));
     let mut for_gpu = Wheel::create(for_gpu, package.folder)?;
     add_files(&mut for_gpu, package, &folder, &gpu_files)?;
-    Ok(vec![
-        for_gpu.finish(Kind::Wheel)?,
-        common.finish(Kind::CommonWheel)?,
-    ])
+    files.push(for_gpu.finish(Kind::Wheel)?);
+    files.push(common.finish(Kind::CommonWheel)?);
+    Ok(files)
+}
+
+fn is_carried(path: &str) -> bool {
+    paths::parent(path) == Path::new(WHEELS) && path.ends_with(".whl")
+}
+
+/// Copies the SDK's wheel at `path`. Returns the name of its project, and its record.
+fn copy_wheel(package: &Package, path: &str) -> Result<(String, File)> {
+    let name = paths::file_name(path).into_owned();
+    let words = Vec::from_iter(name.split('-'));
+    let (true, [project, version, _, _, _, ..]) = (index::is_published_name(&name), &words[..])
+    else {
+        let problem = Problem::new(format!("{path} is not named as a wheel must be"));
+        bail!(problem.help("have its recipe name it PROJECT-VERSION-PYTHON-ABI-PLATFORM.whl"));
+    };
+    let project = simplified(project, "-");
+    let requirement = format!("{project}=={version}");
+
+    let task = Task::begin(package.ui, "packing", package.sdk.tree[path].size());
+    let mut copy = fs_err::File::create(package.folder.join(&name))?;
+    std::io::copy(&mut package.sdk.open_counted(path, &task)?, &mut copy)?;
+    Ok((
+        project,
+        package.describe(name, Kind::PackageWheel, requirement)?,
+    ))
 }
 
 fn add_files(wheel: &mut Wheel, package: &Package, folder: &str, part: &Part) -> Result<()> {

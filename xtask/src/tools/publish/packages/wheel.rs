@@ -11,6 +11,7 @@ use flate2::{Compression, CrcReader};
 use fs_err as fs;
 use rawzip::time::UtcDateTime;
 use rawzip::{CompressionMethod, DataDescriptorOutput, ZipArchiveWriter};
+use std::collections::BTreeMap;
 use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::path::Path;
 
@@ -27,6 +28,8 @@ pub struct Metadata {
     /// The oldest glibc that it runs on.
     pub glibc: Option<String>,
     pub requires: Option<String>,
+    /// What it also requires if it is asked for as `NAME[EXTRA]`, by that extra.
+    pub extras: BTreeMap<String, String>,
 }
 
 /// A wheel that is being written.
@@ -74,6 +77,11 @@ impl Metadata {
         );
         if let Some(requirement) = &self.requires {
             text += &format!("Requires-Dist: {requirement}\n");
+        }
+        for (extra, requirement) in &self.extras {
+            text += &format!(
+                "Provides-Extra: {extra}\nRequires-Dist: {requirement}; extra == \"{extra}\"\n"
+            );
         }
         text
     }

@@ -49,6 +49,25 @@ fn pip(file: &File) -> String {
     )
 }
 
+/// Such packages need others too, so the site only adds to pip's own index.
+fn pip_with_packages(sdk: &File, packages: &[File]) -> String {
+    fn parts(file: &File) -> Option<(&str, &str)> {
+        file.package.as_deref()?.split_once("==")
+    }
+    let (name, version) = parts(sdk).unwrap_or_default();
+    let extras = Vec::from_iter(
+        packages
+            .iter()
+            .filter_map(parts)
+            .map(|(project, _)| project),
+    );
+    let wanted = quote(&format!("{name}[{}]=={version}", extras.join(",")));
+    format!(
+        "pip install --find-links {} {wanted}",
+        address(python_index::ALL_WHEELS)
+    )
+}
+
 fn quarry_install(
     entry: &Entry,
     index_name: &str,
@@ -112,6 +131,12 @@ pub fn for_sdk(
             "pip or uv",
             format!("{}\nquarry-sdk path --root", pip(file)),
         ));
+        if !entry.packages.is_empty() {
+            ways.push((
+                "With its Python packages",
+                pip_with_packages(file, &entry.packages),
+            ));
+        }
     }
     for (kind, heading, manager) in [
         (Kind::Deb, "Debian or Ubuntu", "apt"),
