@@ -16,7 +16,7 @@ const ERROR_SIGNS: [&str; 7] = [
     "Error:",
     "ERROR:",
     "undefined reference",
-    "*** ",
+    ": *** ",
     "Traceback",
 ];
 
@@ -268,6 +268,20 @@ mod tests {
             r#"  file INSTALL cannot copy file "a" to "b": No space left on device."#,
         ] {
             assert_eq!(cause_of(output), Some(Cause::DiskFull), "{output}");
+        }
+    }
+
+    #[test]
+    fn a_banner_of_stars_is_not_shown_in_place_of_the_error() {
+        for error in [
+            "CMake Error at a.cmake:1 (b):",
+            "Makefile:3: *** missing separator.  Stop.",
+        ] {
+            let mut diagnosis = Diagnosis::default();
+            for line in ["***** ROCm version *****", "*** Options ***", error] {
+                diagnosis.read(line);
+            }
+            assert_eq!(diagnosis.excerpt(), [error]);
         }
     }
 
