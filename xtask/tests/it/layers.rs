@@ -17,7 +17,11 @@ const TERMINAL: [&str; 3] = ["clap", "clap_complete", "indicatif"];
 const PROCESSES_AND_NETWORK: [&str; 3] = ["std::process::Command", "std::net", "reqwest"];
 /// The parts of `sys` that `model` may use. They start no process, and know neither the network
 /// nor the cache.
-const PURE_PARTS_OF_SYS: [&str; 2] = ["crate::sys::elf", "crate::sys::static_library"];
+const PURE_PARTS_OF_SYS: [&str; 3] = [
+    "crate::sys::elf",
+    "crate::sys::static_library",
+    "crate::sys::wheel",
+];
 
 /// The text of each file, by its path from `src/`.
 type Sources = BTreeMap<String, String>;
