@@ -171,6 +171,23 @@ fn links_and_nested_projects_are_cached() {
 }
 
 #[test]
+fn a_compile_with_megabytes_of_warnings_is_cached() {
+    let warnings = format!("#warning {}\n", "long ".repeat(200)).repeat(1500);
+    let toy = Toy::new();
+    for (comment, compiled) in [("1", "main.c"), ("2", "")] {
+        let body = format!("# {comment}\nadd_executable(app main.c)\ninstall(TARGETS app)");
+        toy.component(
+            "app",
+            "[cmake]",
+            &c_project(&body, &format!("{warnings}int main() {{}}")),
+        );
+        toy.build("").ok();
+        assert_eq!(toy.compiled("app"), compiled);
+        assert!(toy.run("log app").stdout.len() > 2 << 20);
+    }
+}
+
+#[test]
 fn a_script_keeps_its_objects_for_another_gpu_and_one_in_tmp_is_made_again() {
     let script = "$CC -c one.c; $CC -MD -MF two.d -c two.c -o /tmp/two.o
         mkdir $1/bin; $CC one.o /tmp/two.o -o $1/bin/app";

@@ -21,8 +21,8 @@ use std::time::Instant;
 
 /// They say how many jobs may run, and where make prints. Neither is in any key.
 const UNKEYED_VARIABLES: [&str; 4] = ["MAKEFLAGS", "MFLAGS", "MAKE_TERMERR", "MAKE_TERMOUT"];
-/// A command that prints more is not recorded.
-const MOST_PRINTED: usize = MIB as usize;
+/// A command that prints more is not recorded. The warnings of one file of templates can take megabytes.
+const MOST_PRINTED: usize = 32 * MIB as usize;
 /// How a precompiled header of Clang's begins.
 const CLANG_PCH_MAGIC: &[u8] = b"CPCH";
 
