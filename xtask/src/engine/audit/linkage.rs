@@ -63,6 +63,12 @@ pub fn not_from_origin(path: &str, run_path: &str) -> String {
     )
 }
 
+/// The libraries that a binary needs, and may not take from the machine.
+pub fn needed_from_sdk<'a>(dynamic: &'a Dynamic, system_libs: &[String]) -> Vec<&'a String> {
+    let is_ours = |name: &&String| !elf::is_system_library(name) && !system_libs.contains(name);
+    dynamic.needed.iter().filter(is_ours).collect()
+}
+
 /// Why the binary at `path` in `tree` would not load its libraries from the SDK.
 ///
 /// `provider` names the declared dependency that holds a library, if one does.
@@ -82,11 +88,7 @@ pub fn faults<'a>(
         }
     }
 
-    let from_sdk: Vec<&String> = dynamic
-        .needed
-        .iter()
-        .filter(|name| !elf::is_system_library(name) && !system_libs.contains(name))
-        .collect();
+    let from_sdk = needed_from_sdk(dynamic, system_libs);
     if dynamic.is_overridable && !from_sdk.is_empty() {
         faults.push(format!(
             "{path}: it has DT_RUNPATH, so LD_LIBRARY_PATH can displace its \

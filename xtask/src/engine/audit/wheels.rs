@@ -4,7 +4,7 @@ use super::linkage;
 use crate::base::paths;
 use crate::base::tree::Tree;
 use crate::engine::job::Job;
-use crate::sys::elf::{self, Dynamic};
+use crate::sys::elf::Dynamic;
 use crate::sys::wheel;
 use anyhow::{Context, Result};
 use std::collections::{BTreeMap, BTreeSet};
@@ -28,11 +28,7 @@ pub fn faults(
     let own = binaries.iter().map(|(inner, _)| inner);
     let present = BTreeSet::from_iter(own.chain(in_sdk.keys()).map(paths::file_name));
     let system_libs = &job.spec().install.system_libs;
-    let is_missing = |name: &&String| {
-        !elf::is_system_library(name)
-            && !system_libs.contains(name)
-            && !present.contains(name.as_str())
-    };
+    let is_missing = |name: &&String| !present.contains(name.as_str());
 
     let mut faults = Vec::new();
     for (inner, dynamic) in &binaries {
@@ -45,7 +41,8 @@ pub fn faults(
         {
             faults.push(linkage::not_from_origin(&place, run_path));
         }
-        for library in dynamic.needed.iter().filter(is_missing) {
+        let needed = linkage::needed_from_sdk(dynamic, system_libs);
+        for library in needed.into_iter().filter(is_missing) {
             faults.push(format!(
                 "{place}: it needs {library}, which is neither in the wheel nor in the SDK; \
                  list its component under `depends`, or the library under `system-libs`"
